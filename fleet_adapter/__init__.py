@@ -1,0 +1,1 @@
+"""The multi-radar adapter for Autoware: RadarObjects in, detections and tracks out."""

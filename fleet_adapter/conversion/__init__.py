@@ -1,0 +1,1 @@
+"""What the adapter computes: the latch, labels, track ids and kinematics."""

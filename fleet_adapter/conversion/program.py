@@ -1,0 +1,45 @@
+"""Record numpy calls once, to replay them for every frame of the same shape.
+
+A node wakes with cold caches, and then slicing, allocating and choosing cost more than the
+arithmetic. So a program holds finished calls on views of buffers that never move.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from fleet_adapter.wire.table import Array
+
+
+class Program:
+    """A list of calls, and the scratch arrays that they pass values in."""
+
+    def __init__(self, rows: int, scratch: memoryview) -> None:
+        self.steps: list[Callable[[], object]] = []
+        self._rows = rows
+        self._free = scratch
+
+    def scratch(self, code: str, *shape: int) -> Array:
+        """Reserve an array whose last axis is the objects. Other programs overwrite it."""
+        array: Array = np.ndarray((*shape, self._rows), code, self._free)
+        self._free = self._free[array.nbytes + -array.nbytes % 16 :]
+        return array
+
+    def call(self, function: Callable[..., object], *arguments: Any) -> None:
+        self.steps.append(partial(function, *arguments))
+
+    def copy(self, source: Array, *, to: Array) -> Array:
+        self.call(to.__setitem__, ..., source)
+        return to
+
+    def apply(self, function: np.ufunc, *operands: Array, to: Array) -> Array:
+        self.call(function, *operands, to)
+        return to
+
+    def zero(self, values: Array, *, where: Array) -> None:
+        self.call(np.putmask, values, where, _ZERO)
+
+
+_ZERO = np.array(0.0)

@@ -1,0 +1,26 @@
+"""Salt track ids with the radar's topic, so that two radars never give the same UUID."""
+
+_MULTIPLIER = 0xC6A4A7935BD1E995
+_SEED = 0xC70F6907
+_MODULUS = 2**64
+
+
+def topic_hash(topic: str) -> int:
+    """Hash a topic as 64-bit libstdc++ does (MurmurHash64A), which gives upstream's UUIDs."""
+    data = topic.encode()
+    state = _SEED ^ _multiply(len(data))
+    for start in range(0, len(data), 8):
+        chunk = data[start : start + 8]
+        word = int.from_bytes(chunk, "little")
+        if len(chunk) == 8:
+            word = _multiply(_fold(_multiply(word)))
+        state = _multiply(state ^ word)
+    return _fold(_multiply(_fold(state)))
+
+
+def _multiply(value: int) -> int:
+    return value * _MULTIPLIER % _MODULUS
+
+
+def _fold(value: int) -> int:
+    return value ^ value >> 47

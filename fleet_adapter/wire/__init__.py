@@ -1,0 +1,1 @@
+"""Message layouts and their CDR encoding, all from one table of fields."""

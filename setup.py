@@ -1,0 +1,39 @@
+"""Package fleet_adapter for colcon and for pip."""
+
+from glob import glob
+from xml.etree import ElementTree
+
+from setuptools import find_packages, setup
+
+manifest = ElementTree.parse("package.xml")
+BAGS = ["rosbags>=0.11.9,<0.12", "tqdm"]
+
+setup(
+    name="fleet_adapter",
+    version=manifest.findtext("version"),
+    description=manifest.findtext("description"),
+    license=manifest.findtext("license"),
+    python_requires=">=3.10",
+    packages=find_packages(include=["fleet_adapter*"]),
+    package_data={"fleet_adapter": ["py.typed"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", ["resource/fleet_adapter"]),
+        ("share/fleet_adapter", ["package.xml"]),
+        ("share/fleet_adapter/config", glob("config/*.yaml")),
+        ("share/fleet_adapter/launch", glob("launch/*.py")),
+        ("share/fleet_adapter/schema", glob("schema/*.json")),
+    ],
+    install_requires=["numpy>=1.21", "pydantic>=1.8", "PyYAML>=5.4"],
+    extras_require={
+        "bags": BAGS,
+        "plot": [*BAGS, "matplotlib>=3.6"],
+        "test": [*BAGS, "matplotlib>=3.6", "hypothesis", "jsonschema", "pytest"],
+    },
+    entry_points={
+        "console_scripts": [
+            "fleet-adapter = fleet_adapter.cli:main",
+            "fleet_adapter_node = fleet_adapter.ros.main:node",
+            "fleet_adapter_simulator = fleet_adapter.ros.main:simulator",
+        ],
+    },
+)
