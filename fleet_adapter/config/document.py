@@ -1,0 +1,134 @@
+"""Read a YAML file strictly, and remember the line of each key.
+
+Scalars stay text, booleans aside, and the rule of each key decides what the text means. So
+`1e-3` is a number, `010` is ten, and a radar may be called `no`. A missing value is "".
+"""
+
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from fleet_adapter.config.mistakes import ConfigError, KeyPath, Mistake
+
+MAX_BYTES = 256 * 1024
+MAX_VALUES = 20_000  # Counted with aliases expanded.
+MAX_DEPTH = 20
+
+_TAG = "tag:yaml.org,2002:"
+_PLAIN_TAGS = {
+    _TAG + name
+    for name in ("map", "seq", "str", "int", "float", "bool", "null", "timestamp", "value", "merge")
+}
+_Entries = dict[str, tuple[yaml.Node, yaml.Node]]
+
+
+class Document:
+    """A file's content. Raises ConfigError if there is none to check, else collects mistakes."""
+
+    def __init__(self, file: Path) -> None:
+        self.file = file
+        self.mistakes: list[Mistake] = []
+        self._lines: dict[KeyPath, int] = {}
+        self._values = 0
+        root = self._parse()
+        self.data = "" if root is None else self._build(root, (), 0)
+
+    def locate(self, mistake: Mistake) -> tuple[int, str]:
+        """Return a mistake's line, and its message with file, line and key path."""
+        path = mistake.path
+        while path and path not in self._lines:
+            path = path[:-1]
+        line = self._lines.get(path, 1)
+        where = f" {'.'.join(mistake.path)}:" if mistake.path else ""
+        return line, f"{self.file}:{line}:{where} {mistake.cause}"
+
+    def report(self) -> list[str]:
+        return [message for _, message in sorted(map(self.locate, self.mistakes))]
+
+    def _parse(self) -> yaml.Node | None:
+        try:
+            with self.file.open("rb") as stream:
+                content = stream.read(MAX_BYTES + 1)
+        except (OSError, ValueError) as error:
+            raise self._refuse(f"cannot be read: {getattr(error, 'strerror', error)}") from None
+        if len(content) > MAX_BYTES:
+            raise self._refuse(f"is larger than the limit of {MAX_BYTES // 1024} KiB")
+        try:
+            root: yaml.Node | None = yaml.compose(content, yaml.SafeLoader)
+        except yaml.MarkedYAMLError as error:
+            raise self._refuse(*_syntax_error(error)) from None
+        except yaml.reader.ReaderError as error:
+            cause = f"is not UTF-8 text: {error.reason} at position {error.position}"
+            raise self._refuse(cause) from None
+        except (ValueError, OverflowError):
+            raise self._refuse("invalid YAML: an escape is not a character") from None
+        except RecursionError:
+            raise self._refuse(f"is nested deeper than the limit of {MAX_DEPTH} levels") from None
+        return root
+
+    def _refuse(self, cause: str, mark: Any = None) -> ConfigError:
+        return ConfigError([f"{self.file}{f':{mark.line + 1}' if mark else ''}: {cause}"])
+
+    def _visit(self, node: yaml.Node, depth: int) -> None:
+        self._values += 1
+        if self._values > MAX_VALUES:
+            raise self._refuse(f"has more than the limit of {MAX_VALUES} values, aliases expanded")
+        if depth > MAX_DEPTH:
+            cause = f"is nested deeper than the limit of {MAX_DEPTH} levels, or contains itself"
+            raise self._refuse(cause, node.start_mark)
+        if node.tag not in _PLAIN_TAGS:
+            raise self._refuse(f"the tag {node.tag} is not supported", node.start_mark)
+
+    def _build(self, node: yaml.Node, path: KeyPath, depth: int) -> Any:
+        self._visit(node, depth)
+        if isinstance(node, yaml.MappingNode):
+            mapping = {}
+            for name, (key, value) in self._entries(node, path, depth).items():
+                self._lines[(*path, name)] = key.start_mark.line + 1
+                mapping[name] = self._build(value, (*path, name), depth + 1)
+            return mapping
+        if isinstance(node, yaml.SequenceNode):
+            return [self._build(item, path, depth + 1) for item in node.value]
+        if node.tag == _TAG + "bool":
+            return yaml.SafeLoader.bool_values.get(node.value.lower(), node.value)
+        return "" if node.tag == _TAG + "null" else node.value
+
+    def _entries(self, node: yaml.Node, path: KeyPath, depth: int) -> _Entries:
+        """List a mapping's entries, with those that `<<` brings in."""
+        own: _Entries = {}
+        merged: _Entries = {}
+        for key, value in node.value:
+            self._visit(key, depth)
+            if not isinstance(key, yaml.ScalarNode):
+                raise self._refuse(f"a key must be a name{_QUOTE_HINT}", key.start_mark)
+            if key.value in own:
+                cause = f"repeated key, first on line {own[key.value][0].start_mark.line + 1}"
+                self.mistakes.append(Mistake((*path, key.value), cause))
+            own[key.value] = key, value
+        if "<<" in own:
+            key, value = own.pop("<<")
+            self._lines[(*path, "<<")] = key.start_mark.line + 1
+            for source in (
+                reversed(value.value) if isinstance(value, yaml.SequenceNode) else [value]
+            ):
+                self._visit(source, depth + 1)
+                if not isinstance(source, yaml.MappingNode):
+                    raise self._refuse("<< needs a mapping or a list of mappings", key.start_mark)
+                merged |= self._entries(source, path, depth + 1)
+        return merged | own
+
+
+_QUOTE_HINT = "; put a topic that has {name} in quotes"
+
+
+def _syntax_error(error: yaml.MarkedYAMLError) -> tuple[str, Any]:
+    cause = "invalid YAML: " + ", ".join(filter(None, (error.context, error.problem)))
+    mark = error.problem_mark
+    if error.context_mark and mark and error.context_mark.line != mark.line:
+        cause += f" (from line {error.context_mark.line + 1})"
+    if "'\\t'" in cause:
+        cause += "; use spaces, not tabs"
+    elif mark and "{name}" in (mark.get_snippet(max_length=500) or ""):
+        cause += _QUOTE_HINT
+    return cause, mark

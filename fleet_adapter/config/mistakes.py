@@ -1,0 +1,52 @@
+"""Say what is wrong with a configuration, and where."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from typing import NamedTuple
+
+from fleet_adapter.text import printable
+
+KeyPath = tuple[str, ...]
+
+
+class Mistake(NamedTuple):
+    path: KeyPath
+    cause: str
+
+
+class InnerMistakes(ValueError):
+    """What a rule raises to blame entries of its value, by paths relative to that value."""
+
+    def __init__(self, mistakes: list[Mistake]) -> None:
+        super().__init__("has mistakes")
+        self.mistakes = mistakes
+
+
+class ConfigError(Exception):
+    """The configuration is refused. The message has one mistake per line."""
+
+    def __init__(self, lines: Iterable[str]) -> None:
+        super().__init__("\n".join(printable(line) for line in dict.fromkeys(lines)))
+
+
+def quote(value: object) -> str:
+    """Show a user's value in a few words."""
+    if isinstance(value, dict | list):
+        return "a mapping" if isinstance(value, dict) else "a list"
+    if isinstance(value, bool):
+        return f"the boolean {str(value).lower()}"
+    if value is None or value == "":
+        return "empty"
+    shown = repr(value)
+    return shown if len(shown) <= 100 else shown[:100] + "..."
+
+
+def unknown(what: str, word: str, choices: Iterable[str]) -> str:
+    """Refuse a word. Suggest the nearest choice or, if none is near and they are few, all."""
+    known = {choice.lower(): choice for choice in choices}
+    nearest = get_close_matches(
+        word[:100].lower(), known, n=1, cutoff=0.6 if len(known) < 20 else 0
+    )
+    if nearest:
+        return f"unknown {what}; did you mean '{known[nearest[0]]}'?"
+    return f"unknown {what}; expected one of {', '.join(known.values())}"
