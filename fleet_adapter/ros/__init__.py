@@ -1,0 +1,1 @@
+"""The ROS shell around the manager, and the only code that imports rclpy."""
