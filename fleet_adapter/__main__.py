@@ -1,0 +1,3 @@
+from fleet_adapter.cli import main
+
+main()

@@ -1,0 +1,99 @@
+"""Write a bag that appears whole or not at all."""
+
+import os
+import sqlite3
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Final
+from urllib.parse import quote
+
+from rosbags.interfaces import (
+    Qos,
+    QosDurability,
+    QosHistory,
+    QosLiveliness,
+    QosReliability,
+    QosTime,
+)
+from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
+from rosbags.rosbag2.storage_sqlite3 import Sqlite3Writer
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from rosbags.typesys.store import Typestore
+
+from fleet_adapter.offline import BagError
+from fleet_adapter.wire.messages import FIELDS, TOPIC_TYPES, definition
+
+_METADATA_VERSION: Final = 8  # Humble cannot read the QoS of version 9.
+
+
+def _qos(depth: int, reliability: QosReliability, durability: QosDurability) -> Qos:
+    never = QosTime(*divmod(2**63 - 1, 10**9))
+    history, liveliness = QosHistory.KEEP_LAST, QosLiveliness.AUTOMATIC
+    return Qos(history, depth, reliability, durability, never, never, liveliness, never, False)
+
+
+_INPUT = _qos(5, QosReliability.BEST_EFFORT, QosDurability.VOLATILE)
+_OUTPUT = _qos(10, QosReliability.RELIABLE, QosDurability.TRANSIENT_LOCAL)
+_QOS = {"objects": _INPUT, "radar_info": _INPUT, "detections": _OUTPUT, "tracks": _OUTPUT}
+
+
+@cache
+def typestore() -> Typestore:
+    """Give rosbags our table of fields, from which it writes definitions and type hashes."""
+    store = get_typestore(Stores.EMPTY)
+    for message in FIELDS:
+        store.register(get_types_from_msg(definition(message), message))
+    return store
+
+
+class _SqliteAtAnyPath(Sqlite3Writer):
+    """rosbags puts the path into a URI as it is, so a # ? or % would name another file."""
+
+    def __init__(self, path: Path, compression: CompressionMode) -> None:
+        super().__init__(Path(quote(os.fsencode(path))), compression)
+        self.path = path / f"{path.name}.db3"
+
+
+class _Writer(Writer):
+    STORAGE_PLUGINS = {**Writer.STORAGE_PLUGINS, StoragePlugin.SQLITE3: _SqliteAtAnyPath}
+
+
+@contextmanager
+def new_bag(
+    path: Path, storage: str, roles: Mapping[str, str]
+) -> Iterator[Callable[[str, int, bytes], None]]:
+    """Give a function that takes topic, record time and content. `roles` has each topic's role."""
+    _refuse_existing(path)
+    if not path.parent.is_dir():
+        raise BagError(f"cannot write {path}: there is no folder {path.parent}")
+    try:
+        with TemporaryDirectory(prefix=".partial-", dir=path.parent) as staging:
+            plugin = StoragePlugin[storage.upper()]
+            writer = _Writer(
+                Path(staging, path.name), version=_METADATA_VERSION, storage_plugin=plugin
+            )
+            if plugin is StoragePlugin.MCAP:
+                writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
+            with writer:
+                links = {
+                    topic: writer.add_connection(
+                        topic,
+                        TOPIC_TYPES[role],
+                        typestore=typestore(),
+                        offered_qos_profiles=[_QOS[role]],
+                    )
+                    for topic, role in roles.items()
+                }
+                yield lambda topic, time, data: writer.write(links[topic], time, data)
+            _refuse_existing(path)
+            writer.path.rename(path)
+    except (OSError, sqlite3.Error) as error:
+        raise BagError(f"{path} was not written: {error}") from None
+
+
+def _refuse_existing(path: Path) -> None:
+    if os.path.lexists(path):
+        raise BagError(f"{path} exists already; choose another name or remove it")
