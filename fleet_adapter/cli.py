@@ -19,7 +19,9 @@ _OPTIONAL_LIBRARIES = ("rosbags", "tqdm", "matplotlib")
 def main() -> None:
     options = _parser().parse_args()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin at start.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Clean up as after Ctrl-C.
+    for number in signal.SIGTERM, signal.SIGHUP:
+        if signal.getsignal(number) is signal.SIG_DFL:
+            signal.signal(number, signal.default_int_handler)  # Clean up as after Ctrl-C.
     try:
         options.run(options)
         sys.stdout.flush()

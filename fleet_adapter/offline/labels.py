@@ -42,8 +42,9 @@ class Labels:
                 (across, up - above),
                 (across, up + above),
             ]
-            place = min(places, key=lambda at: len((self._cells(*at, *size) - own) & self._covered))
-            self._covered |= self._cells(*place, *size)
+            needs = {at: self._cells(*at, *size) - own for at in places}
+            place = min(needs, key=lambda at: len(needs[at] & self._covered))
+            self._covered |= needs[place]
             self._axes.text(
                 *place, text, size=POINTS, color="0.2", ha="center", va="center", clip_on=True
             )

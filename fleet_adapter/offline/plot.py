@@ -25,6 +25,8 @@ def plot(bag: Path, target: Path, seconds: float | None, reach: float) -> None:
     """Write a picture of what lies within `reach` metres, ahead and to the sides."""
     if target.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise BagError(f"{target} must end in .png, .svg or .pdf")
+    if not reach > 0:
+        raise BagError("--range must be greater than 0")
     seconds, views = snapshot(bag, seconds)
     picture = io.BytesIO()
     with matplotlib.rc_context({"text.parse_math": False, "text.usetex": False}):

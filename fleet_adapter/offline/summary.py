@@ -39,7 +39,8 @@ class Summary:
         for pipeline in self._manager:
             counters = pipeline.counters
             self._assess(pipeline, end)
-            self._note(pipeline, doubts(pipeline.settings, pipeline.latch, counters, 0), "")
+            if counters.converted.count:
+                self._note(pipeline, doubts(pipeline.settings, pipeline.latch, counters, 0), "")
             drops = {why: event.count for why, event in counters.drops.items() if event.count}
             dropped = ", ".join(f"{count} ({why})" for why, count in drops.items()) or 0
             out = counters.converted.count

@@ -90,7 +90,10 @@ def set_atomically(
             changes[radar][setting] = parameter.value
         elif parameter.name == "use_sim_time" and isinstance(parameter.value, bool):
             clean.append(parameter)
-        elif parameter.value != node.get_parameter(parameter.name).value:
+        elif (
+            parameter.get_parameter_value()
+            != node.get_parameter(parameter.name).get_parameter_value()
+        ):
             reasons.append(f"{parameter.name}: cannot be changed to that while the node runs")
 
     tuned = {}

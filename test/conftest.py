@@ -1,0 +1,28 @@
+import pytest
+
+from fleet_adapter.config import load_vehicle
+from fleet_adapter.manager import Manager
+
+
+@pytest.fixture
+def vehicle_file(tmp_path):
+    def write(content, name="vehicle.yaml"):
+        file = tmp_path / name
+        file.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return file
+
+    return write
+
+
+@pytest.fixture
+def rig(tmp_path):
+    from rig import Rig  # Skips the test if there is no ROS.
+
+    rig = Rig(tmp_path)
+    yield rig
+    rig.close()
+
+
+@pytest.fixture
+def pipeline(vehicle_file):
+    return Manager(load_vehicle(vehicle_file("radars: {front: }"))).pipelines["front"]

@@ -1,0 +1,42 @@
+"""What tests share that needs no optional library."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from fleet_adapter.simulation.ars548 import radar_objects
+from fleet_adapter.simulation.scene import objects_at
+
+ROOT = Path(__file__).resolve().parent.parent
+SYNTHETIC = ROOT / "test/data/synthetic"
+ARS548 = ROOT.parent / "shared/conformance/ars548"
+CHECKOUT_FIRST = {"PYTHONPATH": f"{ROOT}{os.pathsep}{os.environ.get('PYTHONPATH', '')}"}
+
+
+def frame(count=3, stamp=0, frame_id="base_link", **changes):
+    """A healthy frame. Keywords replace a column of the scene."""
+    scene = objects_at(0)
+    objects = scene.select(np.arange(count) % len(scene.id))
+    return radar_objects(stamp, objects._replace(**changes), frame_id)
+
+
+def outputs(pipeline, data, now=0.0):
+    """Detections and tracks, or nothing for a dropped frame."""
+    sent = []
+    pipeline.on_objects(data, now, sent.append, sent.append)
+    return sent
+
+
+def python(*arguments, **options):
+    command = [sys.executable, *map(str, arguments)]
+    env = os.environ | CHECKOUT_FIRST
+    return subprocess.run(command, env=env, text=True, capture_output=True, **options)
+
+
+def cli(*arguments, **options):
+    done = python("-m", "fleet_adapter", *arguments, **options)
+    assert "Traceback" not in done.stderr
+    return done

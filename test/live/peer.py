@@ -1,0 +1,35 @@
+"""A badly behaved neighbour: `peer.py flood RADAR` or `peer.py subscribe RADAR`."""
+
+import sys
+import time
+
+from fleet_adapter.ros.main import ros_program
+
+with ros_program("peer") as stopped:
+    import rclpy
+
+    from fleet_adapter.ros.topics import INPUT_QOS, MESSAGE_CLASSES, OUTPUT_QOS
+    from fleet_adapter.simulation.ars548 import radar_objects
+    from fleet_adapter.simulation.scene import objects_at
+
+    node, (mode, radar) = rclpy.create_node("peer"), sys.argv[1:]
+    if mode == "flood":
+        publisher = node.create_publisher(
+            MESSAGE_CLASSES["objects"], f"/{radar}/objects", INPUT_QOS
+        )
+        data, due = radar_objects(0, objects_at(0)), time.monotonic()
+        while not stopped():
+            publisher.publish(data)
+            due += 0.001  # 50 times 20 Hz.
+            time.sleep(max(0, due - time.monotonic()))
+    else:
+        for role in "detections", "tracks":
+            node.create_subscription(
+                MESSAGE_CLASSES[role],
+                f"/{radar}/{role}",
+                lambda _, role=role: print(role, flush=True),
+                OUTPUT_QOS,
+                raw=True,
+            )
+        while not stopped():
+            rclpy.spin_once(node, timeout_sec=0.1)

@@ -1,0 +1,210 @@
+"""Real processes on a private domain, and a node that talks to them."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections import defaultdict
+
+import pytest
+from helpers import CHECKOUT_FIRST, ROOT, frame
+
+for module in "rclpy", "autoware_sensing_msgs", "autoware_perception_msgs":
+    pytest.importorskip(module, reason=f"needs ROS 2 with {module}; scripts/test sets one up")
+import rclpy
+from diagnostic_msgs.msg import DiagnosticArray
+from rcl_interfaces import srv
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.parameter import Parameter
+from rclpy.serialization import deserialize_message
+
+from fleet_adapter.ros.topics import INPUT_QOS, MESSAGE_CLASSES, OUTPUT_QOS
+from fleet_adapter.simulation.ars548 import radar_info
+
+sys.path.append(str(ROOT / "scripts"))
+from loopback import isolate
+
+PATIENCE = 60  # Seconds. Only a failing test waits this long.
+COMMON = """
+common:
+  topics:
+    objects: /{name}/objects
+    radar_info: /{name}/radar_info
+    detections: /{name}/detections
+    tracks: /{name}/tracks
+  timeout: 3
+"""
+
+
+class Process(subprocess.Popen):
+    def __init__(self, command, folder):
+        self.file = folder / f"{time.monotonic_ns()}.log"
+        with self.file.open("w") as log:
+            env = os.environ | CHECKOUT_FIRST | {"ROS_LOG_DIR": str(folder)}
+            super().__init__(
+                list(map(str, command)),
+                stdout=log,
+                stderr=log,
+                env=env,
+                cwd=folder,
+                start_new_session=True,
+            )
+
+    @property
+    def log(self):
+        return self.file.read_text()
+
+    def end(self):
+        if self.poll() is None:
+            self.send_signal(signal.SIGCONT)
+            os.killpg(self.pid, signal.SIGINT)  # Ctrl-C, for the group that it leads.
+            try:
+                self.wait(PATIENCE)
+            except subprocess.TimeoutExpired:
+                os.killpg(self.pid, signal.SIGKILL)
+                raise
+
+
+class Rig:
+    def __init__(self, folder):
+        isolate()
+        self.folder = folder
+        self.processes = []
+        self.received = defaultdict(list)
+        self.reports = []
+        self.publishers = {}
+        self._clients = {}
+        self._stamp = 0
+        self._context = rclpy.Context()
+        self._context.init(args=[])
+        self.node = rclpy.create_node("rig", context=self._context, start_parameter_services=False)
+        self._executor = SingleThreadedExecutor(context=self._context)
+        self._executor.add_node(self.node)
+        self.node.create_subscription(DiagnosticArray, "/diagnostics", self.reports.append, 10)
+
+    def close(self):
+        for process in self.processes:
+            process.end()
+            print(process.args, process.log)
+        self._executor.shutdown()
+        self.node.destroy_node()
+        self._context.shutdown()
+        assert not any("Traceback" in process.log for process in self.processes)
+
+    def run(self, *command):
+        self.processes.append(Process(command, self.folder))
+        return self.processes[-1]
+
+    def program(self, name, *arguments):
+        return self.run(
+            sys.executable, "-c", f"from fleet_adapter.ros.main import *; {name}()", *arguments
+        )
+
+    def vehicle(self, *radars):
+        (self.folder / "vehicle.yaml").write_text(
+            COMMON + "radars:\n" + "".join(f"  {r}:\n" for r in radars)
+        )
+        return "vehicle.yaml"
+
+    def adapter(self, file, *ros_arguments):
+        return self.program("node", "--ros-args", "-p", f"config:={file}", *ros_arguments)
+
+    def start(self, *radars):
+        """Start the node, and play a healthy driver for each radar until it converts."""
+        adapter = self.adapter(self.vehicle(*radars))
+        for radar in radars:
+            self.drive(radar)
+        return adapter
+
+    def drive(self, radar):
+        self.listen(f"/{radar}/detections", "detections")
+        tracks = self.listen(f"/{radar}/tracks", "tracks")
+        before = len(tracks)
+
+        def converts():
+            self.send(f"/{radar}/radar_info", "radar_info", radar_info(0, radar))
+            self.send(f"/{radar}/objects", "objects", frame())
+            self.pause(0.2)
+            return len(tracks) > before
+
+        self.until(converts)
+        self.convert(radar)
+
+    def until(self, condition):
+        deadline = time.monotonic() + PATIENCE
+        while not (result := condition()):
+            assert time.monotonic() < deadline, self.reports[-1:]
+            self._executor.spin_once(timeout_sec=0.05)
+        return result
+
+    def pause(self, seconds):
+        end = time.monotonic() + seconds
+        self.until(lambda: time.monotonic() > end)
+
+    def listen(self, topic, role):
+        if topic not in self.received:
+            keep = self.received[topic].append
+            self.node.create_subscription(MESSAGE_CLASSES[role], topic, keep, OUTPUT_QOS, raw=True)
+        return self.received[topic]
+
+    def advertise(self, topic, role):
+        if topic not in self.publishers:
+            publisher = self.node.create_publisher(MESSAGE_CLASSES[role], topic, INPUT_QOS)
+            self.publishers[topic] = publisher
+            self.until(publisher.get_subscription_count)
+        return self.publishers[topic]
+
+    def send(self, topic, role, data):
+        self.advertise(topic, role).publish(data)
+
+    def convert(self, radar, sec=None, **changes):
+        """Send one frame once, and return it from both outputs, as rclpy decodes it."""
+        self._stamp += 1
+        data = frame(stamp=(sec or 0) * 10**9 + self._stamp, **changes)
+        self.send(f"/{radar}/objects", "objects", data)
+        results = []
+        for role in "detections", "tracks":
+            got = self.received[f"/{radar}/{role}"]
+            self.until(lambda got=got: got and got[-1][4:12] == data[4:12])
+            results.append(deserialize_message(got[-1], MESSAGE_CLASSES[role]))
+        return results
+
+    def status(self, radar, begins=""):
+        """Wait for a new report in which the radar's message begins so."""
+        self.reports.clear()
+
+        def matching():
+            statuses = self.reports[-1].status if self.reports else []
+            return [s for s in statuses if s.hardware_id == radar and s.message.startswith(begins)]
+
+        return self.until(matching)[0]
+
+    def values(self, radar):
+        return {entry.key: entry.value for entry in self.status(radar).values}
+
+    def call(self, kind, service, **request):
+        if service not in self._clients:
+            self._clients[service] = self.node.create_client(kind, f"/fleet_adapter/{service}")
+            self.until(self._clients[service].service_is_ready)
+            self.pause(0.5)  # The service's answer may take longer to find us.
+        future = self._clients[service].call_async(kind.Request(**request))
+        self.until(future.done)
+        return future.result()
+
+    def get(self, *names):
+        values = self.call(srv.GetParameters, "get_parameters", names=list(names)).values
+        fields = {1: "bool_value", 2: "integer_value", 3: "double_value", 4: "string_value"}
+        return [getattr(value, fields[value.type]) for value in values]
+
+    def set(self, values, atomically=False):
+        """Return the reasons of the refusals."""
+        parameters = [Parameter(n, value=v).to_parameter_msg() for n, v in values.items()]
+        if atomically:
+            service = "set_parameters_atomically"
+            results = [
+                self.call(srv.SetParametersAtomically, service, parameters=parameters).result
+            ]
+        else:
+            results = self.call(srv.SetParameters, "set_parameters", parameters=parameters).results
+        return [result.reason for result in results if not result.successful]

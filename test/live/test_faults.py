@@ -1,0 +1,146 @@
+"""In each test, `rig.convert` sends a frame once and fails unless it comes out of both outputs."""
+
+import math
+import signal
+import struct
+import sys
+from pathlib import Path
+
+import pytest
+from helpers import frame
+from rig import PATIENCE
+
+from fleet_adapter.simulation.ars548 import radar_info
+
+PEER = Path(__file__).with_name("peer.py")
+
+
+def flood(rig, radar):
+    rig.send(f"/{radar}/radar_info", "radar_info", radar_info(0, ""))
+    rig.run(sys.executable, PEER, "flood", radar)
+
+    def flooded():
+        rig.send(f"/{radar}/radar_info", "radar_info", radar_info(0, ""))
+        return int(rig.values(radar)["frames converted"]) > 100
+
+    rig.until(flooded)
+
+
+def test_bad_messages_are_counted_and_harm_no_one(rig):
+    adapter = rig.start("good", "bad")
+    healthy = frame()
+    for data in (
+        healthy[:100],
+        healthy[:28] + struct.pack("<I", 4000) + healthy[32:],
+        healthy[:28] + b"\xff" * 4 + healthy[32:],
+        healthy[:256] + b"\xff" * 4 + healthy[260:],
+    ) * 3:
+        rig.send("/bad/objects", "objects", data)
+        rig.convert("good")
+        rig.convert("bad")
+    rig.send("/bad/radar_info", "radar_info", radar_info(0, "")[:100])
+    for yaw in math.nan, math.inf:
+        at = 32 + 4 + 200
+        rig.send(
+            "/bad/objects", "objects", healthy[:at] + struct.pack("<f", yaw) + healthy[at + 4 :]
+        )
+        rig.convert("good")
+    rig.until(lambda: rig.values("bad")["frames with non-finite values"] == "2")
+    values = rig.values("bad")
+    assert (values["frames dropped: undecodable"], values["undecodable RadarInfos"]) == ("12", "1")
+    assert rig.values("good")["frames dropped: undecodable"] == "0"
+    assert adapter.log.count("some frames cannot be decoded") == 1
+    assert "Warning" not in adapter.log
+
+
+def test_unknown_encapsulation_harms_no_one(rig):
+    """The middleware may refuse it at the sender, drop it, or hand it to the node."""
+    rig.start("good", "bad")
+    before = len(rig.received["/bad/tracks"])
+    try:
+        rig.send("/bad/objects", "objects", b"\x00\x07" + frame()[2:])
+    except RuntimeError as error:
+        assert "Failed to publish" in str(error)  # noqa: PT017
+    rig.convert("good")
+    rig.convert("bad")
+    assert len(rig.received["/bad/tracks"]) == before + 1
+
+
+def test_changing_shapes_leave_nothing_behind(rig):
+    rig.start("a", "b")
+    first = rig.convert("a", count=2)[1].objects
+    for count, frame_id in (200, ""), (0, "frame"), (1, "a_long_frame_id"), (50, "map"):
+        tracks = rig.convert("b", count=count, frame_id=frame_id, size=math.nan)[1]
+        assert (len(tracks.objects), tracks.header.frame_id) == (count, frame_id)
+        assert str(rig.convert("a", count=2)[1].objects) == str(first)
+
+
+def test_driver_starts_late_stops_and_restarts(rig):
+    adapter = rig.adapter(rig.vehicle("good", "late"))
+    rig.drive("good")
+    rig.status("late", "no publisher on /late/objects")
+    for _ in range(2):
+        rig.drive("late")
+        rig.status("late", "OK")
+        rig.convert("good")
+        for role in "objects", "radar_info":
+            rig.node.destroy_publisher(rig.publishers.pop(f"/late/{role}"))
+        rig.status("late", "objects stopped: no publisher")
+        rig.convert("good")
+    assert adapter.log.count("late: latched") == 1
+    assert "late: OK again" in adapter.log
+
+
+def test_flood_starves_neither_other_radars_nor_services(rig):
+    rig.adapter(rig.vehicle("loud", "good"))
+    rig.drive("good")
+    flood(rig, "loud")
+    for _ in range(40):
+        rig.convert("good")
+    assert rig.set({"radars.good.timeout": 2}) == []
+
+
+def test_frozen_subscriber_blocks_nothing(rig):
+    adapter = rig.start("watched", "other")
+    subscriber = rig.run(sys.executable, PEER, "subscribe", "watched")
+    rig.until(lambda: "tracks" in subscriber.log and "detections" in subscriber.log)
+    subscriber.send_signal(signal.SIGSTOP)
+    tracks = rig.received["/watched/tracks"]
+    for number in range(30):  # Three times the history.
+        data = frame(50, stamp=10**9 + number)
+        rig.send("/watched/objects", "objects", data)
+        rig.until(lambda data=data: tracks[-1][4:12] == data[4:12])
+        rig.convert("other")
+    assert rig.values("watched")["frames dropped: failed"] == "0"
+    adapter.terminate()
+    assert adapter.wait(PATIENCE) == 0
+
+
+def test_simulated_time_may_pause_and_jump_back(rig):
+    from builtin_interfaces.msg import Time
+    from rosgraph_msgs.msg import Clock
+
+    rig.adapter(rig.vehicle("a"), "-p", "use_sim_time:=true")
+    rig.drive("a")
+    clock = rig.node.create_publisher(Clock, "/clock", 1)
+    for sec in 1000, 5:
+
+        def stamped(sec=sec):
+            clock.publish(Clock(clock=Time(sec=sec)))
+            rig.status("a")
+            return rig.reports[-1].header.stamp.sec == sec
+
+        rig.until(stamped)
+        for _ in range(3):  # The clock stands still now.
+            assert [output.header.stamp.sec for output in rig.convert("a", sec)] == [sec, sec]
+            assert rig.status("a", "OK").level == b"\0"
+
+
+@pytest.mark.parametrize("signals", ["SIGINT", "SIGTERM", "SIGINT SIGINT"])
+def test_signals_under_load_end_the_node_cleanly(rig, signals):
+    adapter = rig.adapter(rig.vehicle("a"))
+    flood(rig, "a")
+    for name in signals.split():
+        adapter.send_signal(getattr(signal, name))
+        rig.pause(0.02)
+    assert adapter.wait(PATIENCE) == 0

@@ -1,0 +1,107 @@
+import math
+
+import pytest
+import yaml
+from rig import srv
+
+
+def height_and_label(rig, radar):
+    detections, tracks = rig.convert(radar)
+    assert detections.objects[0].shape == tracks.objects[0].shape
+    return tracks.objects[0].shape.dimensions.z, tracks.objects[0].classification[4].label
+
+
+def all_parameters(rig):
+    names = rig.call(srv.ListParameters, "list_parameters").result.names
+    return dict(zip(names, rig.get(*names), strict=True))
+
+
+def test_every_setting_is_a_described_parameter(rig):
+    rig.adapter(rig.vehicle("a", "b"), "-p", "radars.b.enabled:=false")
+    values = {name: v for name, v in all_parameters(rig).items() if name.startswith("radars.")}
+    assert len(values) == 1 + 4 + 1 + 6 + 12 + 1
+    assert values["radars.a.topics.objects"] == "/a/objects"
+    assert values["radars.a.classification_remap.BICYCLE"] == "CAR"
+    assert (values["radars.a.default_size_x"], values["radars.b.enabled"]) == (5.0, False)
+    described = rig.call(srv.DescribeParameters, "describe_parameters", names=list(values))
+    assert all(descriptor.description for descriptor in described.descriptors)
+    assert [status.hardware_id for status in rig.until(lambda: rig.reports)[0].status] == ["a"]
+
+
+def test_overrides_apply_and_those_for_other_nodes_pass(rig):
+    shared = {"wheel_radius": 0.4, "radars": {"a": {"classification_remap": {"bicycle": "bus"}}}}
+    (rig.folder / "p.yaml").write_text(yaml.safe_dump({"/**": {"ros__parameters": shared}}))
+    overrides = "-p", "radars.a.default_size_z:=3", "-p", "radars.a.default_position_z:=1e-3"
+    rig.adapter(rig.vehicle("a"), "--params-file", "p.yaml", *overrides)
+    rig.drive("a")
+    assert height_and_label(rig, "a") == (3.0, 3)
+    assert rig.get("radars.a.default_position_z") == [0.001]
+
+
+@pytest.mark.parametrize(
+    ("override", "message"),
+    [
+        ("radars.a.default_sise_x:=3", "did you mean 'default_size_x'?"),
+        ("radar.a.timeout:=3", "did you mean 'radars.a.timeout'?"),
+        ("default_size_x:=3", "did you mean 'radars.a.default_size_x'?"),
+    ],
+)
+def test_misspelt_override_is_refused(rig, override, message):
+    adapter = rig.adapter(rig.vehicle("a"), "-p", override)
+    rig.until(adapter.poll)
+    assert message in adapter.log
+
+
+def test_tuning_holds_from_the_next_frame_for_that_radar_alone(rig):
+    rig.start("a", "b")
+    assert (
+        rig.set({"radars.a.default_size_z": 3, "radars.a.classification_remap.BICYCLE": "bicycle"})
+        == []
+    )
+    assert (height_and_label(rig, "a"), height_and_label(rig, "b")) == ((3.0, 6), (2.0, 1))
+    assert (
+        repr(rig.get("radars.a.default_size_z", "radars.a.classification_remap.BICYCLE"))
+        == "[3.0, 'BICYCLE']"
+    )
+    assert rig.set({"radars.a.timeout": 1000}) == []
+    rig.status("b", "objects stopped")
+    assert rig.status("a").message == "OK"
+
+
+def test_refused_value_gives_its_reason_and_changes_nothing(rig):
+    rig.start("a", "b")
+    before = all_parameters(rig)
+    for name, value, reason in (
+        ("radars.a.default_size_x", 0, "must be greater than 0"),
+        ("radars.a.default_size_x", True, "must be a finite number"),
+        ("radars.a.default_size_x", None, "must be a finite number"),
+        ("radars.a.default_size_x", [1.0], "must be a finite number"),
+        ("radars.a.timeout", math.inf, "must be a finite number"),
+        ("radars.a.classification_remap.CAR", "CAT", "did you mean 'CAR'?"),
+        ("radars.a.topics.tracks", "/elsewhere", "cannot be changed"),
+        ("radars.a.enabled", False, "cannot be changed"),
+        ("radars.a.timeot", 1, "did you mean 'radars.a.timeout'?"),
+        ("config", "other.yaml", "cannot be changed"),
+        ("use_sim_time", 0, "cannot be changed"),
+    ):
+        [refusal] = rig.set({name: value})
+        assert refusal.startswith(name)
+        assert reason in refusal
+        assert rig.set({"radars.b.default_size_z": 9.0, name: value}, atomically=True) == [refusal]
+    assert all_parameters(rig) == before
+    assert height_and_label(rig, "a") == height_and_label(rig, "b") == (2.0, 1)
+
+
+def test_all_values_can_be_set_back_and_start_another_node(rig):
+    first = rig.adapter(rig.vehicle("a", "b"), "-p", "radars.b.enabled:=false")
+    assert rig.set({"radars.a.default_size_z": 1e-7}) == []
+    dump = all_parameters(rig)
+    assert rig.set(dump) == rig.set(dump, atomically=True) == []
+    first.end()
+    dump["radars.a.default_size_z"] = 7.0
+    (rig.folder / "dump.yaml").write_text(
+        yaml.safe_dump({"/fleet_adapter": {"ros__parameters": dump}})
+    )
+    rig.program("node", "--ros-args", "--params-file", "dump.yaml")
+    rig.drive("a")
+    assert height_and_label(rig, "a") == (7.0, 1)

@@ -1,0 +1,73 @@
+import math
+
+import pytest
+from helpers import ROOT, frame, outputs
+from staged import STAGED
+
+from fleet_adapter.config.parameters import tune
+from fleet_adapter.health import Level, assess
+from fleet_adapter.simulation.ars548 import DECLARED, radar_info
+from fleet_adapter.simulation.drive import RATE, Drive
+from fleet_adapter.simulation.options import Fault
+from fleet_adapter.wire.messages import TOPIC_TYPES
+
+
+def status(pipeline, now, types=()):
+    return assess(pipeline.settings, pipeline.latch, pipeline.counters, lambda _: types, now)
+
+
+def drive(pipeline, fault, start, end):
+    """Play the simulator into a pipeline, and return the status at the end."""
+    topics = pipeline.settings.topics
+    faults = {"front": Fault(fault)} if fault else {}
+    source = Drive({"front": (topics.objects, topics.radar_info)}, faults)
+    for step in range(start * RATE, end * RATE):
+        for topic, data in source.messages(step, 0):
+            if source.roles[topic] == "radar_info":
+                pipeline.on_radar_info(data, step / RATE)
+            elif source.roles[topic] == "objects":
+                outputs(pipeline, data, step / RATE)
+    return status(pipeline, end, {TOPIC_TYPES[role] for role in source.roles.values()})
+
+
+@pytest.mark.parametrize("fault", [fault.value for fault in Fault])
+def test_each_fault_is_named_and_then_passes(pipeline, fault):
+    level, cause, role = STAGED[fault]
+    faulty = drive(pipeline, fault, 0, 4)
+    assert faulty.level == level
+    assert faulty.message.startswith(cause)
+    assert getattr(pipeline.settings.topics, role) in faulty.message
+    assert f"`{faulty.findings[0].cause}" in (ROOT / "docs/diagnostics.md").read_text()
+    assert drive(pipeline, None, 4, 6) == (Level.OK, [])
+
+
+def test_silence_is_measured_by_the_radars_timeout(pipeline):
+    pipeline.configure(tune(pipeline.settings, {"timeout": 3})[0])
+    pipeline.on_radar_info(radar_info(0, ""), 0)
+    outputs(pipeline, frame(0), 10)
+    assert status(pipeline, 12.9).message == "OK"
+    assert status(pipeline, 13.1).message.startswith("objects stopped: no publisher on ")
+
+
+def test_a_single_bad_frame_shows_however_short_the_timeout(pipeline):
+    pipeline.configure(tune(pipeline.settings, {"timeout": 0.1})[0])
+    pipeline.on_radar_info(radar_info(0, ""), 0)
+    outputs(pipeline, frame(position=math.nan), 0.01)
+    outputs(pipeline, frame(), 0.45)
+    assert status(pipeline, 0.5).level == Level.WARN
+
+
+def test_frames_without_any_radar_info_publisher_say_so(pipeline):
+    outputs(pipeline, frame())
+    assert (
+        status(pipeline, 0.5).message
+        == f"no RadarInfo yet: no publisher on {pipeline.settings.topics.radar_info}"
+    )
+
+
+def test_stamps_and_unknown_field_names_never_matter(pipeline):
+    pipeline.on_radar_info(radar_info(0, ""), 0)
+    pipeline.on_radar_info(radar_info(9, "", [*DECLARED, "colour"]), 0)
+    for stamp in 2 * 10**18, 0, 0:
+        outputs(pipeline, frame(stamp=stamp))
+        assert status(pipeline, 0.5).level == Level.OK
