@@ -15,6 +15,7 @@ from tooling import PINS, ROOT, cached, need, run, say, uv
 EMULATED = platform.machine() != "x86_64"
 SOURCED = "ROS_DISTRO" in os.environ
 _TABLE = ROOT / "fleet_adapter/wire/messages.py"
+_SHIM = ROOT / "scripts/no_multicast.c"
 _USES = "std_msgs geometry_msgs unique_identifier_msgs"
 
 
@@ -23,7 +24,7 @@ def ros_environment(distro: str = "jazzy") -> dict[str, str]:
     env = dict(os.environ)
     if not SOURCED:
         pins = [PINS / f"{distro}.txt", PINS / "live.txt"]
-        inputs = [*pins, Path(__file__), _messages(), sys.executable]
+        inputs = [*pins, Path(__file__), _SHIM, _messages(), sys.executable]
         prefix = cached(f"ros-{distro}", inputs, lambda prefix: _build(prefix, pins))
         env = _variables(prefix) | {"ROS_DISTRO": distro}
     env["PYTHONPATH"] = os.pathsep.join(filter(None, (str(ROOT), env.get("PYTHONPATH"))))
@@ -39,7 +40,9 @@ def _variables(prefix: Path) -> dict[str, str]:
         "AMENT_PREFIX_PATH": str(prefix),
         "LD_LIBRARY_PATH": os.pathsep.join(map(str, libraries)),
         "PYTHONPATH": os.pathsep.join(map(str, modules)),
+        "PYTHONDONTWRITEBYTECODE": "",  # Compiling on every start takes 10 s under emulation.
         "RMW_IMPLEMENTATION": "rmw_fastrtps_cpp",
+        "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
     }
 
 
@@ -58,7 +61,9 @@ def _build(prefix: Path, pins: list[Path]) -> None:
     if EMULATED:
         root = cached("x86_64-python", [], _unpack_python) / "root"
         command = ["qemu-x86_64", "-L", root, "-E", f"PYTHONHOME={root}/usr", "-0", python]
-        command.append(root / "usr/bin/python3")
+        shim = prefix / "no_multicast.so"
+        run(f"{compiler}gcc", "-shared", "-fPIC", "-o", shim, _SHIM)
+        command += ["-E", f"LD_PRELOAD={shim}", root / "usr/bin/python3"]
         flags = f"-idirafter {shlex.quote(str(root))}/usr/include"
     python.parent.mkdir()
     ros_python = f'exec {shlex.join(map(str, command))} -s "$@"'

@@ -1,9 +1,8 @@
 """Convert frames of any radar, one at a time."""
 
+import warnings
 from collections.abc import Callable
 from functools import lru_cache, partial
-
-import numpy as np
 
 from fleet_adapter.conversion.plan import Plan, Profile, Workspace
 from fleet_adapter.wire.frame import Frame, pack_message
@@ -17,6 +16,8 @@ class Converter:
     """Runs the plan for each frame's shape. Radars share one, which keeps its memory warm."""
 
     def __init__(self) -> None:
+        # NaN and infinity pass through and are counted. np.errstate would cost 15 µs a frame.
+        warnings.filterwarnings("ignore", category=RuntimeWarning, module=__name__)
         self._space = Workspace()
         self._plan = lru_cache(_PLANS_KEPT)(partial(Plan, self._space))
         self._cleared_classes = self._cleared_count = 0
@@ -34,11 +35,11 @@ class Converter:
             plan.clear()
             self._cleared_classes, self._cleared_count = frame.classes, frame.count
         self._space.constants[:] = profile.constants
-        self._space.labels[:] = profile.labels
         frame.unpack_into(plan.radar)
-        with np.errstate(all="ignore"):
-            for step in plan.steps:
-                step()
+        for step in plan.steps:
+            step()
         detections(pack_message(frame.header, plan.detections, frame.class_counts))
         tracks(pack_message(frame.header, plan.tracks, frame.class_counts))
-        return plan.finite(), plan.impossible.tobytes().count(1)
+        for step in plan.checks:
+            step()
+        return 0 not in plan.finite.tobytes(), plan.impossible.tobytes().count(1)

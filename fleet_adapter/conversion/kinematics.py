@@ -3,8 +3,6 @@
 Vectors in the plane are complex numbers, so that a rotation is one multiplication.
 """
 
-from collections.abc import Mapping
-
 import numpy as np
 
 from fleet_adapter.conversion.program import Program
@@ -55,7 +53,7 @@ def motion(do: Program, radar: Table, track: Table, into_object_frame: Array) ->
 
 
 def optional_fields(
-    do: Program, radar: Table, track: Table, declared: frozenset[str], defaults: Mapping[str, Array]
+    do: Program, radar: Table, track: Table, declared: frozenset[str], defaults: Array
 ) -> None:
     """Copy what the radar declares, and fill in the rest."""
     for name, (source, target) in _OPTIONAL.items():
@@ -71,10 +69,9 @@ def optional_fields(
 
 def covariances(
     do: Program, radar: Table, track: Table, into_object_frame: Array
-) -> tuple[Array, Array]:
-    """Write the three covariances, and return which lack a variance and which were impossible.
-
-    The first axis of each array here is position, velocity, acceleration.
+) -> tuple[Array, Array, Array]:
+    """Write the three covariances, and return their entries, which lack a variance, and which
+    were impossible. Arrays here have a row each for position, velocity and acceleration.
     """
     xx, xy, yy = entries = do.scratch("f8", 3, 3)
     for values, index in (xx, RADAR_XX), (xy, RADAR_XY), (yy, RADAR_YY):
@@ -97,7 +94,7 @@ def covariances(
     for values, index in (xx, XX), (xy, XY), (xy, YX), (yy, YY):
         names = (f"{block}.covariance.{index}" for block in (POSE, TWIST, ACCELERATION))
         do.copy(values, to=track.stack(*names))
-    return lacks_variance, impossible
+    return entries, lacks_variance, impossible
 
 
 def _rotate(do: Program, xx: Array, xy: Array, yy: Array, turn: Array) -> None:

@@ -1,14 +1,13 @@
 """Everything that is done to a frame of one shape, worked out ahead."""
 
 import mmap
-import struct
 from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from fleet_adapter.conversion import kinematics
-from fleet_adapter.conversion.kinematics import ACCELERATION, POSE, TWIST, YAW_YAW, YY
+from fleet_adapter.conversion.kinematics import ACCELERATION, POSE, TWIST, YAW_YAW
 from fleet_adapter.conversion.latch import DEFAULTED
 from fleet_adapter.conversion.program import Program
 from fleet_adapter.conversion.track_ids import topic_hash
@@ -17,7 +16,9 @@ from fleet_adapter.wire.frame import MAX_CLASSES, MAX_OBJECTS
 from fleet_adapter.wire.messages import DETECTED_OBJECT, LABELS, RADAR_OBJECT, TRACKED_OBJECT
 from fleet_adapter.wire.table import Array, Table, layout
 
-_CONSTANTS = struct.Struct(f"<Q{len(DEFAULTED)}d")
+_CONSTANTS = np.dtype(
+    [("salt", "<u8"), *((name, "<f8") for name in DEFAULTED), ("labels", "u1", 256)]
+)
 _STATIC = np.array(messages.MOVEMENT_STATIC, np.uint8)
 
 
@@ -25,8 +26,7 @@ class Profile(NamedTuple):
     """What sets one radar's conversion apart from another's."""
 
     declared: frozenset[str]
-    constants: bytes  # The topic hash, then the defaults.
-    labels: bytes  # The output label for each of the 256 input labels.
+    constants: bytes  # Packed as _CONSTANTS.
 
     @classmethod
     def of(
@@ -36,9 +36,13 @@ class Profile(NamedTuple):
         defaults: Mapping[str, float],
         remap: Mapping[str, str],
     ) -> "Profile":
-        constants = _CONSTANTS.pack(topic_hash(topic), *(defaults[name] for name in DEFAULTED))
-        labels = bytes(LABELS.index(remap[label]) for label in LABELS)
-        return cls(declared, constants, labels.ljust(256, bytes([LABELS.index("UNKNOWN")])))
+        constants = np.zeros((), _CONSTANTS)
+        constants["salt"] = topic_hash(topic)
+        for name in DEFAULTED:
+            constants[name] = defaults[name]
+        constants["labels"] = LABELS.index("UNKNOWN")
+        constants["labels"][: len(LABELS)] = [LABELS.index(remap[label]) for label in LABELS]
+        return cls(declared, constants.tobytes())
 
 
 class Workspace:
@@ -49,16 +53,14 @@ class Workspace:
         self.radar, self.detections, self.tracks, self.scratch = (
             memoryview(mmap.mmap(-1, size, access=mmap.ACCESS_COPY)) for _ in range(4)
         )
-        self.constants = memoryview(bytearray(_CONSTANTS.size))
-        self.labels = bytearray(256)
-        self.salt, *defaults = np.frombuffer(self.constants, "<f8").reshape(-1, 1)
-        self.defaults = dict(zip(DEFAULTED, defaults, strict=True))
+        self.constants = memoryview(bytearray(_CONSTANTS.itemsize))  # Of the current radar.
 
 
 class Plan:
     """The three tables of one frame shape, and the calls that fill the outputs from the input.
 
     `steps` writes every value that can differ between frames or radars; `clear` writes the rest.
+    `checks` can wait until the outputs are sent, and fills `finite`.
     """
 
     def __init__(
@@ -67,21 +69,24 @@ class Plan:
         self.radar = radar = Table(layout(RADAR_OBJECT, classes), count, space.radar, order)
         self.tracks = track = Table(layout(TRACKED_OBJECT, classes), count, space.tracks)
         self.detections = Table(layout(DETECTED_OBJECT, classes), count, space.detections)
+        constants: Array = np.ndarray((), _CONSTANTS, space.constants)
         do = Program(count, space.scratch)
 
         do.copy(radar["object_id"], to=track.column("object_id.uuid.0", "u4"))
-        do.copy(space.salt.view("V8"), to=track.column("object_id.uuid.4", "V8"))
+        do.copy(constants["salt"].view("V8"), to=track.column("object_id.uuid.4", "V8"))
         do.copy(radar["existence_probability"], to=track["existence_probability"])
         do.apply(np.equal, radar["movement_status"], _STATIC, to=track["kinematics.is_stationary"])
-        self._classify(do, space.labels)
+        self._classify(do, constants["labels"].data)
         into_object_frame = kinematics.orientation(do, radar, track)
         kinematics.motion(do, radar, track, into_object_frame)
-        kinematics.optional_fields(do, radar, track, declared, space.defaults)
-        lacks_variance, self.impossible = kinematics.covariances(
+        kinematics.optional_fields(do, radar, track, declared, constants)
+        covariances, lacks_variance, self.impossible = kinematics.covariances(
             do, radar, track, into_object_frame
         )
         self._derive_detections(do, lacks_variance)
-        self.steps = do.steps
+        self.steps = do.finish()
+        self.finite = self._find_finite(do, covariances)
+        self.checks = do.finish()
 
     def clear(self) -> None:
         """Write the parts of the outputs that are the same in every object."""
@@ -91,7 +96,7 @@ class Plan:
             table["shape.type"][:] = messages.SHAPE_BOUNDING_BOX
         self.detections["kinematics.has_twist"][:] = True
 
-    def _classify(self, do: Program, remap: bytearray) -> None:
+    def _classify(self, do: Program, remap: memoryview) -> None:
         radar, track = self.radar, self.tracks
         do.copy(radar["classifications.count"], to=track["classification.count"])
         if not radar.layout.classes:
@@ -113,18 +118,31 @@ class Plan:
         do.apply(np.logical_not, of_position, to=detection["kinematics.has_position_covariance"])
         do.apply(np.logical_not, of_velocity, to=detection["kinematics.has_twist_covariance"])
 
-    def finite(self) -> bool:
-        """Say whether every number in the outputs is finite."""
-        track = self.tracks
-        numbers = [
-            track.block(f"{POSE}.pose.position.x", f"{ACCELERATION}.covariance.{YY}"),
-            track.block("shape.dimensions.x", "shape.dimensions.z"),
+    def _find_finite(self, do: Program, covariances: Array) -> Array:
+        """Gather every number of the outputs that can vary, and test them all in one call."""
+        track, twist = self.tracks, f"{TWIST}.twist"
+        columns = [
+            *(
+                track.vector(name)
+                for name in (
+                    f"{POSE}.pose.position",
+                    f"{twist}.linear",
+                    f"{twist}.angular",
+                    f"{ACCELERATION}.accel.linear",
+                    "shape.dimensions",
+                )
+            ),
+            covariances.reshape(-1, track.rows),
+            track.stack(*(f"{block}.covariance.{YAW_YAW}" for block in (POSE, TWIST))),
+            track.stack("existence_probability"),
         ]
-        columns = [block.copy().view("<f8") for block in numbers]
-        columns.append(track["existence_probability"])
         if track.layout.classes:
             columns.append(_classes(track, "probability"))
-        return all(np.isfinite(column).all() for column in columns)
+        numbers = free = do.scratch("f8", sum(map(len, columns)))
+        for column in columns:
+            do.copy(column, to=free[: len(column)])
+            free = free[len(column) :]
+        return do.apply(np.isfinite, numbers, to=do.scratch("?", len(numbers)))
 
 
 def _classes(table: Table, field: str) -> Array:
@@ -132,5 +150,5 @@ def _classes(table: Table, field: str) -> Array:
     return table.stack(*(f"{name}.{index}.{field}" for index in range(table.layout.classes)))
 
 
-def _translate(labels: memoryview, remap: bytearray) -> None:
+def _translate(labels: memoryview, remap: memoryview) -> None:
     labels[:] = labels.tobytes().translate(remap)

@@ -17,7 +17,7 @@ class Program:
     """A list of calls, and the scratch arrays that they pass values in."""
 
     def __init__(self, rows: int, scratch: memoryview) -> None:
-        self.steps: list[Callable[[], object]] = []
+        self._steps: list[Callable[[], object]] = []
         self._rows = rows
         self._free = scratch
 
@@ -27,8 +27,13 @@ class Program:
         self._free = self._free[array.nbytes + -array.nbytes % 16 :]
         return array
 
+    def finish(self) -> list[Callable[[], object]]:
+        """Return the calls so far, and start a new list."""
+        steps, self._steps = self._steps, []
+        return steps
+
     def call(self, function: Callable[..., object], *arguments: Any) -> None:
-        self.steps.append(partial(function, *arguments))
+        self._steps.append(partial(function, *arguments))
 
     def copy(self, source: Array, *, to: Array) -> Array:
         self.call(to.__setitem__, ..., source)

@@ -71,6 +71,10 @@ class Table:
         """View a vector's x and y as the complex number x + iy."""
         return self.column(f"{vector}.x", "c16")
 
+    def vector(self, name: str) -> Array:
+        """View a vector's x, y and z as three rows."""
+        return self.stack(*(f"{name}.{axis}" for axis in "xyz"))
+
     def stack(self, *fields: str) -> Array:
         """View evenly spaced fields as one array, indexed by field and then by object."""
         at, code = self.layout.fields[fields[0]]
