@@ -30,7 +30,8 @@ SCENARIOS = {
     "6x1-100": Scenario(objects=range(1, 101)),
     "6x50-mixed": Scenario(mixed_classes=True),
     "6x200-mixed": Scenario(objects=range(200, 201), mixed_classes=True),
-    "24x200": Scenario(radars=24, rate=10, objects=range(200, 201)),
+    "6x200-10Hz": Scenario(rate=10, objects=range(200, 201)),
+    "24x200-10Hz": Scenario(radars=24, rate=10, objects=range(200, 201)),
 }
 SOAK = Scenario(objects=range(201), mixed_classes=True, frame_ids=("base_link", "radar_1", ""))
 WARM_UP = 2  # s

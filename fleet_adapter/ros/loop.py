@@ -53,7 +53,8 @@ class Loop:
         self._hidden = _HiddenFromExecutor()
         self._executor = SingleThreadedExecutor(context=node.context)
         self._executor.add_node(node)
-        self.watch([])
+        self._services = [service.handle for service in node.services]
+        self._requests = _rclpy.WaitSet(0, 0, 0, 0, len(self._services), 0, node.context.handle)
 
     def subscribe(
         self, kind: type, topic: str, qos: Any, callback: Callable[[bytes], None]
@@ -74,10 +75,7 @@ class Loop:
         """Choose the inboxes that end a wait. They are served in this order."""
         self._inboxes = {inbox.handle.pointer: inbox for inbox in inboxes}
         self._subscriptions = [inbox.handle for inbox in inboxes]
-        self._services = [service.handle for service in self._node.services]
-        self._wait_set = _rclpy.WaitSet(
-            len(inboxes), 0, 0, 0, len(self._services), 0, self._node.context.handle
-        )
+        self._wait_set = _rclpy.WaitSet(len(inboxes), 0, 0, 0, 0, 0, self._node.context.handle)
 
     def spin_once(self, seconds: float) -> None:
         """Wait, then serve one message of each inbox that has any, so that none can crowd out."""
@@ -85,13 +83,19 @@ class Loop:
         wait_set.clear_entities()
         for subscription in self._subscriptions:
             wait_set.add_subscription(subscription)
-        for service in self._services:
-            wait_set.add_service(service)
         wait_set.wait(int(seconds * 1e9))
         for pointer in wait_set.get_ready_entities("subscription"):
             inboxes[pointer].deliver()
-        if wait_set.get_ready_entities("service"):
+
+    def serve_request(self) -> bool:
+        """Answer a service request, and say whether one was waiting. This never waits."""
+        self._requests.clear_entities()
+        for service in self._services:
+            self._requests.add_service(service)
+        self._requests.wait(0)
+        if waiting := bool(self._requests.get_ready_entities("service")):
             self.spin_executor()
+        return waiting
 
     def spin_executor(self) -> None:
         """Run one waiting callback of those that rclpy set up itself."""

@@ -18,6 +18,11 @@ from fleet_adapter.ros.loop import Inbox, Loop
 from fleet_adapter.ros.topics import INPUT_QOS, MESSAGE_CLASSES, OUTPUT_QOS
 
 
+# Services are polled, because waiting on them too would make every frame's wait dearer.
+_POLL_INTERVAL = 0.05  # s
+_LONGEST_WAIT = 0.1  # s
+
+
 class FleetAdapter(Node):
     def __init__(self) -> None:
         super().__init__(NodeName().name)
@@ -39,17 +44,22 @@ class FleetAdapter(Node):
         return parameters.set_atomically(self, self._manager, parameter_list, store)
 
     def run(self, stopped: Callable[[], bool]) -> None:
-        """Serve the radars until `stopped`, which is asked at least once per report."""
+        """Serve the radars until `stopped`, which is asked after every wait."""
         self.get_logger().info(f"serving {', '.join(self._manager.pipelines)}")
         gc.freeze()  # Keeps full collections short.
-        next_report = monotonic() + PERIOD
+        next_poll, next_report = 0.0, monotonic() + PERIOD
         while not stopped():
             now = monotonic()
-            if now < next_report:
-                self._loop.spin_once(next_report - now)
-            else:
+            if now >= next_report:
                 self._report()
                 next_report += PERIOD * (1 + (now - next_report) // PERIOD)
+            wait = min(next_report - now, _LONGEST_WAIT)
+            if now >= next_poll:
+                if self._loop.serve_request():
+                    wait = 0  # More may be waiting.
+                else:
+                    next_poll = now + _POLL_INTERVAL
+            self._loop.spin_once(wait)
 
     def _connect(self, pipeline: Pipeline) -> None:
         topics = dict(pipeline.unremapped)
