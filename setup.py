@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 from setuptools import find_packages, setup
 
 manifest = ElementTree.parse("package.xml")
-BAGS = ["rosbags>=0.11.9,<0.12", "tqdm"]
+BAGS = ["rosbags~=0.11.9", "tqdm"]
 
 setup(
     name="fleet_adapter",
@@ -26,8 +26,8 @@ setup(
     install_requires=["numpy>=1.21", "pydantic>=1.8", "PyYAML>=5.4"],
     extras_require={
         "bags": BAGS,
-        "plot": [*BAGS, "matplotlib>=3.6"],
-        "test": [*BAGS, "matplotlib>=3.6", "hypothesis", "jsonschema", "pytest"],
+        "plot": [*BAGS, "matplotlib>=3.5"],
+        "test": [*BAGS, "matplotlib>=3.5", "hypothesis", "jsonschema", "pytest"],
     },
     entry_points={
         "console_scripts": [

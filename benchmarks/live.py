@@ -113,12 +113,8 @@ def soak(minutes: int, folder: str) -> int:
         for minute in range(1, minutes + 1):
             result = load.measure(60)
             lost += result["lost"]
-            print(
-                "minute {}: {lost} of {frames} frames lost, {cpu:.0f} us/frame, PSS {pss:.1f} MB".format(
-                    minute, **result
-                ),
-                flush=True,
-            )
+            line = "{lost} of {frames} frames lost, {cpu:.0f} us/frame, PSS {pss:.1f} MB"
+            print(f"minute {minute}:", line.format(**result), flush=True)
     return lost
 
 

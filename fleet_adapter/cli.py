@@ -38,11 +38,8 @@ def main() -> None:
         library = str(error.name).partition(".")[0]
         if library not in _OPTIONAL_LIBRARIES:
             raise
-        extra = "plot" if options.run is _plot else "bags"
-        sys.exit(
-            f"This command needs {library}. "
-            f"In the fleet_adapter source folder, run: pip install '.[{extra}]'"
-        )
+        needed = "'rosbags~=0.11.9' tqdm" + (" matplotlib" if options.run is _plot else "")
+        sys.exit(f"This command needs {library}. Run: pip install {needed}")
 
 
 def _check(options: argparse.Namespace) -> None:

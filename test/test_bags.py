@@ -303,6 +303,12 @@ def test_summary_gives_the_cause_that_diagnostics_would(tmp_path, fault):
     assert STAGED[fault][1] in faulty
 
 
+def test_wrong_times_in_the_metadata_invent_no_fault(tmp_path):
+    record(Drive(SIX_RADARS, {}), 3, tmp_path / "in")
+    edit_metadata(tmp_path / "in", lambda m: m["duration"].update(nanoseconds=10**10))
+    assert convert(tmp_path / "in", tmp_path / "out", load_vehicle(SIX)).count("  OK") == 6
+
+
 def test_converting_nothing_fails_and_names_the_unread_topics(tmp_path):
     done = cli(
         "convert",

@@ -27,13 +27,17 @@ def test_check_refuses_an_illegal_node_name(option):
 
 
 @pytest.mark.parametrize(
-    ("library", "arguments", "extra"),
-    [("rosbags", ["init", "bag"], "bags"), ("matplotlib", ["plot", "bag", "-o", "a.png"], "plot")],
+    ("library", "arguments", "last"),
+    [
+        ("rosbags", ["init", "bag"], "tqdm"),
+        ("matplotlib", ["plot", "bag", "-o", "a.png"], "matplotlib"),
+    ],
 )
-def test_missing_extra_gives_the_install_command(library, arguments, extra):
+def test_missing_extra_gives_the_install_command(library, arguments, last):
     hide = (
         f"import sys; sys.modules['{library}'] = None; from fleet_adapter.cli import main; main()"
     )
     done = python("-c", hide, *arguments)
     assert done.returncode == 1
-    assert done.stderr.endswith(f"pip install '.[{extra}]'\n")
+    assert "Run: pip install 'rosbags" in done.stderr
+    assert done.stderr.split()[-1] == last

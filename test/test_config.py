@@ -160,6 +160,7 @@ def test_mistake_is_named_with_file_line_and_key(refusal, line, message):
         ("radars:\n\ta:\n", "use spaces, not tabs"),
         ("common:\n  topics: {objects: /a/{name}/b}\n", "put a topic that has {name} in quotes"),
         ("radars: !include other.yaml", "the tag !include is not supported"),
+        ("radars:\u00a0\n  a:\n", "line 1 has the character U+00A0"),
         ("radars: *nothing", "undefined alias"),
         ('a: "\\UFFFFFFFF"', "invalid YAML"),
         ("# 5°\nradars: {a: }".encode("latin-1"), "is not UTF-8 text"),

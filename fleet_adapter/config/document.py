@@ -4,6 +4,7 @@ Scalars stay text, booleans aside, and the rule of each key decides what the tex
 `1e-3` is a number, `010` is ten, and a radar may be called `no`. A missing value is "".
 """
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -127,7 +128,13 @@ def _syntax_error(error: yaml.MarkedYAMLError) -> tuple[str, Any]:
     mark = error.problem_mark
     if error.context_mark and mark and error.context_mark.line != mark.line:
         cause += f" (from line {error.context_mark.line + 1})"
-    if "'\\t'" in cause:
+    text = getattr(mark, "buffer", None) or ""
+    if space := re.search("^[^#\n]*[\u00a0\u2000-\u200b\u202f\u3000]", text, re.MULTILINE):
+        line = text.count("\n", 0, space.end()) + 1
+        cause += (
+            f"; line {line} has the character U+{ord(space[0][-1]):04X}, which is no plain space"
+        )
+    elif "'\\t'" in cause:
         cause += "; use spaces, not tabs"
     elif mark and "{name}" in (mark.get_snippet(max_length=500) or ""):
         cause += _QUOTE_HINT

@@ -29,7 +29,7 @@ def plot(bag: Path, target: Path, seconds: float | None, reach: float) -> None:
         raise BagError("--range must be greater than 0")
     seconds, views = snapshot(bag, seconds)
     picture = io.BytesIO()
-    with matplotlib.rc_context({"text.parse_math": False, "text.usetex": False}):
+    with matplotlib.rc_context({"text.usetex": False}):
         figure = draw(views, f"{bag.absolute().name} at {seconds:.2f} s", reach)
         figure.savefig(picture, format=target.suffix[1:].lower(), dpi=110, bbox_inches="tight")
     target.write_bytes(picture.getvalue())
@@ -62,15 +62,15 @@ def draw(views: dict[str, View | None], title: str, reach: float) -> Figure:
             xlim=(max(ys) + widen, min(ys) - widen), ylim=(min(xs) - _MARGIN, max(xs) + _MARGIN)
         )
         axes.set(aspect="equal", xlabel="y, to the left (m)", ylabel="x, forward (m)")
-        axes.set_title(printable(frame_id) or "(no frame id)", fontsize="medium")
+        axes.set_title(_literal(frame_id) or "(no frame id)", fontsize="medium")
         axes.grid(color="0.92")
         axes.set_axisbelow(True)
         axes.plot(0, 0, "k^")
         _draw_boxes(axes, boxes, POINTS / 72 / inches_per_metre)
 
-    figure.suptitle(f"{printable(title)}\narrows: {_ARROW_SECONDS} s of travel")
+    figure.suptitle(f"{_literal(title)}\narrows: {_ARROW_SECONDS} s of travel")
     keys = [Patch(color=colours[name], label=_legend(name, view)) for name, view in views.items()]
-    figure.legend(handles=keys, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=2 * across)
+    figure.legend(handles=keys, loc="upper center", bbox_to_anchor=(0.5, 0), ncol=2 * across)
     return figure
 
 
@@ -90,6 +90,11 @@ def _draw_boxes(axes: Axes, boxes: list[tuple[Box, Any]], text_height: float) ->
     labels.draw()
 
 
+def _literal(text: str) -> str:
+    """Keep matplotlib from reading users' text as a formula."""
+    return printable(text).replace("$", r"\$")
+
+
 def _on_page(vector: complex) -> tuple[float, float]:
     return vector.imag, vector.real
 
@@ -101,7 +106,7 @@ def _colours(count: int) -> list[Any]:
 
 
 def _legend(name: str, view: View | None) -> str:
-    name = printable(name).lstrip("_")  # matplotlib hides labels that start with an underscore.
+    name = _literal(name).lstrip("_")  # matplotlib hides labels that start with an underscore.
     if view is None:
         return f"{name} (no frame)"
     return f"{name} ({view.non_finite} non-finite, not drawn)" if view.non_finite else name

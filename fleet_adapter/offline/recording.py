@@ -3,34 +3,51 @@
 import re
 import shlex
 from collections import Counter
-from collections.abc import Collection, Generator
+from collections.abc import Collection, Generator, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import yaml
 
 from fleet_adapter.offline import BagError
-from fleet_adapter.offline.storage import FOREVER, Channel, Message, open_storage, unpacked
+from fleet_adapter.offline.storage import (
+    FOREVER,
+    Channel,
+    McapFile,
+    Message,
+    SqliteFile,
+    open_storage,
+    unpacked,
+)
 
 
 class Recording:
     """A rosbag2 folder or a bare storage file.
 
-    Of a folder's metadata only the file names, counts and times are believed. rosbags' own
-    folder reader drops a topic whose QoS differs between the metadata and the file.
+    Of a folder's metadata only the file names and counts are believed. Humble writes wrong times
+    for split bags, and rosbags' own folder reader drops a topic whose QoS differs from the file's.
     """
 
     def __init__(self, path: Path) -> None:
         self.path = path = path.parent if path.name == "metadata.yaml" else path
         self.counts: Counter[Channel] = Counter()
-        self.start = self.end = 0  # Record times in nanoseconds.
+        self._spans: dict[Path, tuple[int, int] | None] = {}  # Of the files opened so far.
+        self.start = self.end = 0  # Their first and last record time, in nanoseconds.
         if not path.exists():
             raise BagError(f"{path} does not exist")
         if path.is_dir():
             self._read_metadata()
         else:
             self._files = [path]
-            with open_storage(path) as storage:
-                self.counts, (self.start, self.end) = storage.counts, storage.span
+            with self._open(path) as storage:
+                self.counts = storage.counts
+
+    def measure(self) -> None:
+        """Make `start` and `end` those of the whole bag, as a full read would."""
+        for file in self._files:
+            if file not in self._spans:
+                with self._open(file):
+                    pass
 
     def topics(self, message_type: str) -> list[str]:
         return sorted(channel.topic for channel in self.counts if channel.type == message_type)
@@ -41,7 +58,7 @@ class Recording:
         """Yield messages in recorded order. A full read that finds too few raises at its end."""
         total: Counter[Channel] = Counter()
         for file in self._files:
-            with open_storage(file) as storage:
+            with self._open(file) as storage:
                 found: Counter[Channel] = Counter()
                 for channel, time, data in storage.read(wanted, span):
                     found[channel] += 1
@@ -51,6 +68,14 @@ class Recording:
             total += found
         if span == FOREVER and (lack := _shortfall(wanted, total, self.counts)):
             raise self._needs_reindex(f"does not hold what its metadata.yaml lists: {lack}")
+
+    @contextmanager
+    def _open(self, file: Path) -> Iterator[McapFile | SqliteFile]:
+        with open_storage(file) as storage:
+            self._spans[file] = storage.span if storage.counts.total() else None
+            if times := [time for span in self._spans.values() for time in span or ()]:
+                self.start, self.end = times[0], max(times)
+            yield storage
 
     def _read_metadata(self) -> None:
         present = sorted(file for file in self.path.iterdir() if _STORAGE.search(file.name))
@@ -62,8 +87,6 @@ class Recording:
             content = yaml.safe_load((self.path / "metadata.yaml").read_bytes())
             bag = content["rosbag2_bagfile_information"]
             self._files = [self.path / Path(name).name for name in bag["relative_file_paths"]]
-            self.start = int(bag["starting_time"]["nanoseconds_since_epoch"])
-            self.end = self.start + int(bag["duration"]["nanoseconds"])
             for entry in bag["topics_with_message_count"]:
                 topic = entry["topic_metadata"]
                 self.counts[Channel(str(topic["name"]), str(topic["type"]))] += entry[

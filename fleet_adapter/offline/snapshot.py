@@ -40,6 +40,7 @@ def snapshot(bag: Path, seconds: float | None) -> tuple[float, dict[str, View | 
         raise BagError(
             f"{bag} has no detections or tracks; run `fleet-adapter convert` on it first"
         )
+    recording.measure()
     length = (recording.end - recording.start) / 1e9
     seconds = length / 2 if seconds is None else seconds
     if not 0 <= seconds <= length + _REACH / 1e9:

@@ -113,7 +113,8 @@ def open_storage(path: Path) -> Iterator[McapFile | SqliteFile]:
                 raise
             cause = str(error).rstrip(".") or type(error).__name__
             raise BagError(
-                f"{path} is cut off, damaged or unindexed ({cause}). Repair it with: {repair}"
+                f"{path} is cut off, damaged or unindexed ({cause}). Repair it with: {repair}",
+                f"Then use {fixed} as the bag.",
             ) from None
 
 

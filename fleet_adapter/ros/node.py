@@ -17,7 +17,6 @@ from fleet_adapter.ros.diagnostics import Diagnostics
 from fleet_adapter.ros.loop import Inbox, Loop
 from fleet_adapter.ros.topics import INPUT_QOS, MESSAGE_CLASSES, OUTPUT_QOS
 
-
 # Services are polled, because waiting on them too would make every frame's wait dearer.
 _POLL_INTERVAL = 0.05  # s
 _LONGEST_WAIT = 0.1  # s

@@ -105,11 +105,8 @@ def test_frozen_subscriber_blocks_nothing(rig):
     subscriber = rig.run(sys.executable, PEER, "subscribe", "watched")
     rig.until(lambda: "tracks" in subscriber.log and "detections" in subscriber.log)
     subscriber.send_signal(signal.SIGSTOP)
-    tracks = rig.received["/watched/tracks"]
-    for number in range(30):  # Three times the history.
-        data = frame(50, stamp=10**9 + number)
-        rig.send("/watched/objects", "objects", data)
-        rig.until(lambda data=data: tracks[-1][4:12] == data[4:12])
+    for _ in range(30):  # Three times the history.
+        rig.convert("watched", count=50)
         rig.convert("other")
     assert rig.values("watched")["frames dropped: failed"] == "0"
     adapter.terminate()

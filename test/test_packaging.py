@@ -1,0 +1,26 @@
+import shutil
+import subprocess
+import sys
+
+import pytest
+from helpers import ROOT, python
+
+
+def test_wheel_works_outside_the_checkout(tmp_path):
+    pytest.importorskip("setuptools", "70.1", reason="an older setuptools cannot build a wheel")
+    leftovers = shutil.ignore_patterns(".*", "build", "install", "log", "*.egg-info")
+    source = shutil.copytree(ROOT, tmp_path / "source", ignore=leftovers)
+    python("-c", "from setuptools.build_meta import *; build_wheel('..')", cwd=source, check=True)
+    [wheel] = tmp_path.glob("*.whl")
+    site = tmp_path / "site"
+    shutil.unpack_archive(wheel, site, "zip")
+
+    def modules(root):
+        return {file.relative_to(root) for file in root.glob("fleet_adapter/**/*.py")}
+
+    assert modules(site) == modules(ROOT)
+    [share] = site.glob("*.data/data/share/fleet_adapter")
+    assert (share / "launch/fleet_adapter.launch.py").exists()
+    assert (share / "schema/vehicle.schema.json").exists()
+    command = [sys.executable, "-m", "fleet_adapter", "check", share / "config/six_radars.yaml"]
+    assert b"OK" in subprocess.check_output(command, cwd=site)
