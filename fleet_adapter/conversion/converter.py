@@ -36,10 +36,10 @@ class Converter:
             self._cleared_classes, self._cleared_count = frame.classes, frame.count
         self._space.constants[:] = profile.constants
         frame.unpack_into(plan.radar)
-        for step in plan.steps:
-            step()
+        for function, arguments in plan.steps:
+            function(*arguments)
         detections(pack_message(frame.header, plan.detections, frame.class_counts))
         tracks(pack_message(frame.header, plan.tracks, frame.class_counts))
-        for step in plan.checks:
-            step()
+        for function, arguments in plan.checks:
+            function(*arguments)
         return 0 not in plan.finite.tobytes(), plan.impossible.tobytes().count(1)

@@ -4,20 +4,26 @@ A node wakes with cold caches, and then slicing, allocating and choosing cost mo
 arithmetic. So a program holds finished calls on views of buffers that never move.
 """
 
+import inspect
+import operator
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from fleet_adapter.wire.table import Array
 
+Step = tuple[Callable[..., object], tuple[Any, ...]]
+
+_ZERO = np.array(0.0)
+_PUTMASK = inspect.unwrap(np.putmask)  # Without its dispatch to other array libraries.
+
 
 class Program:
     """A list of calls, and the scratch arrays that they pass values in."""
 
     def __init__(self, rows: int, scratch: memoryview) -> None:
-        self._steps: list[Callable[[], object]] = []
+        self._steps: list[Step] = []
         self._rows = rows
         self._free = scratch
 
@@ -27,16 +33,16 @@ class Program:
         self._free = self._free[array.nbytes + -array.nbytes % 16 :]
         return array
 
-    def finish(self) -> list[Callable[[], object]]:
+    def finish(self) -> list[Step]:
         """Return the calls so far, and start a new list."""
         steps, self._steps = self._steps, []
         return steps
 
     def call(self, function: Callable[..., object], *arguments: Any) -> None:
-        self._steps.append(partial(function, *arguments))
+        self._steps.append((function, arguments))
 
     def copy(self, source: Array, *, to: Array) -> Array:
-        self.call(to.__setitem__, ..., source)
+        self.call(operator.setitem, to, ..., source)
         return to
 
     def apply(self, function: np.ufunc, *operands: Array, to: Array) -> Array:
@@ -44,7 +50,4 @@ class Program:
         return to
 
     def zero(self, values: Array, *, where: Array) -> None:
-        self.call(np.putmask, values, where, _ZERO)
-
-
-_ZERO = np.array(0.0)
+        self.call(_PUTMASK, values, where, _ZERO)

@@ -7,6 +7,7 @@ and cut back on the way out.
 """
 
 import struct
+from functools import lru_cache
 
 from fleet_adapter.wire.cdr import LITTLE_ENDIAN, ORIGIN, DecodeError, byte_order, text
 from fleet_adapter.wire.messages import RADAR_OBJECT
@@ -19,26 +20,25 @@ _BARE = layout(RADAR_OBJECT, 0)
 _CLASS_SIZE = layout(RADAR_OBJECT, 1).size - _BARE.size
 _CLASS_COUNT = _BARE.offset("classifications.count")
 _UINT32 = {order: struct.Struct(order + "I") for order in "<>"}
-_STAMP_AND_LENGTH = {order: struct.Struct(order + "iII") for order in "<>"}
-_FRAME_ID = ORIGIN + _STAMP_AND_LENGTH["<"].size
+_AFTER_STAMP = ORIGIN + struct.calcsize("<iI")
+_PADDING = {0: bytes(4), 4: b""}  # Of the first object, by the header's length modulo 8.
+
+
+@lru_cache(64)
+def _header(id_length: int, order: str) -> struct.Struct:
+    """Encapsulation, stamp, frame id and object count: all that precedes the first object."""
+    return struct.Struct(f"{order}{ORIGIN}s iI I{id_length}s{-id_length % 4}x I")
 
 
 def pack_header(sec: int, nanosec: int, frame_id: bytes, count: int) -> bytes:
     """Write all that precedes the first object. `frame_id` includes its terminator."""
-    return b"".join(
-        (
-            LITTLE_ENDIAN,
-            _STAMP_AND_LENGTH["<"].pack(sec, nanosec, len(frame_id)),
-            frame_id,
-            bytes(-len(frame_id) % 4),
-            _UINT32["<"].pack(count),
-        )
-    )
+    length = len(frame_id)
+    return _header(length, "<").pack(LITTLE_ENDIAN, sec, nanosec, length, frame_id, count)
 
 
 def without_stamp(data: bytes) -> bytes:
     """Cut the stamp out of a message that starts with a header, to compare it with another."""
-    return data[:ORIGIN] + data[_FRAME_ID - _UINT32["<"].size :]
+    return data[:ORIGIN] + data[_AFTER_STAMP:]
 
 
 class Frame:
@@ -52,17 +52,16 @@ class Frame:
         self.classes = 0  # The largest class count.
         self.class_counts: list[int] | None = None  # Given only where they differ.
         try:
-            sec, nanosec, length = _STAMP_AND_LENGTH[order].unpack_from(data, ORIGIN)
-            count_at = _FRAME_ID + length + -length % 4
-            self.count: int = _UINT32[order].unpack_from(data, count_at)[0]
-            frame_id = data[_FRAME_ID : _FRAME_ID + length]
+            (id_length,) = _UINT32[order].unpack_from(data, _AFTER_STAMP)
+            _, sec, nanosec, _, frame_id, count = _header(id_length, order).unpack_from(data)
             text(frame_id)
-            self.header = pack_header(sec, nanosec, frame_id, self.count)
+            if count > MAX_OBJECTS:
+                raise DecodeError(f"{count} objects are over the limit of {MAX_OBJECTS}")
+            self.count: int = count
+            self.header = header = pack_header(sec, nanosec, frame_id, count)
             # Where the first object would start if its padding came before it.
-            self._start = len(self.header) + (ORIGIN - len(self.header)) % 8
-            if self.count > MAX_OBJECTS:
-                raise DecodeError(f"{self.count} objects are over the limit of {MAX_OBJECTS}")
-            if self.count:
+            self._start = len(header) + len(_PADDING[len(header) % 8])
+            if count:
                 self._count_classes()
         except struct.error:
             raise DecodeError("the message is cut short") from None
@@ -73,11 +72,7 @@ class Frame:
         (self.classes,) = read(data, at)
         size = _BARE.size + self.classes * _CLASS_SIZE
         end = self._start + self.count * size
-        if (
-            end > len(data)
-            or memoryview(data)[at:end].cast("I")[:: size // 4].tobytes()
-            != data[at : at + 4] * self.count
-        ):
+        if end > len(data) or not _same_uint32(data, at, end, size):
             self.class_counts = counts = []
             for _ in range(self.count):
                 (classes,) = read(data, at)
@@ -105,13 +100,22 @@ class Frame:
         rows[:head] = data[start : start + head]
 
 
+def _same_uint32(data: bytes, first: int, end: int, step: int) -> bool:
+    """Say whether evenly spaced numbers are all equal, comparing them byte by byte."""
+    for at in first, first + 1, first + 2, first + 3:
+        column = data[at:end:step]
+        if column != column[:1] * len(column):
+            return False
+    return True
+
+
 def pack_message(header: bytes, table: Table, class_counts: list[int] | None = None) -> bytes:
     """Write a header and a table's objects as one message.
 
     `class_counts` is for output tables, whose class lists end at the first float64.
     """
     rows, head = table.bytes, table.layout.first_float64
-    padding = bytes((ORIGIN - len(header)) % 8)
+    padding = _PADDING[len(header) % 8]
     if class_counts is None:
         return b"".join((header, rows[:head], padding, rows[head:]))
     pieces: list[bytes | memoryview] = [header]
