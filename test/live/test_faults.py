@@ -104,6 +104,7 @@ def test_frozen_subscriber_blocks_nothing(rig):
     adapter = rig.start("watched", "other")
     subscriber = rig.run(sys.executable, PEER, "subscribe", "watched")
     rig.until(lambda: "tracks" in subscriber.log and "detections" in subscriber.log)
+    rig.pause(2)  # Frozen in the middle of its first exchange, it could hold a lock of Fast DDS.
     subscriber.send_signal(signal.SIGSTOP)
     for _ in range(30):  # Three times the history.
         rig.convert("watched", count=50)
