@@ -65,6 +65,14 @@ def test_frames_without_any_radar_info_publisher_say_so(pipeline):
     )
 
 
+def test_a_refusing_middleware_is_named(pipeline):
+    drive(pipeline, None, 0, 1)
+    pipeline.counters.failed.record(1, "out of memory")
+    assert status(pipeline, 1.2).message.startswith("some frames cannot be published from ")
+    pipeline.counters.failed.record(5, "out of memory")
+    assert status(pipeline, 5.2).message.startswith("frames cannot be published from ")
+
+
 def test_stamps_and_unknown_field_names_never_matter(pipeline):
     pipeline.on_radar_info(radar_info(0, ""), 0)
     pipeline.on_radar_info(radar_info(9, "", [*DECLARED, "colour"]), 0)

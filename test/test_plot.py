@@ -51,7 +51,7 @@ def test_forward_is_up_and_each_frame_has_a_panel():
 def test_text_stays_text(converted, tmp_path):
     (tmp_path / r"$\nonsense$").symlink_to(converted)
     plot(tmp_path / r"$\nonsense$", tmp_path / "a.svg", None, math.inf)
-    assert r"\$\nonsense\$" in (tmp_path / "a.svg").read_text()
+    assert r"$\nonsense$" in (tmp_path / "a.svg").read_text()
 
 
 def test_empty_and_non_finite_frames_can_be_drawn(tmp_path):

@@ -33,6 +33,7 @@ def ros_program(name: str) -> Iterator[Callable[[], bool]]:
         import fleet_adapter.ros.topics  # noqa: F401
     except ImportError as error:
         sys.exit(f"{name} needs a sourced ROS 2 with the Autoware messages: {error}")
+    from rclpy.exceptions import ParameterException
     from rclpy.signals import SignalHandlerOptions
 
     from fleet_adapter.config import ConfigError
@@ -43,7 +44,7 @@ def ros_program(name: str) -> Iterator[Callable[[], bool]]:
         sys.exit(f"{name}: {error}")
     try:
         yield lambda: bool(received)
-    except ConfigError as error:
+    except (ConfigError, ParameterException) as error:
         sys.exit(str(error))
     finally:
         rclpy.shutdown()

@@ -42,6 +42,7 @@ def test_overrides_apply_and_those_for_other_nodes_pass(rig):
     ("override", "message"),
     [
         ("radars.a.default_sise_x:=3", "did you mean 'default_size_x'?"),
+        ("use_sim_time:=1", "use_sim_time"),
         ("radar.a.timeout:=3", "did you mean 'radars.a.timeout'?"),
         ("default_size_x:=3", "did you mean 'radars.a.default_size_x'?"),
     ],
