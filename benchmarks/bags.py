@@ -12,26 +12,30 @@ from statistics import median
 
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT))
+os.environ["OPENBLAS_NUM_THREADS"] = "1"  # As in the command.
 ADAPTER = [sys.executable, "-m", "fleet_adapter"]
 CONFIG = ROOT / "config/six_radars.yaml"
 
 
 def copy_only(source: Path, converted: Path, target: Path, storage: str) -> None:
-    """Print the seconds taken to read `source` and to write the messages of `converted`."""
+    """Read `source`, write the messages of `converted`, and print the time spent holding those."""
     from fleet_adapter.offline.recording import Recording
     from fleet_adapter.offline.writer import new_bag
 
+    started = time.perf_counter()
     outputs = Recording(converted)
     roles = {c.topic: "tracks" if "Tracked" in c.type else "detections" for c in outputs.counts}
     messages = list(outputs.read(outputs.counts))
-    started = time.perf_counter()
+    loading = time.perf_counter() - started
     inputs = Recording(source)
     for _ in inputs.read(inputs.counts):
         pass
     with new_bag(target, storage, roles) as write:
         for channel, stamp, data in messages:
             write(channel.topic, stamp, data)
-    print(time.perf_counter() - started)
+    started = time.perf_counter()
+    del messages
+    print(loading + time.perf_counter() - started)
 
 
 def run(*command: object) -> tuple[float, float, str]:
@@ -72,8 +76,10 @@ def main() -> None:
                         "--storage",
                         storage,
                     )
-                    floor = run(sys.executable, __file__, "copy", drive, converted, copied, storage)
-                    results.append((taken, float(floor[2]), peak))
+                    total, _, holding = run(
+                        sys.executable, __file__, "copy", drive, converted, copied, storage
+                    )
+                    results.append((taken, total - float(holding), peak))
                     rmtree(converted)
                     rmtree(copied)
                 taken, floor, peak = map(median, zip(*results, strict=True))

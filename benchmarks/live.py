@@ -126,8 +126,8 @@ def main() -> None:
         help="one process with upstream's node for each radar name that is appended to the command",
     )
     parser.add_argument("--scenarios", nargs="+", choices=SCENARIOS, default=list(SCENARIOS))
-    parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--seconds", type=float, default=10, help="of each measurement")
+    parser.add_argument("--rounds", type=int, default=4)
+    parser.add_argument("--seconds", type=float, default=6, help="of each measurement")
     parser.add_argument("--soak", type=int, metavar="MINUTES", help="run only the soak test")
     options = parser.parse_args()
     isolate()
