@@ -3,13 +3,13 @@
 import argparse
 import math
 import os
-import signal
 import sys
 from pathlib import Path
 
 from fleet_adapter.check import describe
 from fleet_adapter.config import ConfigError, NodeName, load_vehicle
 from fleet_adapter.offline import BagError
+from fleet_adapter.scratch import end_on_signals
 from fleet_adapter.simulation.options import add_drive_options
 from fleet_adapter.text import printable
 
@@ -19,9 +19,7 @@ _OPTIONAL_LIBRARIES = ("rosbags", "tqdm", "matplotlib")
 def main() -> None:
     options = _parser().parse_args()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin at start.
-    for number in signal.SIGTERM, signal.SIGHUP:
-        if signal.getsignal(number) is signal.SIG_DFL:
-            signal.signal(number, signal.default_int_handler)  # Clean up as after Ctrl-C.
+    end_on_signals()
     try:
         options.run(options)
         sys.stdout.flush()
@@ -31,9 +29,6 @@ def main() -> None:
         os._exit(1)  # A normal exit would flush again.
     except OSError as error:
         sys.exit(printable(str(error)))
-    except KeyboardInterrupt:
-        print("Interrupted.", file=sys.stderr)
-        sys.exit(128 + signal.SIGINT)
     except ModuleNotFoundError as error:
         library = str(error.name).partition(".")[0]
         if library not in _OPTIONAL_LIBRARIES:

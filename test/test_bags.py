@@ -288,8 +288,38 @@ def test_interruption_leaves_nothing_behind(tmp_path, number):
             time.sleep(0.05)
         run.send_signal(number)
         assert run.stderr.read() == b"Interrupted.\n"
-    assert run.returncode != 0
+    assert run.returncode == 128 + number
     assert not list(tmp_path.iterdir())
+
+
+SIGNAL_INSIDE_A_LIBRARY = """
+import contextlib, signal
+from rosbags.rosbag2 import Writer
+from fleet_adapter import cli
+
+def swallow_a_signal(*arguments, **options):
+    with contextlib.suppress(BaseException):
+        signal.raise_signal(signal.SIGTERM)
+    return write(*arguments, **options)
+
+write, Writer.write = Writer.write, swallow_a_signal
+cli.main()
+"""
+
+
+@pytest.mark.parametrize(("handler", "code", "left"), [("SIG_DFL", 143, 0), ("SIG_IGN", 0, 1)])
+def test_no_library_can_swallow_a_signal_but_an_ignored_one_stays_so(tmp_path, handler, code, left):
+    write_bag(tmp_path / "in", compression="FILE")  # Is unpacked into TMPDIR.
+    work = tmp_path / "work"
+    work.mkdir()
+    arguments = "convert", tmp_path / "in", work / "out", "--config", SYNTHETIC / "vehicle.yaml"
+    done = subprocess.run(
+        [sys.executable, "-c", SIGNAL_INSIDE_A_LIBRARY, *arguments],
+        env=os.environ | CHECKOUT_FIRST | {"TMPDIR": str(work)},
+        preexec_fn=lambda: signal.signal(signal.SIGTERM, getattr(signal, handler)),
+    )
+    assert done.returncode == code
+    assert len(list(work.iterdir())) == left
 
 
 @pytest.mark.parametrize("fault", STAGED)

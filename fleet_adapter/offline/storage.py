@@ -8,12 +8,13 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import gettempdir
 from typing import NamedTuple
 
 from rosbags.rosbag2.storage_mcap import McapReader, Schema, zstd  # type: ignore[attr-defined]
 
 from fleet_adapter.offline import BagError
+from fleet_adapter.scratch import scratch_folder
 
 FOREVER = (0, 2**63 - 1)
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
@@ -104,7 +105,7 @@ def open_storage(path: Path) -> Iterator[McapFile | SqliteFile]:
         try:
             if plain != path:
                 repair = f"zstd -d -c {shlex.quote(str(path))} > {broken}; {repair}"
-                plain = Path(stack.enter_context(TemporaryDirectory()), plain.name)
+                plain = stack.enter_context(scratch_folder(Path(gettempdir()))) / plain.name
                 with zstd.open(source) as packed, plain.open("wb") as copy:
                     shutil.copyfileobj(packed, copy)
             yield (McapFile if plain.suffix == ".mcap" else SqliteFile)(plain, stack)

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Final
 from urllib.parse import quote
 
@@ -24,6 +23,7 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
 from fleet_adapter.offline import BagError
+from fleet_adapter.scratch import scratch_folder
 from fleet_adapter.wire.messages import FIELDS, TOPIC_TYPES, definition
 
 _METADATA_VERSION: Final = 8  # Humble cannot read the QoS of version 9.
@@ -70,11 +70,9 @@ def new_bag(
     if not path.parent.is_dir():
         raise BagError(f"cannot write {path}: there is no folder {path.parent}")
     try:
-        with TemporaryDirectory(prefix=".partial-", dir=path.parent) as staging:
+        with scratch_folder(path.parent) as staging:
             plugin = StoragePlugin[storage.upper()]
-            writer = _Writer(
-                Path(staging, path.name), version=_METADATA_VERSION, storage_plugin=plugin
-            )
+            writer = _Writer(staging / path.name, version=_METADATA_VERSION, storage_plugin=plugin)
             if plugin is StoragePlugin.MCAP:
                 writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
             with writer:
