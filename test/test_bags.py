@@ -12,7 +12,7 @@ from contextlib import closing
 import pytest
 import yaml
 from codec import INFO, OBJECTS, STORE, read_bag
-from helpers import CHECKOUT_FIRST, ROOT, SYNTHETIC, cli, frame, outputs
+from helpers import CHECKOUT_FIRST, ROOT, SYNTHETIC, cli, frame, outputs, python
 from rosbags.highlevel import AnyReader
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 from staged import STAGED
@@ -308,14 +308,18 @@ cli.main()
 
 
 @pytest.mark.parametrize(("handler", "code", "left"), [("SIG_DFL", 143, 0), ("SIG_IGN", 0, 1)])
-def test_no_library_can_swallow_a_signal_but_an_ignored_one_stays_so(tmp_path, handler, code, left):
+def test_no_library_can_swallow_a_signal_but_an_ignored_one_stays_so(
+    tmp_path, monkeypatch, handler, code, left
+):
     write_bag(tmp_path / "in", compression="FILE")  # Is unpacked into TMPDIR.
     work = tmp_path / "work"
     work.mkdir()
+    monkeypatch.setenv("TMPDIR", str(work))
     arguments = "convert", tmp_path / "in", work / "out", "--config", SYNTHETIC / "vehicle.yaml"
-    done = subprocess.run(
-        [sys.executable, "-c", SIGNAL_INSIDE_A_LIBRARY, *arguments],
-        env=os.environ | CHECKOUT_FIRST | {"TMPDIR": str(work)},
+    done = python(
+        "-c",
+        SIGNAL_INSIDE_A_LIBRARY,
+        *arguments,
         preexec_fn=lambda: signal.signal(signal.SIGTERM, getattr(signal, handler)),
     )
     assert done.returncode == code
