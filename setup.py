@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 from setuptools import find_packages, setup
 
 manifest = ElementTree.parse("package.xml")
-BAGS = ["rosbags~=0.11.9", "tqdm"]
+BAGS = ["rosbags~=0.11.9", "mcap>=1.2", "tqdm"]
 
 setup(
     name="fleet_adapter",

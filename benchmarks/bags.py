@@ -19,8 +19,8 @@ CONFIG = ROOT / "config/six_radars.yaml"
 
 def copy_only(source: Path, converted: Path, target: Path, storage: str) -> None:
     """Read `source`, write the messages of `converted`, and print the time spent holding those."""
-    from fleet_adapter.offline.recording import Recording
-    from fleet_adapter.offline.writer import new_bag
+    from fleet_adapter.bags.recording import Recording
+    from fleet_adapter.bags.writer import new_bag
 
     started = time.perf_counter()
     outputs = Recording(converted)

@@ -13,7 +13,7 @@ with ros_program("floor") as stopped:
     from fleet_adapter.config import load_vehicle
     from fleet_adapter.manager import Manager
     from fleet_adapter.ros.loop import Loop
-    from fleet_adapter.ros.topics import INPUT_QOS, MESSAGE_CLASSES, OUTPUT_QOS
+    from fleet_adapter.ros.topics import message_class, qos
     from fleet_adapter.simulation.ars548 import radar_info
 
     loop, ready_made = Loop(Node("floor")), {}
@@ -21,21 +21,28 @@ with ros_program("floor") as stopped:
     def connect(pipeline):
         topics = dict(pipeline.settings.topics)
         detections, tracks = (
-            loop.advertise(MESSAGE_CLASSES[role], topics[role], OUTPUT_QOS)
+            loop.advertise(message_class(role), topics[role], qos("tracks"))
             for role in ("detections", "tracks")
         )
         pipeline.on_radar_info(radar_info(0, ""), 0)
 
         def on_objects(data):
             if not (outputs := ready_made.setdefault(len(data), [])):
-                pipeline.on_objects(
-                    data, 0, *[lambda out: outputs.append(memoryview(out)[12:])] * 2
-                )
+                for port in pipeline.outputs:
+                    port.send = lambda out: outputs.append(memoryview(out)[12:])
+                pipeline.on_objects(data, 0)
             detections(data[:12] + outputs[0])
             tracks(data[:12] + outputs[1])
 
-        return loop.subscribe(MESSAGE_CLASSES["objects"], topics["objects"], INPUT_QOS, on_objects)
+        return loop.subscribe(
+            message_class("objects"), topics["objects"], qos("objects"), on_objects
+        )
 
-    loop.watch([connect(pipeline) for pipeline in Manager(load_vehicle(sys.argv[1]))])
+    loop.watch(
+        [
+            connect(pipeline)
+            for pipeline in Manager(load_vehicle(sys.argv[1]), list, 0).pipelines.values()
+        ]
+    )
     while not stopped():
         loop.spin_once(0.5)

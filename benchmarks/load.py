@@ -17,7 +17,7 @@ import numpy as np
 from rclpy.node import Node
 
 from fleet_adapter.ros.loop import Loop
-from fleet_adapter.ros.topics import INPUT_QOS, MESSAGE_CLASSES, OUTPUT_QOS
+from fleet_adapter.ros.topics import message_class, qos
 from fleet_adapter.simulation.ars548 import radar_info, radar_objects
 from fleet_adapter.simulation.scene import objects_at
 from fleet_adapter.wire.cdr import decode, encode
@@ -78,12 +78,14 @@ class Load(AbstractContextManager):
         inboxes = []
         for name in scenario.names:
             for role, pattern in TOPICS.items():
-                kind, topic = MESSAGE_CLASSES[role], pattern.format(name=name)
+                kind, topic = message_class(role), pattern.format(name=name)
                 if role in ("objects", "radar_info"):
-                    self._publish[name, role] = loop.advertise(kind, topic, INPUT_QOS)
+                    self._publish[name, role] = loop.advertise(kind, topic, qos("objects"))
                 else:
                     inboxes.append(
-                        loop.subscribe(kind, topic, OUTPUT_QOS, partial(self._receive, name, role))
+                        loop.subscribe(
+                            kind, topic, qos("tracks"), partial(self._receive, name, role)
+                        )
                     )
         loop.watch(inboxes)
         self._info = radar_info(0, "radar_link")

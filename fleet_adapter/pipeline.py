@@ -3,10 +3,11 @@
 from time import perf_counter
 
 from fleet_adapter.config import Radar, Settings
-from fleet_adapter.conversion.converter import Converter, Sink
+from fleet_adapter.conversion.converter import Converter
 from fleet_adapter.conversion.latch import DEFAULTED, Declaration, Latch
 from fleet_adapter.conversion.plan import Profile
-from fleet_adapter.counters import Counters
+from fleet_adapter.health.counters import Counters
+from fleet_adapter.ports import Input, Output
 from fleet_adapter.wire.cdr import DecodeError
 from fleet_adapter.wire.frame import Frame, without_stamp
 
@@ -17,7 +18,10 @@ class Pipeline:
     def __init__(self, radar: Radar, converter: Converter) -> None:
         self.name = radar.name
         self.settings = radar.settings
-        self.unremapped = radar.unremapped
+        topics = radar.settings.topics
+        self.radar_info = Input(topics.radar_info, "radar_info", self.on_radar_info)
+        self.inputs = [self.radar_info, Input(topics.objects, "objects", self.on_objects)]
+        self.outputs = [Output(topics.detections, "detections"), Output(topics.tracks, "tracks")]
         self.latch = Latch()
         self.counters = Counters()
         self._converter = converter
@@ -52,7 +56,7 @@ class Pipeline:
         if self._profile is None:
             self.configure(self.settings)
 
-    def on_objects(self, data: bytes, now: float, detections: Sink, tracks: Sink) -> None:
+    def on_objects(self, data: bytes, now: float) -> None:
         counters = self.counters
         if self._profile is None:
             counters.before_radar_info.record(now)
@@ -63,7 +67,14 @@ class Pipeline:
         except DecodeError as error:
             counters.undecodable.record(now, str(error))
             return
-        finite, impossible = self._converter.convert(frame, self._profile, detections, tracks)
+        detections, tracks = self.outputs
+        try:
+            finite, impossible = self._converter.convert(
+                frame, self._profile, detections.send, tracks.send
+            )
+        except RuntimeError as error:  # A refusing middleware must not stop the other radars.
+            counters.failed.record(now, str(error))
+            return
         counters.converted.record(now)
         counters.objects_in_last_frame = frame.count
         counters.impossible_covariances += impossible

@@ -45,18 +45,18 @@ def watch(options: argparse.Namespace, stack: ExitStack, stopped) -> None:
     from rclpy.serialization import deserialize_message
 
     from fleet_adapter.config import load_vehicle
-    from fleet_adapter.health import Level
+    from fleet_adapter.health.report import Level
     from fleet_adapter.ros.loop import Loop
-    from fleet_adapter.ros.topics import MESSAGE_CLASSES, OUTPUT_QOS
+    from fleet_adapter.ros.topics import message_class, qos
 
     file = options.config or str(ROOT / "config/six_radars.yaml")
-    radars = [radar for radar in load_vehicle(file) if radar.settings.enabled]
+    radars = [radar for radar in load_vehicle(file).radars if radar.settings.enabled]
     loop, reports, arrived = Loop(Node("demo")), [], defaultdict(list)
     inboxes = [loop.subscribe(DiagnosticArray, "/diagnostics", 10, reports.append)]
     for radar in radars:
         for role in "detections", "tracks":
             topic, keep = getattr(radar.settings.topics, role), arrived[radar.name, role].append
-            inboxes.append(loop.subscribe(MESSAGE_CLASSES[role], topic, OUTPUT_QOS, keep))
+            inboxes.append(loop.subscribe(message_class(role), topic, qos("tracks"), keep))
     loop.watch(inboxes)
 
     say(f"Starting the node and the simulator, for {options.seconds:g} s of driving")

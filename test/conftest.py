@@ -1,7 +1,7 @@
 import pytest
+from helpers import manage
 
 from fleet_adapter.config import load_vehicle
-from fleet_adapter.manager import Manager
 
 
 @pytest.fixture
@@ -25,4 +25,4 @@ def rig(tmp_path):
 
 @pytest.fixture
 def pipeline(vehicle_file):
-    return Manager(load_vehicle(vehicle_file("radars: {front: }"))).pipelines["front"]
+    return manage(load_vehicle(vehicle_file("radars: {front: }"))).pipelines["front"]

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from fleet_adapter.manager import Manager
 from fleet_adapter.simulation.ars548 import radar_objects
 from fleet_adapter.simulation.scene import objects_at
 
@@ -23,10 +24,16 @@ def frame(count=3, stamp=0, frame_id="base_link", **changes):
     return radar_objects(stamp, objects._replace(**changes), frame_id)
 
 
+def manage(vehicle):
+    return Manager(vehicle, lambda _: [], 0)
+
+
 def outputs(pipeline, data, now=0.0):
     """Detections and tracks, or nothing for a dropped frame."""
     sent = []
-    pipeline.on_objects(data, now, sent.append, sent.append)
+    for port in pipeline.outputs:
+        port.send = sent.append
+    pipeline.on_objects(data, now)
     return sent
 
 

@@ -8,21 +8,21 @@ import subprocess
 import sys
 import time
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 import yaml
 from codec import INFO, OBJECTS, STORE, read_bag
-from helpers import CHECKOUT_FIRST, ROOT, SYNTHETIC, cli, frame, outputs, python
+from helpers import CHECKOUT_FIRST, ROOT, SYNTHETIC, cli, frame, manage, outputs, python
 from rosbags.highlevel import AnyReader
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 from staged import STAGED
 
+from fleet_adapter.bags import BagError
+from fleet_adapter.bags.convert import convert
+from fleet_adapter.bags.draft import draft_vehicle
+from fleet_adapter.bags.simulate import record
 from fleet_adapter.config import load_vehicle
-from fleet_adapter.manager import Manager
-from fleet_adapter.offline import BagError
-from fleet_adapter.offline.convert import convert
-from fleet_adapter.offline.init import draft_vehicle
-from fleet_adapter.offline.simulate import record
 from fleet_adapter.simulation.ars548 import radar_info
 from fleet_adapter.simulation.drive import SIX_RADARS, Drive
 from fleet_adapter.simulation.options import Fault
@@ -62,7 +62,7 @@ def execute(file, script):
 
 @pytest.fixture(scope="module")
 def expected():
-    manager, messages = Manager(RADARS), []
+    manager, messages = manage(RADARS), []
     for topic, kind, stamp, data in INPUT:
         pipeline = manager.pipelines[topic.split("/")[3]]
         if kind == INFO:
@@ -331,7 +331,9 @@ def test_summary_gives_the_cause_that_diagnostics_would(tmp_path, fault):
     radars = {name: SIX_RADARS[name] for name in ("front_center", "front_left")}
     record(Drive(radars, {"front_left": Fault(fault)}), 4, tmp_path / "in")
     _, healthy, faulty = convert(
-        tmp_path / "in", tmp_path / "out", load_vehicle(SIX)[:2]
+        tmp_path / "in",
+        tmp_path / "out",
+        replace(load_vehicle(SIX), radars=load_vehicle(SIX).radars[:2]),
     ).splitlines()
     assert healthy.split() == ["front_center", "80", "80", "0", "OK"]
     assert STAGED[fault][1] in faulty
@@ -373,7 +375,9 @@ def test_init_pairs_each_radar_with_its_own_radar_info(tmp_path, vehicle_file, r
     messages = [(info, INFO, 1, radar_info(0, "")) for _, info in radars.values() if info]
     messages += [(objects, OBJECTS, 2, frame()) for objects, _ in radars.values()]
     draft = draft_vehicle(write_bag(tmp_path / "in", messages))
-    found = {radar.name: radar.settings.topics for radar in load_vehicle(vehicle_file(draft))}
+    found = {
+        radar.name: radar.settings.topics for radar in load_vehicle(vehicle_file(draft)).radars
+    }
     assert {name: (topics.objects, topics.radar_info) for name, topics in found.items()} == {
         name: (objects, info or f"/{name}/radar_info") for name, (objects, info) in radars.items()
     }

@@ -17,7 +17,7 @@ UPSTREAM = "/**:\n  ros__parameters:\n"
 @pytest.fixture
 def load(vehicle_file):
     def load(content, **options):
-        return {r.name: r.settings for r in load_vehicle(vehicle_file(content), **options)}
+        return {r.name: r.settings for r in load_vehicle(vehicle_file(content), **options).radars}
 
     return load
 

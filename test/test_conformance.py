@@ -5,12 +5,12 @@ from collections import defaultdict
 
 import pytest
 from codec import DETECTIONS, INFO, TRACKS, assert_close, decode, plain, read_bag
-from helpers import ARS548, SYNTHETIC, outputs
+from helpers import ARS548, SYNTHETIC, manage, outputs
 from model import covariance, has_variances, usable
 
 from fleet_adapter.config import load_vehicle
-from fleet_adapter.health import Level, assess
-from fleet_adapter.manager import Manager
+from fleet_adapter.health.report import Level
+from fleet_adapter.health.rules import assess
 
 REAL = pytest.mark.skipif(
     not ARS548.exists(), reason="the real ARS548 frame is not in this project"
@@ -19,7 +19,7 @@ REAL = pytest.mark.skipif(
 
 def replay(folder):
     """Return the manager, and for each output topic the input and our output of each frame."""
-    manager, results = Manager(load_vehicle(folder / "vehicle.yaml")), defaultdict(list)
+    manager, results = manage(load_vehicle(folder / "vehicle.yaml")), defaultdict(list)
     for topic, kind, _, data in read_bag(folder / "input"):
         pipeline = manager.pipelines[topic.split("/")[3]]
         if kind == INFO:
@@ -67,6 +67,6 @@ def test_results_are_upstreams(folder):
 
 @REAL
 def test_real_frame_is_healthy():
-    [radar] = replay(ARS548)[0]
+    [radar] = replay(ARS548)[0].pipelines.values()
     assert assess(radar.settings, radar.latch, radar.counters, None, 0.1).level == Level.OK
     assert radar.counters.impossible_covariances >= 48

@@ -5,14 +5,13 @@ import numpy as np
 import pytest
 from codec import DETECTIONS, TRACKS, decode, encode
 from frames import dirty, random_message
-from helpers import ROOT, outputs
+from helpers import ROOT, manage, outputs
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from model import assert_converted, usable
 
 from fleet_adapter.config import load_vehicle
 from fleet_adapter.conversion.latch import KNOWN, REQUIRED
-from fleet_adapter.manager import Manager
 from fleet_adapter.simulation.ars548 import radar_info
 
 RADARS = load_vehicle(ROOT / "config/front_and_corners.yaml")
@@ -39,7 +38,7 @@ FRAMES = st.tuples(
 )
 def test_any_run_of_frames_matches_the_model(optional, frames, seed):
     """Radars and shapes alternate on one manager, so a value left from an earlier frame shows."""
-    random, pipelines = Random(seed), list(Manager(RADARS))
+    random, pipelines = Random(seed), list(manage(RADARS).pipelines.values())
     for pipeline, fields in zip(pipelines, optional, strict=False):
         pipeline.on_radar_info(radar_info(0, "", [*REQUIRED, *fields]), 0)
     for now, (radar, frame_id, class_counts, little_endian, non_finite) in enumerate(frames):
@@ -126,7 +125,7 @@ def test_non_finite_yaw_passes_and_is_counted(convert_one, pipeline, yaw):
     [(0, "070000000edd864166850d3100000000"), (1, "07000000e6df27b163a7bc5b00000000")],
 )
 def test_uuid_is_upstreams(radar, uuid):
-    [pipeline] = Manager([RADARS[radar]])
+    pipeline = list(manage(RADARS).pipelines.values())[radar]
     pipeline.on_radar_info(radar_info(0, ""), 0)
     message = random_message(Random(0), "", [0])
     message.objects[0].object_id = 7

@@ -5,11 +5,12 @@ from helpers import ROOT, frame, outputs
 from staged import STAGED
 
 from fleet_adapter.config.parameters import tune
-from fleet_adapter.health import Level, assess
+from fleet_adapter.health.report import Level
+from fleet_adapter.health.rules import assess
 from fleet_adapter.simulation.ars548 import DECLARED, radar_info
 from fleet_adapter.simulation.drive import RATE, Drive
 from fleet_adapter.simulation.options import Fault
-from fleet_adapter.wire.messages import TOPIC_TYPES
+from fleet_adapter.wire.roles import ROLES
 
 
 def status(pipeline, now, types=()):
@@ -27,7 +28,7 @@ def drive(pipeline, fault, start, end):
                 pipeline.on_radar_info(data, step / RATE)
             elif source.roles[topic] == "objects":
                 outputs(pipeline, data, step / RATE)
-    return status(pipeline, end, {TOPIC_TYPES[role] for role in source.roles.values()})
+    return status(pipeline, end, {ROLES[role].type for role in source.roles.values()})
 
 
 @pytest.mark.parametrize("fault", [fault.value for fault in Fault])

@@ -5,9 +5,9 @@ from helpers import SYNTHETIC, cli
 
 pytest.importorskip("rosbags", reason="plots need the pip extra `plot`")
 pytest.importorskip("matplotlib", reason="plots need the pip extra `plot`")
-from fleet_adapter.offline import BagError
-from fleet_adapter.offline.plot import draw, plot
-from fleet_adapter.offline.snapshot import Box, View, snapshot
+from fleet_adapter.analysis.plot import draw, plot
+from fleet_adapter.analysis.snapshot import Box, View, snapshot
+from fleet_adapter.bags import BagError
 from fleet_adapter.simulation.scene import objects_at
 
 

@@ -8,7 +8,7 @@ from codec import DETECTIONS, INFO, OBJECTS, STORE, TRACKS, decode, encode, plai
 from frames import random_message
 from helpers import frame, outputs
 
-from fleet_adapter.offline.writer import typestore
+from fleet_adapter.bags.writer import typestore
 from fleet_adapter.simulation.ars548 import radar_info
 from fleet_adapter.wire import cdr
 from fleet_adapter.wire.frame import MAX_CLASSES, MAX_OBJECTS

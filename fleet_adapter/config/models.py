@@ -70,7 +70,7 @@ class Settings(Model):
     ] = DEFAULT_REMAP
 
 
-class Vehicle(Model):
+class TopLevel(Model):
     """The top level. Its sections are checked one by one, so that no mistake hides another."""
 
     common: Annotated[dict[str, Any], MAPPING, "Settings for every radar."] = {}

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from fleet_adapter.config.models import Model, Settings, Topics, Vehicle, keys
+from fleet_adapter.config.models import Model, Settings, Topics, TopLevel, keys
 from fleet_adapter.config.names import TOKEN
 from fleet_adapter.config.rules import LABEL_SCHEMA, MAPPING
 from fleet_adapter.config.vehicle import MAX_RADARS
@@ -12,7 +12,7 @@ from fleet_adapter.config.vehicle import MAX_RADARS
 def vehicle_schema() -> dict[str, Any]:
     """Build the schema from our own rules, so that it is the same under every pydantic."""
     settings = {"$ref": "#/definitions/Settings"}
-    top = _section(Vehicle)
+    top = _section(TopLevel)
     top["properties"]["common"]["allOf"] = [settings]
     top["properties"]["radars"] |= {
         "type": "object",

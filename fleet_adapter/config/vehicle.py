@@ -9,7 +9,7 @@ from typing import Any
 
 from fleet_adapter.config.document import Document
 from fleet_adapter.config.mistakes import ConfigError, KeyPath, Mistake, unknown
-from fleet_adapter.config.models import Settings, Topics, Vehicle, merge, validate
+from fleet_adapter.config.models import Settings, TopLevel, merge, validate
 from fleet_adapter.config.names import TOKEN, TOKEN_RULE, NodeName, check_topic
 from fleet_adapter.config.parameters import PARAMETER_KEYS, read_param_file, validate_dotted
 
@@ -20,7 +20,12 @@ MAX_RADARS = 64
 class Radar:
     name: str
     settings: Settings  # Its topics are fully resolved.
-    unremapped: Topics  # The names to give ROS, which applies remapping rules itself.
+
+
+@dataclass(frozen=True)
+class Vehicle:
+    radars: list[Radar]  # Disabled ones too.
+    unremapped: Mapping[str, str]  # The name to give ROS for a topic, since it remaps by itself.
 
 
 def load_vehicle(
@@ -28,8 +33,8 @@ def load_vehicle(
     node: NodeName = NodeName(),  # noqa: B008 (it is frozen)
     overrides: Mapping[str, Any] | None = None,
     remap: Callable[[str], str] = str,
-) -> list[Radar]:
-    """Return all radars, disabled ones too, or raise ConfigError with every mistake.
+) -> Vehicle:
+    """Return the vehicle, or raise ConfigError with every mistake.
 
     `overrides` are ROS parameters named `radars.<name>.<setting>`, and `remap` applies ROS
     remapping rules to an absolute topic.
@@ -42,12 +47,13 @@ class _Loader:
         self._document = Document(file)
         self._node = node
         self._remap = remap
+        self._unremapped: dict[str, str] = {}
         self._param_files: dict[Path, dict[str, Any]] = {}
         self._elsewhere: list[str] = []  # Mistakes in parameter files and overrides.
         self._doubtful: set[KeyPath] = set()  # Sections whose topics or switch are not known.
 
-    def load(self, overrides: Mapping[str, Any]) -> list[Radar]:
-        vehicle, mistakes = validate(Vehicle, self._document.data)
+    def load(self, overrides: Mapping[str, Any]) -> Vehicle:
+        vehicle, mistakes = validate(TopLevel, self._document.data)
         self._document.mistakes += mistakes
         sections = vehicle.get("radars", {})
         if len(sections) > MAX_RADARS:
@@ -69,7 +75,7 @@ class _Loader:
 
         if report := self._document.report() + self._elsewhere:
             raise ConfigError(report)
-        return radars
+        return Vehicle(radars, self._unremapped)
 
     def _blame(self, path: KeyPath, cause: str) -> None:
         self._document.mistakes.append(Mistake(path, cause))
@@ -122,7 +128,8 @@ class _Loader:
         if len(resolved) < len(dict(settings.topics)):
             return None
         values = {key: value for key, value in settings if key not in ("param_file", "topics")}
-        return Radar(name, merge(values, {"topics": resolved}), Topics(**expanded))
+        self._unremapped |= {resolved[role]: expanded[role] for role in resolved}
+        return Radar(name, merge(values, {"topics": resolved}))
 
     def _check_shared_topics(self, radars: list[Radar]) -> None:
         """Refuse a topic with two uses. Only one RadarInfo may serve several radars."""

@@ -1,4 +1,4 @@
-"""The node: each pipeline wired to its four topics."""
+"""The node: carries bytes and the time between ROS and the manager."""
 
 import gc
 from collections.abc import Callable
@@ -9,13 +9,13 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from fleet_adapter.config import NodeName
-from fleet_adapter.health import PERIOD
 from fleet_adapter.manager import Manager
-from fleet_adapter.pipeline import Pipeline
+from fleet_adapter.ports import Input
 from fleet_adapter.ros import parameters
 from fleet_adapter.ros.diagnostics import Diagnostics
 from fleet_adapter.ros.loop import Inbox, Loop
-from fleet_adapter.ros.topics import INPUT_QOS, MESSAGE_CLASSES, OUTPUT_QOS
+from fleet_adapter.ros.topics import message_class, qos
+from fleet_adapter.wire.roles import ROLES
 
 # Services are polled, because waiting on them too would make every frame's wait dearer.
 _POLL_INTERVAL = 0.05  # s
@@ -25,14 +25,15 @@ _LONGEST_WAIT = 0.1  # s
 class FleetAdapter(Node):
     def __init__(self) -> None:
         super().__init__(NodeName().name)
-        self._manager = Manager(parameters.load_and_declare(self))
+        vehicle = parameters.load_and_declare(self)
+        self._manager = Manager(vehicle, self._publishers_on, monotonic())
         self._loop = Loop(self)
-        self._objects: list[Inbox] = []
-        self._radar_infos: dict[Pipeline, Inbox] = {}
-        for pipeline in self._manager:
-            self._connect(pipeline)
+        for output in self._manager.outputs:
+            topic = vehicle.unremapped[output.topic]
+            output.send = self._loop.advertise(message_class(output.role), topic, qos(output.role))
+        self._inboxes = {port: self._subscribe(port) for port in self._manager.inputs}
         self._watch()
-        self._diagnostics = Diagnostics(self, self._manager, monotonic())
+        self._diagnostics = Diagnostics(self)
 
     def set_parameters_atomically(self, parameter_list: list[Parameter]) -> Any:
         """Take over what both parameter services call.
@@ -46,13 +47,12 @@ class FleetAdapter(Node):
         """Serve the radars until `stopped`, which is asked after every wait."""
         self.get_logger().info(f"serving {', '.join(self._manager.pipelines)}")
         gc.freeze()  # Keeps full collections short.
-        next_poll, next_report = 0.0, monotonic() + PERIOD
+        next_poll = 0.0
         while not stopped():
             now = monotonic()
-            if now >= next_report:
-                self._report()
-                next_report += PERIOD * (1 + (now - next_report) // PERIOD)
-            wait = min(next_report - now, _LONGEST_WAIT)
+            if now >= self._manager.deadline:
+                self._tick()
+            wait = min(self._manager.deadline - now, _LONGEST_WAIT)
             if now >= next_poll:
                 if self._loop.serve_request():
                     wait = 0  # More may be waiting.
@@ -60,45 +60,29 @@ class FleetAdapter(Node):
                     next_poll = now + _POLL_INTERVAL
             self._loop.spin_once(wait)
 
-    def _connect(self, pipeline: Pipeline) -> None:
-        topics = dict(pipeline.unremapped)
-        detections, tracks = (
-            self._loop.advertise(MESSAGE_CLASSES[role], topics[role], OUTPUT_QOS)
-            for role in ("detections", "tracks")
+    def _subscribe(self, port: Input) -> Inbox:
+        topic, receive = self._manager.vehicle.unremapped[port.topic], port.receive
+        return self._loop.subscribe(
+            message_class(port.role), topic, qos(port.role), lambda data: receive(data, monotonic())
         )
 
-        def on_objects(data: bytes) -> None:
-            try:
-                pipeline.on_objects(data, monotonic(), detections, tracks)
-            except Exception as error:  # A refusing middleware must not stop the other radars.
-                pipeline.counters.failed.record(monotonic(), str(error))
-
-        def on_radar_info(data: bytes) -> None:
-            was_open = pipeline.latch.latched is None
-            pipeline.on_radar_info(data, monotonic())
-            if was_open and (latched := pipeline.latch.latched):
-                used = ", ".join(f"{name}={pipeline.defaults[name]}" for name in latched.defaulted)
-                self.get_logger().info(
-                    f"{pipeline.name}: latched; defaults in use: {used or 'none'}"
-                )
-                self._watch()
-
-        def subscribe(role: str, callback: Callable[[bytes], None]) -> Inbox:
-            return self._loop.subscribe(MESSAGE_CLASSES[role], topics[role], INPUT_QOS, callback)
-
-        self._objects.append(subscribe("objects", on_objects))
-        self._radar_infos[pipeline] = subscribe("radar_info", on_radar_info)
+    def _publishers_on(self, topic: str) -> list[str]:
+        # The graph call remaps the name again, so it gets the one that the subscription got.
+        name = self._manager.vehicle.unremapped[topic]
+        return [info.topic_type for info in self.get_publishers_info_by_topic(name)]
 
     def _watch(self) -> None:
-        """Wake for frames, and for RadarInfo until it latches. Later ones wait for a report."""
-        awaited = [box for radar, box in self._radar_infos.items() if not radar.latch.latched]
-        self._loop.watch(awaited + self._objects)
+        self._loop.watch([inbox for port, inbox in self._inboxes.items() if port.urgent])
 
-    def _report(self) -> None:
-        for inbox in self._radar_infos.values():
-            for _ in range(INPUT_QOS.depth):
+    def _tick(self) -> None:
+        for port, inbox in self._inboxes.items():
+            for _ in range(0 if port.urgent else ROLES[port.role].depth):
                 if not inbox.deliver():
                     break
         if self.get_parameter("use_sim_time").value:
             self._loop.spin_executor()  # Reads /clock, which only the report's stamp needs.
-        self._diagnostics.publish(monotonic())
+        now = monotonic()
+        self._manager.clock.set(self.get_clock().now().nanoseconds / 1e9, now)
+        if reports := self._manager.tick(now):
+            self._diagnostics.publish(reports, now)
+            self._watch()

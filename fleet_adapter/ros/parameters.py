@@ -3,6 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 from difflib import get_close_matches
 from typing import Any
 
@@ -10,7 +11,7 @@ from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
-from fleet_adapter.config import ConfigError, NodeName, Radar, load_vehicle
+from fleet_adapter.config import ConfigError, NodeName, Radar, Vehicle, load_vehicle
 from fleet_adapter.config.mistakes import unknown
 from fleet_adapter.config.parameters import LIVE_KEYS, PARAMETER_KEYS, description, flatten, tune
 from fleet_adapter.manager import Manager
@@ -21,18 +22,19 @@ _PREFIX = "radars."
 _FIXED = "Fixed while the node runs."
 
 
-def load_and_declare(node: Node) -> list[Radar]:
+def load_and_declare(node: Node) -> Vehicle:
     """Load the vehicle file with the node's overrides, and declare the result as parameters."""
     overrides = parameter_overrides(node)
     file = overrides.get("config")
     if not isinstance(file, str) or not file:
         raise ConfigError(["no vehicle file: add --ros-args -p config:=VEHICLE.yaml"])
-    radars = load_vehicle(
+    vehicle = load_vehicle(
         file,
         NodeName(node.get_name(), node.get_namespace()),
         {name: value for name, value in overrides.items() if name.startswith(_PREFIX)},
         node.resolve_topic_name,
     )
+    radars = vehicle.radars
     _refuse_strays(node, [name for name in overrides if not name.startswith(_PREFIX)], radars)
 
     # None is read-only, for such a parameter refuses its own value and `ros2 param load` fails.
@@ -49,7 +51,7 @@ def load_and_declare(node: Node) -> list[Radar]:
             )
             declarations.append((f"{_PREFIX}{radar.name}.{name}", value, about))
     node.declare_parameters("", declarations, ignore_override=True)
-    return radars
+    return vehicle
 
 
 def _refuse_strays(node: Node, names: list[str], radars: list[Radar]) -> None:
@@ -107,6 +109,6 @@ def set_atomically(
 
     result = store(clean)
     if result.successful:
-        for radar, settings in tuned.items():
-            manager.pipelines[radar].configure(settings)
+        radars = [Radar(r.name, tuned.get(r.name, r.settings)) for r in manager.vehicle.radars]
+        manager.configure(replace(manager.vehicle, radars=radars))
     return result

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from rclpy.node import Node
 from rclpy.utilities import remove_ros_args
 
-from fleet_adapter.ros.topics import INPUT_QOS, MESSAGE_CLASSES
+from fleet_adapter.ros.topics import message_class, qos
 from fleet_adapter.simulation.drive import RATE, Drive
 from fleet_adapter.simulation.options import add_drive_options
 
@@ -20,7 +20,7 @@ def simulate(stopped: Callable[[], bool]) -> None:
     drive = Drive.from_options(options)
     node = Node("fleet_adapter_simulator")
     publishers = {
-        topic: node.create_publisher(MESSAGE_CLASSES[role], topic, INPUT_QOS)
+        topic: node.create_publisher(message_class(role), topic, qos("objects"))
         for topic, role in drive.roles.items()
     }
     node.get_logger().info(f"publishing {len(publishers)} topics at {RATE} Hz")

@@ -1,16 +1,23 @@
-"""The ROS type and the QoS of each topic role."""
+"""A topic role's type and QoS, in rclpy's terms."""
 
-from autoware_perception_msgs.msg import DetectedObjects, TrackedObjects
-from autoware_sensing_msgs.msg import RadarInfo, RadarObjects
-from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy, qos_profile_sensor_data
+from importlib import import_module
+from typing import Any
 
-MESSAGE_CLASSES = {
-    "objects": RadarObjects,
-    "radar_info": RadarInfo,
-    "detections": DetectedObjects,
-    "tracks": TrackedObjects,
-}
-INPUT_QOS = qos_profile_sensor_data
-OUTPUT_QOS = QoSProfile(
-    depth=10, reliability=ReliabilityPolicy.RELIABLE, durability=DurabilityPolicy.TRANSIENT_LOCAL
-)
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+
+from fleet_adapter.wire.roles import ROLES
+
+
+def message_class(role: str) -> Any:
+    """Import a role's type only now, so that a workspace needs only the packages in use."""
+    package, _, name = ROLES[role].type.split("/")
+    return getattr(import_module(f"{package}.msg"), name)
+
+
+def qos(role: str) -> QoSProfile:
+    _, depth, reliable, transient_local = ROLES[role]
+    return QoSProfile(
+        depth=depth,
+        reliability=ReliabilityPolicy["RELIABLE" if reliable else "BEST_EFFORT"],
+        durability=DurabilityPolicy["TRANSIENT_LOCAL" if transient_local else "VOLATILE"],
+    )

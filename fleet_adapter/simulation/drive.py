@@ -47,7 +47,7 @@ class Drive:
         if options.config:
             radars = {
                 radar.name: (radar.settings.topics.objects, radar.settings.topics.radar_info)
-                for radar in load_vehicle(options.config)
+                for radar in load_vehicle(options.config).radars
                 if radar.settings.enabled
             }
         return cls(radars, dict(options.fault))

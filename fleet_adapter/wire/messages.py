@@ -7,13 +7,10 @@ DETECTED_OBJECTS = "autoware_perception_msgs/msg/DetectedObjects"
 DETECTED_OBJECT = "autoware_perception_msgs/msg/DetectedObject"
 TRACKED_OBJECTS = "autoware_perception_msgs/msg/TrackedObjects"
 TRACKED_OBJECT = "autoware_perception_msgs/msg/TrackedObject"
-
-TOPIC_TYPES = {
-    "objects": RADAR_OBJECTS,
-    "radar_info": RADAR_INFO,
-    "detections": DETECTED_OBJECTS,
-    "tracks": TRACKED_OBJECTS,
-}
+RADAR_TRACKS = "radar_msgs/msg/RadarTracks"
+RADAR_TRACK = "radar_msgs/msg/RadarTrack"
+ODOMETRY = "nav_msgs/msg/Odometry"
+TF_MESSAGE = "tf2_msgs/msg/TFMessage"
 
 # A label's number is its position, for radars and for perception alike.
 LABELS = (
@@ -98,6 +95,32 @@ FIELDS: dict[str, dict[str, str]] = {
         "max_value": "float32",
         "resolution": "float32",
     },
+    RADAR_TRACKS: {"header": _HEADER, "tracks": RADAR_TRACK + "[]"},
+    RADAR_TRACK: {
+        "uuid": "unique_identifier_msgs/msg/UUID",
+        "position": _GEOMETRY + "Point",
+        "velocity": _VECTOR,
+        "acceleration": _VECTOR,
+        "size": _VECTOR,
+        "classification": "uint16",
+        "position_covariance": "float32[6]",
+        "velocity_covariance": "float32[6]",
+        "acceleration_covariance": "float32[6]",
+        "size_covariance": "float32[6]",
+    },
+    ODOMETRY: {
+        "header": _HEADER,
+        "child_frame_id": "string",
+        "pose": _GEOMETRY + "PoseWithCovariance",
+        "twist": _GEOMETRY + "TwistWithCovariance",  # In the child frame.
+    },
+    TF_MESSAGE: {"transforms": _GEOMETRY + "TransformStamped[]"},
+    _GEOMETRY + "TransformStamped": {
+        "header": _HEADER,
+        "child_frame_id": "string",
+        "transform": _GEOMETRY + "Transform",
+    },
+    _GEOMETRY + "Transform": {"translation": _VECTOR, "rotation": _GEOMETRY + "Quaternion"},
     _PERCEPTION + "ObjectClassification": _CLASSIFICATION,
     _PERCEPTION + "Shape": {
         "type": "uint8",

@@ -8,14 +8,14 @@ from fleet_adapter.ros.main import ros_program
 with ros_program("peer") as stopped:
     import rclpy
 
-    from fleet_adapter.ros.topics import INPUT_QOS, MESSAGE_CLASSES, OUTPUT_QOS
+    from fleet_adapter.ros.topics import message_class, qos
     from fleet_adapter.simulation.ars548 import radar_objects
     from fleet_adapter.simulation.scene import objects_at
 
     node, (mode, radar) = rclpy.create_node("peer"), sys.argv[1:]
     if mode == "flood":
         publisher = node.create_publisher(
-            MESSAGE_CLASSES["objects"], f"/{radar}/objects", INPUT_QOS
+            message_class("objects"), f"/{radar}/objects", qos("objects")
         )
         data, due = radar_objects(0, objects_at(0)), time.monotonic()
         while not stopped():
@@ -25,10 +25,10 @@ with ros_program("peer") as stopped:
     else:
         for role in "detections", "tracks":
             node.create_subscription(
-                MESSAGE_CLASSES[role],
+                message_class(role),
                 f"/{radar}/{role}",
                 lambda _, role=role: print(role, flush=True),
-                OUTPUT_QOS,
+                qos("tracks"),
                 raw=True,
             )
         while not stopped():

@@ -19,7 +19,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
 from rclpy.serialization import deserialize_message
 
-from fleet_adapter.ros.topics import INPUT_QOS, MESSAGE_CLASSES, OUTPUT_QOS
+from fleet_adapter.ros.topics import message_class, qos
 from fleet_adapter.simulation.ars548 import radar_info
 
 sys.path.append(str(ROOT / "scripts"))
@@ -145,12 +145,12 @@ class Rig:
     def listen(self, topic, role):
         if topic not in self.received:
             keep = self.received[topic].append
-            self.node.create_subscription(MESSAGE_CLASSES[role], topic, keep, OUTPUT_QOS, raw=True)
+            self.node.create_subscription(message_class(role), topic, keep, qos("tracks"), raw=True)
         return self.received[topic]
 
     def advertise(self, topic, role):
         if topic not in self.publishers:
-            publisher = self.node.create_publisher(MESSAGE_CLASSES[role], topic, INPUT_QOS)
+            publisher = self.node.create_publisher(message_class(role), topic, qos("objects"))
             self.publishers[topic] = publisher
             self.until(publisher.get_subscription_count)
         return self.publishers[topic]
@@ -167,7 +167,7 @@ class Rig:
         for role in "detections", "tracks":
             got = self.received[f"/{radar}/{role}"]
             self.until(lambda got=got: got and got[-1][4:12] == data[4:12])
-            results.append(deserialize_message(got[-1], MESSAGE_CLASSES[role]))
+            results.append(deserialize_message(got[-1], message_class(role)))
         return results
 
     def status(self, radar, begins=""):

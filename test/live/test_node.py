@@ -1,6 +1,6 @@
 import pytest
 from helpers import ROOT, frame
-from rig import MESSAGE_CLASSES, deserialize_message
+from rig import deserialize_message, message_class
 from staged import STAGED
 
 from fleet_adapter.config import NodeName
@@ -16,7 +16,7 @@ def test_six_simulated_radars_flow_and_the_log_is_quiet(rig):
     for name in names:
         assert rig.status(name, "OK").name == f"fleet_adapter: {name}"
     tracks = rig.listen("/sensing/radar/rear_left/tracked_objects", "tracks")
-    assert deserialize_message(rig.until(lambda: tracks)[0], MESSAGE_CLASSES["tracks"]).objects
+    assert deserialize_message(rig.until(lambda: tracks)[0], message_class("tracks")).objects
     values = rig.values("front_left")
     assert values["defaulted fields"] == "velocity_z, acceleration_z, size_z"
     assert float(values["rate (Hz)"]) > 0 < int(values["impossible covariances"])
@@ -39,8 +39,8 @@ def test_outputs_wait_for_late_subscribers(rig):
     for role in "detections", "tracks":
         assert rig.until(lambda role=role: rig.listen(f"/a/{role}", role))
         [publisher] = rig.node.get_publishers_info_by_topic(f"/a/{role}")
-        qos = publisher.qos_profile
-        assert (qos.reliability.name, qos.durability.name) == ("RELIABLE", "TRANSIENT_LOCAL")
+        offer = publisher.qos_profile
+        assert (offer.reliability.name, offer.durability.name) == ("RELIABLE", "TRANSIENT_LOCAL")
 
 
 def test_uuid_is_salted_with_the_topic_after_one_remapping(rig):
@@ -57,7 +57,7 @@ def test_uuid_is_salted_with_the_topic_after_one_remapping(rig):
         rig.pause(0.2)
         return tracks
 
-    [track] = deserialize_message(rig.until(converted)[0], MESSAGE_CLASSES["tracks"]).objects
+    [track] = deserialize_message(rig.until(converted)[0], message_class("tracks")).objects
     assert bytes(track.object_id.uuid).hex() == "070000000edd864166850d3100000000"
 
 

@@ -5,10 +5,10 @@ import math
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from fleet_adapter.offline import BagError
-from fleet_adapter.offline.init import radar_names
-from fleet_adapter.offline.recording import Recording
-from fleet_adapter.offline.storage import Channel
+from fleet_adapter.bags import BagError
+from fleet_adapter.bags.draft import radar_names
+from fleet_adapter.bags.recording import Recording
+from fleet_adapter.bags.storage import Channel
 from fleet_adapter.wire.cdr import DecodeError, decode
 from fleet_adapter.wire.frame import MAX_OBJECTS
 from fleet_adapter.wire.messages import DETECTED_OBJECTS, LABELS, TRACKED_OBJECTS

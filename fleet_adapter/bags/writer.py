@@ -22,22 +22,20 @@ from rosbags.rosbag2.storage_sqlite3 import Sqlite3Writer
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
-from fleet_adapter.offline import BagError
+from fleet_adapter.bags import BagError
 from fleet_adapter.scratch import scratch_folder
-from fleet_adapter.wire.messages import FIELDS, TOPIC_TYPES, definition
+from fleet_adapter.wire.messages import FIELDS, definition
+from fleet_adapter.wire.roles import ROLES, Role
 
 _METADATA_VERSION: Final = 8  # Humble cannot read the QoS of version 9.
 
 
-def _qos(depth: int, reliability: QosReliability, durability: QosDurability) -> Qos:
+def _qos(role: Role) -> Qos:
     never = QosTime(*divmod(2**63 - 1, 10**9))
+    reliability = QosReliability["RELIABLE" if role.reliable else "BEST_EFFORT"]
+    durability = QosDurability["TRANSIENT_LOCAL" if role.transient_local else "VOLATILE"]
     history, liveliness = QosHistory.KEEP_LAST, QosLiveliness.AUTOMATIC
-    return Qos(history, depth, reliability, durability, never, never, liveliness, never, False)
-
-
-_INPUT = _qos(5, QosReliability.BEST_EFFORT, QosDurability.VOLATILE)
-_OUTPUT = _qos(10, QosReliability.RELIABLE, QosDurability.TRANSIENT_LOCAL)
-_QOS = {"objects": _INPUT, "radar_info": _INPUT, "detections": _OUTPUT, "tracks": _OUTPUT}
+    return Qos(history, role.depth, reliability, durability, never, never, liveliness, never, False)
 
 
 @cache
@@ -79,9 +77,9 @@ def new_bag(
                 links = {
                     topic: writer.add_connection(
                         topic,
-                        TOPIC_TYPES[role],
+                        ROLES[role].type,
                         typestore=typestore(),
-                        offered_qos_profiles=[_QOS[role]],
+                        offered_qos_profiles=[_qos(ROLES[role])],
                     )
                     for topic, role in roles.items()
                 }

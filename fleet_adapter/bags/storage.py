@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from rosbags.rosbag2.storage_mcap import McapReader, Schema, zstd  # type: ignore[attr-defined]
 
-from fleet_adapter.offline import BagError
+from fleet_adapter.bags import BagError
 from fleet_adapter.scratch import scratch_folder
 
 FOREVER = (0, 2**63 - 1)

@@ -10,9 +10,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Polygon
 
-from fleet_adapter.offline import BagError
-from fleet_adapter.offline.labels import POINTS, Labels
-from fleet_adapter.offline.snapshot import Box, View, snapshot
+from fleet_adapter.analysis.labels import POINTS, Labels
+from fleet_adapter.analysis.snapshot import Box, View, snapshot
+from fleet_adapter.bags import BagError
 from fleet_adapter.text import printable
 
 _ARROW_SECONDS = 0.5

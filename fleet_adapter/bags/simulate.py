@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tqdm import trange
 
-from fleet_adapter.offline.writer import new_bag
+from fleet_adapter.bags.writer import new_bag
 from fleet_adapter.simulation.drive import RATE, Drive
 
 _START = 1_700_000_000 * 10**9  # Any fixed time makes the bag repeatable.

@@ -3,9 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from fleet_adapter.health import PERIOD, Finding, assess, doubts, starting_up
+from fleet_adapter.bags.recording import Recording
+from fleet_adapter.health.report import PERIOD, Finding
+from fleet_adapter.health.rules import assess, doubts, starting_up
 from fleet_adapter.manager import Manager
-from fleet_adapter.offline.recording import Recording
 from fleet_adapter.pipeline import Pipeline
 from fleet_adapter.text import columns, printable
 from fleet_adapter.wire.messages import RADAR_OBJECTS
@@ -28,7 +29,7 @@ class Summary:
         now = (time - self._recording.start) / 1e9
         if now >= self._next_report:
             self._next_report = now + PERIOD
-            for pipeline in self._manager:
+            for pipeline in self._manager.pipelines.values():
                 if not starting_up(pipeline.counters, now):
                     self._assess(pipeline, now)
         return now
@@ -36,7 +37,7 @@ class Summary:
     def finish(self) -> str:
         end = (self._recording.end - self._recording.start) / 1e9
         rows: list[list[object]] = [["radar", "in", "out", "dropped", "diagnostics"]]
-        for pipeline in self._manager:
+        for pipeline in self._manager.pipelines.values():
             counters = pipeline.counters
             self._assess(pipeline, end)
             if counters.converted.count:
@@ -47,7 +48,7 @@ class Summary:
             first, *others = self._causes[pipeline].values() or ["OK"]
             rows.append([pipeline.name, out + sum(drops.values()), out, dropped, first])
             rows += [["", "", "", "", cause] for cause in others]
-        read = {pipeline.settings.topics.objects for pipeline in self._manager}
+        read = {pipeline.settings.topics.objects for pipeline in self._manager.pipelines.values()}
         unread = [topic for topic in self._recording.topics(RADAR_OBJECTS) if topic not in read]
         return "\n".join([columns(rows), *(f"No radar reads {printable(t)}" for t in unread)])
 

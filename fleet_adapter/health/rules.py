@@ -2,44 +2,17 @@
 
 import math
 from collections.abc import Callable, Collection
-from enum import IntEnum
-from typing import NamedTuple
 
 from fleet_adapter.config import Settings
 from fleet_adapter.conversion.latch import KNOWN, Latch
-from fleet_adapter.counters import Counters
+from fleet_adapter.health.counters import Counters
+from fleet_adapter.health.report import PERIOD, Finding, Level, Status
 from fleet_adapter.wire.messages import RADAR_INFO, RADAR_OBJECTS
 
-PERIOD = 0.5  # Seconds between two reports.
 _START_UP = 5.0
 
 # The types that a topic is published with.
 PublishedTypes = Callable[[str], Collection[str]]
-
-
-class Level(IntEnum):
-    OK = 0
-    WARN = 1
-    ERROR = 2
-
-
-class Finding(NamedTuple):
-    """A cause, which is one of a few fixed phrases, and the particulars that follow it."""
-
-    cause: str
-    detail: str
-
-    def __str__(self) -> str:
-        return self.cause + self.detail
-
-
-class Status(NamedTuple):
-    level: Level
-    findings: list[Finding]
-
-    @property
-    def message(self) -> str:
-        return "; ".join(map(str, self.findings)) or "OK"
 
 
 def assess(

@@ -1,4 +1,4 @@
-"""Bags and pictures. The modules here need the pip extras, and are imported only when used."""
+"""Read and write recordings. These modules need the pip extras, and are imported when used."""
 
 from fleet_adapter.text import printable
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import yaml
 
-from fleet_adapter.offline import BagError
-from fleet_adapter.offline.storage import (
+from fleet_adapter.bags import BagError
+from fleet_adapter.bags.storage import (
     FOREVER,
     Channel,
     McapFile,

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import yaml
 
+from fleet_adapter.bags import BagError
+from fleet_adapter.bags.recording import Recording
 from fleet_adapter.config.names import check_topic
 from fleet_adapter.config.vehicle import MAX_RADARS
-from fleet_adapter.offline import BagError
-from fleet_adapter.offline.recording import Recording
 from fleet_adapter.wire.messages import RADAR_INFO, RADAR_OBJECTS
 
 

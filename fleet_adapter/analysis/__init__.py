@@ -1,0 +1,1 @@
+"""What a recording shows: timing, mounting, tracks and pictures."""

@@ -1,0 +1,22 @@
+"""Write a recording's detections and tracks as a bag."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from fleet_adapter.commands import add_node_options, add_storage_option
+from fleet_adapter.config import NodeName, load_vehicle
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("input", type=Path, help="a rosbag2 folder, or a .mcap or .db3 file")
+    parser.add_argument("output", type=Path, help="the folder to create")
+    parser.add_argument("--config", required=True, metavar="VEHICLE.yaml")
+    add_node_options(parser)
+    add_storage_option(parser)
+
+
+def run(options: Namespace) -> None:
+    from fleet_adapter.bags.convert import convert
+
+    vehicle = load_vehicle(options.config, NodeName(options.name, options.namespace))
+    print(convert(options.input, options.output, vehicle, options.storage))

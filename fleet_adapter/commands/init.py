@@ -1,0 +1,14 @@
+"""Print a vehicle file for the radars in a recording."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("bag", type=Path)
+
+
+def run(options: Namespace) -> None:
+    from fleet_adapter.bags.draft import draft_vehicle
+
+    print(draft_vehicle(options.bag), end="")

@@ -1,0 +1,20 @@
+"""Draw the objects of a converted bag from above."""
+
+import math
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("bag", type=Path)
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="FILE.png")
+    parser.add_argument("--time", type=float, help="seconds from the start (default: the middle)")
+    parser.add_argument(
+        "--range", type=float, default=math.inf, help="metres to show (default: all)"
+    )
+
+
+def run(options: Namespace) -> None:
+    from fleet_adapter.analysis.plot import plot
+
+    plot(options.bag, options.output, options.time, options.range)

@@ -1,0 +1,27 @@
+"""Write a simulated drive as a bag."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from fleet_adapter.commands import add_storage_option
+from fleet_adapter.simulation.options import add_drive_options
+from fleet_adapter.text import printable
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("output", type=Path, help="the folder to create")
+    add_drive_options(parser, seconds=10)
+    add_storage_option(parser)
+
+
+def run(options: Namespace) -> None:
+    from fleet_adapter.bags.draft import draft_vehicle
+    from fleet_adapter.bags.simulate import record
+    from fleet_adapter.simulation.drive import Drive
+
+    record(Drive.from_options(options), options.seconds, options.output, options.storage)
+    print(printable(f"Wrote {options.seconds:g} s of driving to {options.output}"))
+    if not options.config:
+        file = options.output / "vehicle.yaml"
+        file.write_text(draft_vehicle(options.output))
+        print(printable(f"Its vehicle file is {file}"))

@@ -1,0 +1,1 @@
+"""From counters and a time to a status."""
