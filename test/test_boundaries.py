@@ -24,7 +24,12 @@ def test_only_the_ros_shell_imports_ros():
 
 def test_only_the_offline_shell_imports_the_extras():
     assert importers("rosbags|mcap|matplotlib|tqdm") <= {"bags", "analysis"}
-    assert importers(r"fleet_adapter\.(bags|analysis)") == {"bags", "analysis", "commands", "cli.py"}
+    assert importers(r"fleet_adapter\.(bags|analysis)") == {
+        "bags",
+        "analysis",
+        "commands",
+        "cli.py",
+    }
 
 
 def test_private_rclpy_stays_in_one_file():
