@@ -3,7 +3,7 @@
 <package format="3">
   <name>fleet_adapter</name>
   <version>0.1.0</version>
-  <description>Turns the RadarObjects of all radars of a vehicle into Autoware detections and tracks.</description>
+  <description>Turns the objects of all radars of a vehicle into Autoware detections and tracks, and merges them.</description>
   <maintainer email="fleet_adapter@example.com">The fleet_adapter developers</maintainer>
   <license>Apache-2.0</license>
 
@@ -12,13 +12,16 @@
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>
+  <exec_depend>nav_msgs</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-pydantic</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
+  <exec_depend>radar_msgs</exec_depend>
   <exec_depend>rcl_interfaces</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>ros2launch</exec_depend>
   <exec_depend>std_msgs</exec_depend>
+  <exec_depend>tf2_msgs</exec_depend>
 
   <test_depend>python3-hypothesis</test_depend>
   <test_depend>python3-jsonschema</test_depend>

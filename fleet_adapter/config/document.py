@@ -5,12 +5,14 @@ Scalars stay text, booleans aside, and the rule of each key decides what the tex
 """
 
 import re
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from fleet_adapter.config.mistakes import ConfigError, KeyPath, Mistake
+from fleet_adapter.config.mistakes import ConfigError, KeyPath, Mistake, Place
 
 MAX_BYTES = 256 * 1024
 MAX_VALUES = 20_000  # Counted with aliases expanded.
@@ -24,37 +26,54 @@ _PLAIN_TAGS = {
 _Entries = dict[str, tuple[yaml.Node, yaml.Node]]
 
 
+@dataclass
+class Budget:
+    """What is left of the limits, which hold for all files of a vehicle together."""
+
+    bytes: int = MAX_BYTES
+    values: int = MAX_VALUES
+    files: int = 0  # Read so far.
+
+    @property
+    def spent(self) -> bool:
+        return self.bytes < 0 or self.values < 0
+
+
 class Document:
     """A file's content. Raises ConfigError if there is none to check, else collects mistakes."""
 
-    def __init__(self, file: Path) -> None:
+    def __init__(self, file: Path, budget: Budget) -> None:
         self.file = file
         self.mistakes: list[Mistake] = []
         self._lines: dict[KeyPath, int] = {}
-        self._values = 0
+        self._budget = budget
+        self._together = ", with the files read before it" if budget.files else ""
+        budget.files += 1
         root = self._parse()
         self.data = "" if root is None else self._build(root, (), 0)
 
-    def locate(self, mistake: Mistake) -> tuple[int, str]:
-        """Return a mistake's line, and its message with file, line and key path."""
-        path = mistake.path
-        while path and path not in self._lines:
-            path = path[:-1]
-        line = self._lines.get(path, 1)
-        where = f" {'.'.join(mistake.path)}:" if mistake.path else ""
-        return line, f"{self.file}:{line}:{where} {mistake.cause}"
+    def place(self, path: KeyPath) -> Place:
+        """Find a key, or else the nearest one around it."""
+        written = tuple(part.lower() for part in path)  # Labels are written in any case.
+        line = self._lines.get(path)
+        while line is None and written:
+            line, written = self._any_case.get(written), written[:-1]
+        return Place(str(self.file), line or 1, ".".join(path))
 
-    def report(self) -> list[str]:
-        return [message for _, message in sorted(map(self.locate, self.mistakes))]
+    @cached_property
+    def _any_case(self) -> dict[KeyPath, int]:
+        return {tuple(map(str.lower, path)): line for path, line in self._lines.items()}
 
     def _parse(self) -> yaml.Node | None:
         try:
             with self.file.open("rb") as stream:
-                content = stream.read(MAX_BYTES + 1)
+                content = stream.read(self._budget.bytes + 1)
         except (OSError, ValueError) as error:
             raise self._refuse(f"cannot be read: {getattr(error, 'strerror', error)}") from None
-        if len(content) > MAX_BYTES:
-            raise self._refuse(f"is larger than the limit of {MAX_BYTES // 1024} KiB")
+        self._budget.bytes -= len(content)
+        if self._budget.spent:
+            cause = f"is larger than the limit of {MAX_BYTES // 1024} KiB"
+            raise self._refuse(cause + self._together)
         try:
             root: yaml.Node | None = yaml.compose(content, yaml.SafeLoader)
         except yaml.MarkedYAMLError as error:
@@ -72,9 +91,10 @@ class Document:
         return ConfigError([f"{self.file}{f':{mark.line + 1}' if mark else ''}: {cause}"])
 
     def _visit(self, node: yaml.Node, depth: int) -> None:
-        self._values += 1
-        if self._values > MAX_VALUES:
-            raise self._refuse(f"has more than the limit of {MAX_VALUES} values, aliases expanded")
+        self._budget.values -= 1
+        if self._budget.spent:
+            cause = f"has more than the limit of {MAX_VALUES} values, aliases expanded"
+            raise self._refuse(cause + self._together)
         if depth > MAX_DEPTH:
             cause = f"is nested deeper than the limit of {MAX_DEPTH} levels, or contains itself"
             raise self._refuse(cause, node.start_mark)

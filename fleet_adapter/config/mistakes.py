@@ -14,6 +14,21 @@ class Mistake(NamedTuple):
     cause: str
 
 
+class Place(NamedTuple):
+    """Where a value is written. An override from the command line has no file."""
+
+    file: str
+    line: int
+    name: str
+
+    @property
+    def origin(self) -> str:
+        return f"{self.file}:{self.line}" if self.file else f"parameter {self.name}"
+
+    def says(self, cause: str) -> str:
+        return f"{self.origin}: {f'{self.name}: ' if self.file and self.name else ''}{cause}"
+
+
 class InnerMistakes(ValueError):
     """What a rule raises to blame entries of its value, by paths relative to that value."""
 

@@ -1,50 +1,31 @@
 """The keys of a vehicle file, each with its rule, its description and its built-in default."""
 
-from functools import cache
-from typing import Annotated, Any, NamedTuple, get_args, get_type_hints
+import math
+from typing import Annotated, Any
 
-import pydantic
-
-from fleet_adapter.config.compat import StrictModel, is_unknown_key, raised
-from fleet_adapter.config.mistakes import InnerMistakes, Mistake, unknown
-from fleet_adapter.config.rules import FILE, MAPPING, NUMBER, POSITIVE, REMAP, SWITCH, TOPIC, Rule
+from fleet_adapter.config import rules
+from fleet_adapter.config.mistakes import Mistake
+from fleet_adapter.config.rules import MAPPING, NUMBER, POSITIVE, SWITCH, TOPIC, VEHICLE_TOPIC
+from fleet_adapter.config.section import LIVE, Section, keys
 from fleet_adapter.wire.messages import LABELS
 
-DEFAULT_REMAP = {
-    **{label: label for label in LABELS},
-    # Radars take far cars for bikes.
-    **dict.fromkeys(("MOTORCYCLE", "BICYCLE"), "CAR"),
-    **dict.fromkeys(("HAZARD", "OVER_DRIVABLE", "UNDER_DRIVABLE"), "UNKNOWN"),
+_SAME_LABELS = {label: label for label in LABELS}
+# By the kind of input.
+BUILT_IN_REMAP = {
+    "radar_objects": {
+        **_SAME_LABELS,
+        # Radars take far cars for bikes.
+        **dict.fromkeys(("MOTORCYCLE", "BICYCLE"), "CAR"),
+        **dict.fromkeys(("HAZARD", "OVER_DRIVABLE", "UNDER_DRIVABLE"), "UNKNOWN"),
+    },
+    "radar_tracks": _SAME_LABELS,
 }
 
 
-class Key(NamedTuple):
-    type: Any
-    rule: Rule
-    description: str
-
-
-class Model(StrictModel):
-    """A section of the file. Each field is `Annotated[type, rule, description]`."""
-
-    @classmethod
-    def check(cls, field: str, value: Any) -> Any:
-        try:
-            return keys(cls)[field].rule.check(value)
-        except InnerMistakes:
-            raise
-        except ValueError as error:
-            raise InnerMistakes([Mistake((), str(error))]) from None
-
-
-@cache
-def keys(model: type[Model]) -> dict[str, Key]:
-    hints = get_type_hints(model, include_extras=True)
-    return {name: Key(*get_args(hints[name])) for name in model.__annotations__}
-
-
-class Topics(Model):
-    objects: Annotated[str, TOPIC, "Input topic for RadarObjects."] = "~/{name}/input/objects"
+class Topics(Section):
+    objects: Annotated[str, TOPIC, "Input topic for RadarObjects or RadarTracks."] = (
+        "~/{name}/input/objects"
+    )
     radar_info: Annotated[str, TOPIC, "Input topic for RadarInfo."] = "~/{name}/input/radar_info"
     detections: Annotated[str, TOPIC, "Output topic for DetectedObjects."] = (
         "~/{name}/output/detections"
@@ -52,65 +33,112 @@ class Topics(Model):
     tracks: Annotated[str, TOPIC, "Output topic for TrackedObjects."] = "~/{name}/output/tracks"
 
 
-class Settings(Model):
+class Settings(Section):
+    """One radar."""
+
     enabled: Annotated[bool, SWITCH, "Whether the radar is served."] = True
+    input: Annotated[str, rules.choice(*BUILT_IN_REMAP), "What the driver sends."] = "radar_objects"
+    velocities: Annotated[
+        str,
+        rules.choice("relative", "absolute", ""),
+        "Whether RadarTracks' velocities are relative to the vehicle, or absolute (over ground).",
+    ] = ""
     topics: Annotated[Topics, MAPPING, "Topic names; {name} is the radar's name."] = Topics()
-    param_file: Annotated[str, FILE, "A parameter file of upstream, relative to this file."] = ""
-    timeout: Annotated[float, POSITIVE, "Silence in s after which the radar is reported."] = 1.0
-    default_position_z: Annotated[float, NUMBER, "Position z in m, if not declared."] = 0.0
-    default_velocity_z: Annotated[float, NUMBER, "Velocity z in m/s, if not declared."] = 0.0
+    timeout: Annotated[float, POSITIVE, "Seconds of silence until it is reported.", LIVE] = 1.0
+    default_position_z: Annotated[float, NUMBER, "Position z in m, if not provided.", LIVE] = 0.0
+    default_velocity_z: Annotated[float, NUMBER, "Velocity z in m/s, if not provided.", LIVE] = 0.0
     default_acceleration_z: Annotated[
-        float, NUMBER, "Acceleration z in m/s^2, if not declared."
+        float, NUMBER, "Acceleration z in m/s^2, if not provided.", LIVE
     ] = 0.0
-    default_size_x: Annotated[float, POSITIVE, "Box length in m, if not declared."] = 5.0
-    default_size_y: Annotated[float, POSITIVE, "Box width in m, if not declared."] = 2.0
-    default_size_z: Annotated[float, POSITIVE, "Box height in m, if not declared."] = 2.0
+    default_size_x: Annotated[float, POSITIVE, "Box length in m, if not provided.", LIVE] = 5.0
+    default_size_y: Annotated[float, POSITIVE, "Box width in m, if not provided.", LIVE] = 2.0
+    default_size_z: Annotated[float, POSITIVE, "Box height in m, if not provided.", LIVE] = 2.0
     classification_remap: Annotated[
-        dict[str, str], REMAP, "The output label for a label of the radar."
-    ] = DEFAULT_REMAP
+        dict[str, str], rules.REMAP, "The output label for a label of the radar.", LIVE
+    ] = BUILT_IN_REMAP["radar_objects"]
+
+    def conflicts(self) -> list[Mistake]:
+        if self.enabled and self.input == "radar_tracks" and not self.velocities:
+            cause = (
+                "radar_tracks needs 'velocities: relative' (as an ARS408 sends) or "
+                "'velocities: absolute' (as Nebula sends), since the message does not say"
+            )
+            return [Mistake(("input",), cause)]
+        return []
 
 
-class TopLevel(Model):
-    """The top level. Its sections are checked one by one, so that no mistake hides another."""
+# The fields of an object that have a setting `default_<field>`.
+DEFAULTED = tuple(
+    key.removeprefix("default_") for key in keys(Settings) if key.startswith("default_")
+)
+UPSTREAM_KEYS = (*(f"default_{field}" for field in DEFAULTED), "classification_remap")
 
+
+class WrittenSettings(Settings):
+    """`common` or a radar, as a file has it."""
+
+    param_file: Annotated[
+        str, rules.FILE, "A parameter file of upstream, relative to this file."
+    ] = ""
+
+
+class Ego(Section):
+    frame: Annotated[str, rules.FRAME, "The vehicle's frame."] = "base_link"
+    odometry: Annotated[str, VEHICLE_TOPIC, "Input topic for the vehicle's Odometry."] = (
+        "/localization/kinematic_state"
+    )
+
+
+class MergedTopics(Section):
+    detections: Annotated[str, VEHICLE_TOPIC, "Output topic for the merged DetectedObjects."] = (
+        "~/merged/detections"
+    )
+    tracks: Annotated[str, VEHICLE_TOPIC, "Output topic for the merged TrackedObjects."] = (
+        "~/merged/tracks"
+    )
+
+
+class Keep(Section):
+    """Which objects a merged output has. The limits are included."""
+
+    min_speed: Annotated[float, rules.NOT_NEGATIVE, "Least speed over ground, in m/s."] = 0.0
+    min_range: Annotated[float, rules.NOT_NEGATIVE, "Least distance in the plane, in m."] = 0.0
+    max_range: Annotated[float, rules.LIMIT, "Greatest distance in the plane, in m."] = math.inf
+    labels: Annotated[tuple[str, ...], rules.LABEL_SET, "The labels to keep."] = tuple(LABELS)
+
+    def conflicts(self) -> list[Mistake]:
+        if self.min_range > self.max_range:
+            cause = f"min_range {self.min_range:g} is above max_range {self.max_range:g}"
+            return [Mistake(("min_range",), cause)]
+        return []
+
+
+class Keeps(Section):
+    detections: Annotated[Keep, MAPPING, "Which objects the merged detections have."] = Keep()
+    tracks: Annotated[Keep, MAPPING, "Which objects the merged tracks have."] = Keep()
+
+
+class Merge(Section):
+    enabled: Annotated[bool, SWITCH, "Whether the merged output is published."] = True
+    topics: Annotated[MergedTopics, MAPPING, "Topic names."] = MergedTopics()
+    rate: Annotated[float, rules.between(1, 100), "Merged messages per second."] = 20.0
+    max_age: Annotated[
+        float, rules.between(0.01, 5), "Age in s at which a radar's frame is left out.", LIVE
+    ] = 0.25
+    keep: Annotated[Keeps, MAPPING, "Which objects to publish; by default all.", LIVE] = Keeps()
+
+
+class TopLevel(Section):
+    """Its sections are checked one by one, so that no mistake hides another."""
+
+    extends: Annotated[
+        tuple[str, ...], rules.FILES, "Vehicle files to build on, relative to this file."
+    ] = ()
     common: Annotated[dict[str, Any], MAPPING, "Settings for every radar."] = {}
     radars: Annotated[dict[str, Any], MAPPING, "The radars by name, with their own settings."] = {}
+    ego: Annotated[dict[str, Any], MAPPING, "The vehicle's frame and its motion."] = {}
+    merge: Annotated[dict[str, Any], MAPPING, "Turns the merged output on."] = {}
 
 
-def validate(model: type[Model], data: Any) -> tuple[dict[str, Any], list[Mistake]]:
-    """Return the clean values of the keys that are written and right, and all mistakes."""
-    try:
-        data = MAPPING.check(data)
-        return _written(model(**data), data), []
-    except pydantic.ValidationError as failure:
-        mistakes = [mistake for error in failure.errors() for mistake in _explain(model, error)]
-    except ValueError as error:
-        return {}, [Mistake((), str(error))]
-    wrong = {mistake.path[0] for mistake in mistakes}
-    return validate(model, {key: data[key] for key in data if key not in wrong})[0], mistakes
-
-
-def _written(model: Model, data: dict[str, Any]) -> dict[str, Any]:
-    values = {key: getattr(model, key) for key in data}
-    return {
-        key: _written(value, data[key] or {}) if isinstance(value, Model) else value
-        for key, value in values.items()
-    }
-
-
-def _explain(model: type[Model], error: Any) -> list[Mistake]:
-    path = tuple(error["loc"])
-    if is_unknown_key(error):
-        for parent in path[:-1]:
-            model = keys(model)[parent].type
-        return [Mistake(path, unknown("key", path[-1], keys(model)))]
-    return [Mistake(path + inner.path, inner.cause) for inner in raised(error)["mistakes"]]
-
-
-def merge(*layers: dict[str, Any]) -> Settings:
-    """Lay clean values over the built-in defaults. Later wins, inside mappings too."""
-    merged: dict[str, Any] = {"classification_remap": DEFAULT_REMAP}
-    for layer in layers:
-        for key, value in layer.items():
-            merged[key] = {**merged.get(key, {}), **value} if isinstance(value, dict) else value
-    return Settings(**merged)
+# The sections that a vehicle has once.
+VEHICLE_SECTIONS: dict[str, type[Section]] = {"ego": Ego, "merge": Merge}

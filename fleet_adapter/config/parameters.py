@@ -1,88 +1,96 @@
-"""Settings under the dotted names of ROS parameters, and upstream's parameter files."""
+"""A vehicle under the dotted names of ROS parameters, and changes to it while the node runs."""
 
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
-from fleet_adapter.config.document import Document
-from fleet_adapter.config.mistakes import KeyPath, Mistake, unknown
-from fleet_adapter.config.models import Settings, Topics, keys, merge, validate
+from fleet_adapter.config.mistakes import Mistake
+from fleet_adapter.config.models import Merge
+from fleet_adapter.config.section import (
+    AnySection,
+    Key,
+    Section,
+    Values,
+    key_at,
+    leaves,
+    nest,
+    validate_dotted,
+)
+from fleet_adapter.config.vehicle import Radar, Vehicle
+
+FIXED = "cannot be changed while the node runs"
+_NO_MERGE = Merge(enabled=False)
 
 
-def flatten(settings: Settings) -> dict[str, Any]:
-    """List the effective settings by dotted name."""
-    flat: dict[str, Any] = {}
-    for key, value in settings:
-        if isinstance(value, Topics | dict):
-            flat |= {f"{key}.{inner}": entry for inner, entry in dict(value).items()}
-        elif key != "param_file":
-            flat[key] = value
-    return flat
+def sections(vehicle: Vehicle) -> dict[str, Section]:
+    """List the sections by the prefix of their parameters."""
+    radars = {f"radars.{radar.name}": radar.settings for radar in vehicle.radars}
+    return {**radars, "ego": vehicle.ego, "merge": vehicle.merge or _NO_MERGE}
 
 
-def description(name: str) -> str:
-    """Describe a setting, given its dotted name."""
-    key, _, inner = name.partition(".")
-    if key == "classification_remap":
-        return f"The output label when the radar says {inner}."
-    return (keys(Topics)[inner] if inner else keys(Settings)[key]).description
+def split(name: str) -> tuple[str, str]:
+    """Split a parameter's name into its section's prefix and the rest."""
+    *prefix, rest = name.split(".", maxsplit=2 if name.startswith("radars.") else 1)
+    return ".".join(prefix), rest
 
 
-def validate_dotted(
-    values: Mapping[str, Any], allowed: list[str]
-) -> tuple[dict[str, Any], list[Mistake]]:
-    """Check settings that have dotted names, by the rules of the vehicle file."""
-    layer: dict[str, Any] = {}
+def flatten(section: Section) -> dict[str, Any]:
+    """List a section's effective settings by dotted name. If it is disabled, that is all."""
+    if not getattr(section, "enabled", True):
+        return {"enabled": False}
+    return {
+        ".".join(path): list(value) if isinstance(value, tuple) else value
+        for path, value in leaves(section).items()
+    }
+
+
+def parameters(vehicle: Vehicle) -> dict[str, Any]:
+    return {
+        f"{prefix}.{name}": value
+        for prefix, section in sections(vehicle).items()
+        for name, value in flatten(section).items()
+    }
+
+
+def key_of(section: Section, name: str) -> Key:
+    return key_at(type(section), tuple(name.split(".")))
+
+
+def tune(section: AnySection, values: Mapping[str, Any]) -> tuple[AnySection, list[Mistake]]:
+    """Return a section with some values changed, and the reasons to refuse that."""
+    model, before = type(section), leaves(section)
+    changes: Values = {}
     mistakes = []
     for name, value in values.items():
-        key, dot, inner = name.partition(".")
-        if key not in allowed:
-            mistakes.append(Mistake((key,), unknown("key", key, allowed)))
-            continue
-        value = "" if value is None else value
-        clean, wrong = validate(Settings, {key: {inner: value} if dot else value})
+        clean, wrong = validate_dotted(model, name, value)
+        changes |= {path: new for path, new in clean.items() if new != before[path]}
         mistakes += wrong
-        for entry in clean.values():
-            if isinstance(entry, dict):
-                repeats = sorted(entry.keys() & layer.get(key, {}).keys())
-                mistakes += [Mistake((key, repeat), "repeated key") for repeat in repeats]
-                entry = layer.get(key, {}) | entry
-            layer[key] = entry
-    return layer, mistakes
+    mistakes += [Mistake(path, FIXED) for path in changes if not key_at(model, path).live]
+    if mistakes or not changes:
+        return section, mistakes
+    tuned = model(**nest(before | changes))
+    # A conflict is blamed on the key that was set, whichever of the two that is.
+    return tuned, [
+        Mistake(next((key for key in changes if key[:-1] == path[:-1]), path), cause)
+        for path, cause in tuned.conflicts()
+    ]
 
 
-PARAMETER_KEYS = [key for key in keys(Settings) if key != "param_file"]
-UPSTREAM_KEYS = [key for key in keys(Settings) if key.startswith(("default_", "classification_"))]
-LIVE_KEYS = [*UPSTREAM_KEYS, "timeout"]
-
-
-def tune(settings: Settings, values: Mapping[str, Any]) -> tuple[Settings, list[Mistake]]:
-    """Return the settings of a running radar with some changed, and the reasons to refuse that."""
-    layer, mistakes = validate_dotted(values, PARAMETER_KEYS)
-    before = flatten(settings)
-    changed = merge(validate_dotted(before, PARAMETER_KEYS)[0], layer)
-    for name, value in flatten(changed).items():
-        if value != before[name] and name.partition(".")[0] not in LIVE_KEYS:
-            mistakes.append(Mistake((name,), "cannot be changed while the node runs"))
-    return changed, mistakes
-
-
-def read_param_file(document: Document) -> dict[str, Any]:
-    """Return the settings in one of upstream's parameter files, and note its mistakes there."""
-    sections = list(_sections(document.data, ()))
-    if len(sections) != 1:
-        cause = f"must have one ros__parameters mapping, but has {len(sections)}"
-        document.mistakes.append(Mistake((), cause))
-        return {}
-    [(path, values)] = sections
-    values.pop("use_sim_time", None)
-    layer, mistakes = validate_dotted(values, UPSTREAM_KEYS)
-    document.mistakes += [Mistake(path + inner, cause) for inner, cause in mistakes]
-    return layer
-
-
-def _sections(data: Any, path: KeyPath) -> Iterator[tuple[KeyPath, dict[str, Any]]]:
-    if isinstance(data, dict) and path[-1:] == ("ros__parameters",):
-        yield path, data
-    elif isinstance(data, dict):
-        for key, value in data.items():
-            yield from _sections(value, (*path, key))
+def tune_vehicle(vehicle: Vehicle, values: Mapping[str, Any]) -> tuple[Vehicle, list[str]]:
+    """Change some of a vehicle's `parameters`. Untouched sections stay the same objects."""
+    grouped: dict[str, dict[str, Any]] = defaultdict(dict)
+    for name, value in values.items():
+        prefix, rest = split(name)
+        grouped[prefix][rest] = value
+    tuned: dict[str, Any] = sections(vehicle)
+    reasons = []
+    for prefix, changes in grouped.items():
+        tuned[prefix], mistakes = tune(tuned[prefix], changes)
+        reasons += [f"{prefix}.{'.'.join(path)}: {cause}" for path, cause in mistakes]
+    radars = [
+        Radar(radar.name, tuned[key]) if (key := f"radars.{radar.name}") in grouped else radar
+        for radar in vehicle.radars
+    ]
+    merge = vehicle.merge and tuned["merge"]
+    return replace(vehicle, radars=radars, ego=tuned["ego"], merge=merge), reasons

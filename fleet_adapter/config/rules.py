@@ -35,6 +35,35 @@ def _positive(value: Any) -> float:
     return number
 
 
+def _not_negative(value: Any) -> float:
+    if (number := _number(value)) < 0:
+        raise ValueError(f"must be 0 or more, but is {number:g}")
+    return number
+
+
+def _limit(value: Any) -> float:
+    # YAML writes .inf, which `ros2 param load` sends as the text "inf".
+    return math.inf if str(value).lower().lstrip("+.") == "inf" else _positive(value)
+
+
+def between(low: float, high: float) -> Rule:
+    def check(value: Any) -> float:
+        if not low <= (number := _number(value)) <= high:
+            raise ValueError(f"must be from {low:g} to {high:g}, but is {number:g}")
+        return number
+
+    return Rule(check, {"type": "number", "minimum": low, "maximum": high})
+
+
+def choice(*words: str) -> Rule:
+    def check(value: Any) -> str:
+        if not isinstance(value, str) or value.lower() not in words:
+            raise ValueError(f"must be {' or '.join(filter(None, words))}, but is {quote(value)}")
+        return value.lower()
+
+    return Rule(check, {"enum": [word or None for word in words]})
+
+
 def _of_type(kind: type, wanted: str) -> Callable[[Any], Any]:
     def check(value: Any) -> Any:
         if not isinstance(value, kind) or value == "":
@@ -48,6 +77,36 @@ def _topic(value: Any) -> str:
     return check_topic(_of_type(str, "a topic name")(value))
 
 
+def _vehicle_topic(value: Any) -> str:
+    if "{name}" in (topic := _topic(value)):
+        raise ValueError("{name} stands for a radar, and this topic belongs to none")
+    return topic
+
+
+def _frame(value: Any) -> str:
+    frame: str = _of_type(str, "the name of a frame")(value).removeprefix("/")  # As tf2 does.
+    if not re.fullmatch("[!-~]{1,255}", frame):
+        raise ValueError(f"must be 1 to 255 ASCII characters without spaces, but is {quote(value)}")
+    return frame
+
+
+def _file(value: Any) -> str:
+    path: str = _of_type(str, "the path of a file")(value)
+    if found := re.search(r"\$\(find[-\w]* +([\w-]+) *\)|package://([\w-]+)", path):
+        raise ValueError(
+            f"{found[0]} is not expanded here; write a path relative to this file, such as "
+            f"../base.yaml, or an absolute one: `ros2 pkg prefix --share {found[1] or found[2]}` "
+            "prints that folder"
+        )
+    if "$(" in path:
+        raise ValueError("$(...) is not expanded here; write a path relative to this file")
+    return path
+
+
+def _listed(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
 def _mapping(value: Any) -> Any:
     return {} if value == "" else _of_type(dict, "a mapping of keys to values")(value)
 
@@ -57,6 +116,12 @@ def _label(value: Any) -> str:
     if name not in LABELS:
         raise ValueError(unknown(f"label {quote(value)}", name, LABELS))
     return name
+
+
+def _label_set(value: Any) -> tuple[str, ...]:
+    if not (labels := set(map(_label, _listed(value)))):
+        raise ValueError("must have at least one label; without this key, all are kept")
+    return tuple(label for label in LABELS if label in labels)
 
 
 def _remap(value: Any) -> dict[str, str]:
@@ -93,8 +158,17 @@ _LABEL = {"$ref": "#/definitions/Label"}
 NUMBER = Rule(_number, {"type": "number"})
 POSITIVE = Rule(_positive, {"type": "number", "exclusiveMinimum": 0})
 SWITCH = Rule(_of_type(bool, "true or false"), {"type": "boolean"})
-FILE = Rule(_of_type(str, "the path of a file"), {"type": "string", "minLength": 1})
+NOT_NEGATIVE = Rule(_not_negative, {"type": "number", "minimum": 0})
+LIMIT = Rule(_limit, POSITIVE.schema)
+FRAME = Rule(_frame, {"type": "string", "pattern": "^[!-~]+$"})
+FILE = Rule(_file, {"type": "string", "minLength": 1})
+FILES = Rule(
+    lambda value: tuple(map(_file, _listed(value))),
+    {"anyOf": [FILE.schema, {"type": "array", "items": FILE.schema}]},
+)
+LABEL_SET = Rule(_label_set, {"anyOf": [_LABEL, {"type": "array", "items": _LABEL, "minItems": 1}]})
 TOPIC = Rule(_topic, {"type": "string", "pattern": "^~?[A-Za-z0-9_/{}]*$", "minLength": 1})
+VEHICLE_TOPIC = Rule(_vehicle_topic, TOPIC.schema)
 MAPPING = Rule(_mapping, {"type": ["object", "null"]})
 REMAP = Rule(
     _remap,

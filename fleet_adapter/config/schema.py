@@ -1,44 +1,48 @@
 """Print the JSON Schema of the vehicle file: `python -m fleet_adapter.config.schema`."""
 
 import json
+import math
 from typing import Any
 
-from fleet_adapter.config.models import Model, Settings, Topics, TopLevel, keys
+from fleet_adapter.config.layers import MAX_RADARS
+from fleet_adapter.config.models import VEHICLE_SECTIONS, TopLevel, WrittenSettings
 from fleet_adapter.config.names import TOKEN
 from fleet_adapter.config.rules import LABEL_SCHEMA, MAPPING
-from fleet_adapter.config.vehicle import MAX_RADARS
+from fleet_adapter.config.section import Section, keys
 
 
 def vehicle_schema() -> dict[str, Any]:
-    """Build the schema from our own rules, so that it is the same under every pydantic."""
+    """Build the schema from our own rules, so that it is the same under every pydantic.
+
+    It requires no key, since another layer may have it.
+    """
     settings = {"$ref": "#/definitions/Settings"}
     top = _section(TopLevel)
     top["properties"]["common"]["allOf"] = [settings]
     top["properties"]["radars"] |= {
-        "type": "object",
-        "minProperties": 1,
         "maxProperties": MAX_RADARS,
         "propertyNames": {"pattern": f"^{TOKEN}$"},
         "additionalProperties": settings,
     }
+    for name, model in VEHICLE_SECTIONS.items():
+        top["properties"][name] |= _section(model)
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": "fleet_adapter vehicle file",
         **top,
         "type": "object",
-        "required": ["radars"],
-        "definitions": {"Settings": _section(Settings), "Label": LABEL_SCHEMA},
+        "definitions": {"Settings": _section(WrittenSettings), "Label": LABEL_SCHEMA},
     }
 
 
-def _section(model: type[Model]) -> dict[str, Any]:
+def _section(model: type[Section]) -> dict[str, Any]:
     properties = {}
     for name, default in model():
         key = keys(model)[name]
         properties[name] = {"description": key.description, **key.rule.schema}
-        if key.type is Topics:
-            properties[name] |= _section(Topics)
-        elif default not in ("", {}):
+        if key.is_section:
+            properties[name] |= _section(key.type)
+        elif isinstance(default, str | float | bool) and default not in ("", math.inf):
             properties[name]["default"] = default
     return {**MAPPING.schema, "properties": properties, "additionalProperties": False}
 

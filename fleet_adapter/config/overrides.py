@@ -1,0 +1,73 @@
+"""Sort the ROS parameters that the node is started with into the sections of its vehicle."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from difflib import get_close_matches
+from typing import Any
+
+from fleet_adapter.config.layers import COMMON, Entry, Layer, Layers
+from fleet_adapter.config.mistakes import KeyPath, Place, unknown
+from fleet_adapter.config.models import UPSTREAM_KEYS, VEHICLE_SECTIONS, Settings
+from fleet_adapter.config.section import keys, validate_dotted
+
+UPSTREAM = ()  # The section of upstream's own names, which hold for all radars.
+# What ROS itself declares or reads in every node.
+_OF_ROS = ("use_sim_time", "start_type_description_service", "qos_overrides")
+
+
+class Overrides:
+    """A value may come as an Entry, if its place is known. Mistakes are blamed in `layers`."""
+
+    def __init__(self, parameters: Mapping[str, Any], layers: Layers) -> None:
+        self.sections: dict[KeyPath, Layer] = defaultdict(dict)
+        self.ignored: list[str] = []  # Other nodes' parameters, with a hint if one is near ours.
+        self._layers = layers
+        for name, value in parameters.items():
+            self._add(name, *(value if isinstance(value, Entry) else (value, Place("", 0, name))))
+
+    def _add(self, name: str, value: Any, place: Place) -> None:
+        first, _, rest = name.partition(".")
+        second, _, setting = rest.partition(".")
+        if name == "use_sim_time" and not isinstance(value, bool):
+            self._layers.blame(place, "must be true or false")
+        elif name == "config" or first in _OF_ROS:
+            pass
+        elif first == "radars" and rest:
+            if second in self._layers.radars:
+                self._check((first, second), setting, value, place)
+            else:
+                self._layers.blame(place, unknown("radar", second, self._layers.radars))
+        # Other nodes have a `common` too, so only our keys in it are ours.
+        elif (first in VEHICLE_SECTIONS and rest) or (
+            first == "common" and second in keys(Settings)
+        ):
+            self._check((first,), rest, value, place)
+        elif first in UPSTREAM_KEYS:
+            self._check(UPSTREAM, name, value, place)
+        else:
+            self.ignored.append(name + self._hint(name))
+
+    def _check(self, section: KeyPath, name: str, value: Any, place: Place) -> None:
+        values, mistakes = validate_dotted(
+            VEHICLE_SECTIONS.get(".".join(section), Settings), name, value
+        )
+        for path, cause in mistakes:
+            self._layers.blame(place, cause)
+            self._layers.doubtful[section or COMMON].add(path[:1])
+        self.sections[section] |= {path: Entry(clean, place) for path, clean in values.items()}
+
+    def _hint(self, name: str) -> str:
+        first, dot, rest = name.partition(".")
+        if first in self._layers.radars:
+            return f" (did you mean 'radars.{name}'?)"
+        if name in keys(Settings) or first == "topics":
+            return f" (did you mean 'common.{name}'?)"
+        if first == "common":
+            word, ours, form = rest, list(keys(Settings)), "common.{}"
+        else:
+            word, ours = first, ["radars", "common", *VEHICLE_SECTIONS, *UPSTREAM_KEYS, _OF_ROS[0]]
+            form = "{}"
+        near = get_close_matches(word[:100].lower(), ours, n=1, cutoff=0.8)
+        if not near or near[0] == word:
+            return ""
+        return f" (did you mean '{form.format(near[0])}{'' if first == 'common' else dot + rest}'?)"
