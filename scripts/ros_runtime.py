@@ -20,7 +20,7 @@ _USES = "std_msgs geometry_msgs unique_identifier_msgs"
 
 
 def ros_environment(distro: str = "jazzy") -> dict[str, str]:
-    """Return variables under which `python3` has ROS, the Autoware messages and this checkout."""
+    """Return variables under which `python3` has ROS, all our message types and this checkout."""
     env = dict(os.environ)
     if not SOURCED:
         pins = [PINS / f"{distro}.txt", PINS / "live.txt"]
@@ -139,12 +139,12 @@ def _redirect_includes(prefix: Path, env: dict[str, str]) -> None:
 
 
 def _messages() -> dict[str, dict[str, str]]:
-    """Return the .msg files of each Autoware package, from our table of fields."""
+    """Return the .msg files of each package that has no wheel, from our table of fields."""
     table = runpy.run_path(str(_TABLE))
     packages: dict[str, dict[str, str]] = {}
     for message in table["FIELDS"]:
         package, _, name = message.split("/")
-        if package.startswith("autoware"):
+        if package.startswith(("autoware", "radar_msgs", "tf2_msgs")):
             packages.setdefault(package, {})[f"msg/{name}.msg"] = table["definition"](message)
     return packages
 

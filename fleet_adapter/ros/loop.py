@@ -1,18 +1,16 @@
 """The wait loop, and every use of rclpy's private interfaces.
 
 rclpy's executors build a new wait set in Python about twice per message, which alone costs more
-than upstream's whole conversion, and Humble has no other kind. So this loop keeps one wait set
-and takes raw messages itself. Services and /clock are rare, and are left to a stock executor.
-The live tests run this file on Humble, Jazzy and Kilted.
+than upstream's whole conversion, and Humble has no other kind. So this loop keeps its wait sets,
+and takes raw messages and requests itself. The live tests run it on Humble, Jazzy and Kilted.
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from time import sleep
+from typing import Any, NamedTuple
 
-from rclpy.callback_groups import ReentrantCallbackGroup
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.impl.implementation_singleton import rclpy_implementation as _rclpy
-from rclpy.node import Node
+from rclpy.node import Node, PublisherEventCallbacks, SubscriptionEventCallbacks
 
 
 def parameter_overrides(node: Node) -> dict[str, Any]:
@@ -20,83 +18,127 @@ def parameter_overrides(node: Node) -> dict[str, Any]:
     return {name: parameter.value for name, parameter in node._parameter_overrides.items()}
 
 
-class _HiddenFromExecutor(ReentrantCallbackGroup):
-    def can_execute(self, entity: object) -> bool:
-        return False
+def clock_subscription(node: Node) -> Any:
+    """Return rclpy's own subscription to /clock, which it has while `use_sim_time` is set."""
+    return node._time_source._clock_sub
+
+
+def publisher_counter(node: Node) -> Callable[[str], int]:
+    """Return `count_publishers` for resolved names, without its checks of the name."""
+    count: Callable[[str], int] = node.handle.get_count_publishers
+    return count
 
 
 class Inbox:
-    """A raw subscription and its callback."""
+    """A subscription whose messages go to a callback as bytes."""
 
-    __slots__ = ("_callback", "_take", "_type", "handle")
+    __slots__ = ("_callback", "_depth", "_take", "_type", "handle", "taken")
 
-    def __init__(self, subscription: Any) -> None:
+    def __init__(self, subscription: Any, callback: Callable[[bytes], None]) -> None:
         self.handle = subscription.handle
+        self.taken = 0  # Since the last drain.
         self._take = subscription.handle.take_message
         self._type = subscription.msg_type
-        self._callback = subscription.callback
+        self._depth = subscription.qos_profile.depth
+        self._callback = callback
 
-    def deliver(self) -> bool:
-        """Pass on the oldest message, and say whether there was one."""
-        taken = self._take(self._type, True)
-        if taken is None:
-            return False
-        self._callback(taken[0])
-        return True
+    def deliver(self) -> None:
+        """Pass on the oldest message, if there is one."""
+        if message := self._take(self._type, True):
+            self.taken += 1
+            self._callback(message[0])
+
+    def drain(self) -> float:
+        """Pass on one queue's worth at most. Return the share of one taken since the last drain."""
+        count = 0
+        while count < self._depth and (message := self._take(self._type, True)):
+            count += 1
+            self._callback(message[0])
+        share: float = (self.taken + count) / self._depth
+        self.taken = 0
+        return share
+
+
+class Outbox(NamedTuple):
+    send: Callable[[bytes], None]
+    subscribers: Callable[[], int]
+
+
+class Request(NamedTuple):
+    """A service for which a request waits."""
+
+    service: Any
+
+    def answer(self) -> None:
+        service, kind = self.service, self.service.srv_type
+        request, header = service.handle.service_take_request(kind.Request) or (None, None)
+        if header is not None:
+            service.send_response(service.callback(request, kind.Response()), header)
 
 
 class Loop:
-    """Serves one node from one thread."""
+    """Serves one node from one thread.
+
+    Its topics have no QoS event handlers: on Fast DDS an event that nobody takes ends every wait.
+    """
 
     def __init__(self, node: Node) -> None:
         self._node = node
-        self._hidden = _HiddenFromExecutor()
-        self._executor = SingleThreadedExecutor(context=node.context)
-        self._executor.add_node(node)
-        self._services = [service.handle for service in node.services]
+        self._services = {service.handle.pointer: service for service in node.services}
+        self._service_handles = [service.handle for service in node.services]
         self._requests = _rclpy.WaitSet(0, 0, 0, 0, len(self._services), 0, node.context.handle)
 
     def subscribe(
         self, kind: type, topic: str, qos: Any, callback: Callable[[bytes], None]
     ) -> Inbox:
-        return Inbox(
-            self._node.create_subscription(
-                kind, topic, callback, qos, callback_group=self._hidden, raw=True
-            )
+        events = SubscriptionEventCallbacks(use_default_callbacks=False)
+        subscription = self._node.create_subscription(
+            kind, topic, callback, qos, event_callbacks=events, raw=True
         )
+        return Inbox(subscription, callback)
+
+    def outbox(self, kind: type, topic: str, qos: Any) -> Outbox:
+        events = PublisherEventCallbacks(use_default_callbacks=False)
+        handle = self._node.create_publisher(kind, topic, qos, event_callbacks=events).handle
+        return Outbox(handle.publish_raw, handle.get_subscription_count)
 
     def advertise(self, kind: type, topic: str, qos: Any) -> Callable[[bytes], None]:
         """Create a publisher, and return the function that publishes bytes on it."""
-        publisher = self._node.create_publisher(kind, topic, qos, callback_group=self._hidden)
-        publish: Callable[[bytes], None] = publisher.handle.publish_raw
-        return publish
+        return self.outbox(kind, topic, qos).send
 
     def watch(self, inboxes: Sequence[Inbox]) -> None:
         """Choose the inboxes that end a wait. They are served in this order."""
         self._inboxes = {inbox.handle.pointer: inbox for inbox in inboxes}
         self._subscriptions = [inbox.handle for inbox in inboxes]
-        self._wait_set = _rclpy.WaitSet(len(inboxes), 0, 0, 0, 0, 0, self._node.context.handle)
+        self._wait_set = _rclpy.WaitSet(
+            len(inboxes), 0, 0, 0, len(self._services), 0, self._node.context.handle
+        )
 
-    def spin_once(self, seconds: float) -> None:
-        """Wait, then serve one message of each inbox that has any, so that none can crowd out."""
-        wait_set, inboxes = self._wait_set, self._inboxes
+    def wait(self, seconds: float, for_requests: bool = False) -> list[Inbox]:
+        """Return the watched inboxes that hold a message, as soon as there is one."""
+        if not (self._subscriptions or for_requests):
+            sleep(seconds)
+            return []
+        wait_set = self._wait_set
         wait_set.clear_entities()
         for subscription in self._subscriptions:
             wait_set.add_subscription(subscription)
+        if for_requests:
+            for service in self._service_handles:
+                wait_set.add_service(service)
         wait_set.wait(int(seconds * 1e9))
-        for pointer in wait_set.get_ready_entities("subscription"):
-            inboxes[pointer].deliver()
+        return [*map(self._inboxes.__getitem__, wait_set.get_ready_entities("subscription"))]
 
-    def serve_request(self) -> bool:
-        """Answer a service request, and say whether one was waiting. This never waits."""
-        self._requests.clear_entities()
-        for service in self._services:
-            self._requests.add_service(service)
-        self._requests.wait(0)
-        if waiting := bool(self._requests.get_ready_entities("service")):
-            self.spin_executor()
-        return waiting
+    def spin_once(self, seconds: float) -> None:
+        """Wait, then serve one message of each inbox that has any, so that none can crowd out."""
+        for inbox in self.wait(seconds):
+            inbox.deliver()
 
-    def spin_executor(self) -> None:
-        """Run one waiting callback of those that rclpy set up itself."""
-        self._executor.spin_once(timeout_sec=0)
+    def requests(self) -> list[Request]:
+        """Return what waits for an answer. This never waits."""
+        wait_set = self._requests
+        wait_set.clear_entities()
+        for service in self._service_handles:
+            wait_set.add_service(service)
+        wait_set.wait(0)
+        return [Request(self._services[ready]) for ready in wait_set.get_ready_entities("service")]

@@ -5,6 +5,9 @@ import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import NoReturn
+
+from fleet_adapter.ros import log
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
@@ -29,29 +32,36 @@ def ros_program(name: str) -> Iterator[Callable[[], bool]]:
 
     try:
         import rclpy
+        from rclpy.exceptions import ParameterException
+        from rclpy.signals import SignalHandlerOptions
 
-        import fleet_adapter.ros.topics  # noqa: F401
+        from fleet_adapter.config import ConfigError
     except ImportError as error:
-        sys.exit(f"{name} needs a sourced ROS 2 with the Autoware messages: {error}")
-    from rclpy.exceptions import ParameterException
-    from rclpy.signals import SignalHandlerOptions
-
-    from fleet_adapter.config import ConfigError
+        _refuse(f"{name} needs a sourced ROS 2 and its own dependencies: {error}")
 
     try:
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     except RuntimeError as error:
-        sys.exit(f"{name}: {error}")
+        _refuse(f"{name}: {error}")
     try:
         yield lambda: bool(received)
     except (ConfigError, ParameterException) as error:
-        sys.exit(str(error))
+        _refuse(str(error))
+    except ImportError as error:
+        _refuse(f"{name} lacks a dependency: {error}")
     finally:
         rclpy.shutdown()
 
 
+def _refuse(reason: str) -> NoReturn:
+    """End with the code that tells the launch file not to try again."""
+    print(reason, file=sys.stderr)
+    sys.exit(os.EX_CONFIG)
+
+
 def node() -> None:
-    with ros_program("fleet_adapter_node") as stopped:
+    log.keep_colours()
+    with ros_program("fleet_adapter_node") as stopped, log.never_blocking():
         from fleet_adapter.ros.node import FleetAdapter
 
         adapter = FleetAdapter()

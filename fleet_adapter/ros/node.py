@@ -5,35 +5,37 @@ from collections.abc import Callable
 from time import monotonic
 from typing import Any
 
+from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from fleet_adapter.config import NodeName
 from fleet_adapter.manager import Manager
-from fleet_adapter.ports import Input
-from fleet_adapter.ros import parameters
+from fleet_adapter.ros import log, parameters
+from fleet_adapter.ros.clock import ClockReader
 from fleet_adapter.ros.diagnostics import Diagnostics
-from fleet_adapter.ros.loop import Inbox, Loop
-from fleet_adapter.ros.topics import message_class, qos
-from fleet_adapter.wire.roles import ROLES
+from fleet_adapter.ros.graph import Graph
+from fleet_adapter.ros.inputs import Inputs
+from fleet_adapter.ros.loop import Loop
+from fleet_adapter.ros.outputs import Outputs
 
-# Services are polled, because waiting on them too would make every frame's wait dearer.
-_POLL_INTERVAL = 0.05  # s
-_LONGEST_WAIT = 0.1  # s
+# Subscribers and requests are polled, because waiting for them would make every wait dearer.
+_POLL_INTERVAL = 0.2  # s
+_POLL_SLACK = 0.06  # s. A poll may wait this long for a wake that comes anyway.
+_BURST = 1.0  # s. For this long after a request, another one ends a wait.
 
 
 class FleetAdapter(Node):
     def __init__(self) -> None:
         super().__init__(NodeName().name)
         vehicle = parameters.load_and_declare(self)
-        self._manager = Manager(vehicle, self._publishers_on, monotonic())
-        self._loop = Loop(self)
-        for output in self._manager.outputs:
-            topic = vehicle.unremapped[output.topic]
-            output.send = self._loop.advertise(message_class(output.role), topic, qos(output.role))
-        self._inboxes = {port: self._subscribe(port) for port in self._manager.inputs}
-        self._watch()
-        self._diagnostics = Diagnostics(self)
+        graph = Graph(self, vehicle.unremapped)
+        self._manager = manager = Manager(vehicle, graph.publishers, monotonic())
+        self._loop = loop = Loop(self)
+        self._time = ClockReader(self, manager.clock)
+        self._outputs = Outputs(loop, manager.outputs, vehicle.unremapped)
+        self._inputs = Inputs(loop, manager.inputs, vehicle.unremapped)
+        self._diagnostics = Diagnostics(self, loop.advertise(DiagnosticArray, "/diagnostics", 10))
 
     def set_parameters_atomically(self, parameter_list: list[Parameter]) -> Any:
         """Take over what both parameter services call.
@@ -45,44 +47,45 @@ class FleetAdapter(Node):
 
     def run(self, stopped: Callable[[], bool]) -> None:
         """Serve the radars until `stopped`, which is asked after every wait."""
-        self.get_logger().info(f"serving {', '.join(self._manager.pipelines)}")
+        manager, clock, inputs = self._manager, self._manager.clock, self._inputs
+        wait, read_clock = self._loop.wait, self._time.read
+        log.info(self, f"serving {', '.join(manager.pipelines)}")
         gc.freeze()  # Keeps full collections short.
-        next_poll = 0.0
+        next_poll = burst_end = 0.0
         while not stopped():
             now = monotonic()
-            if now >= self._manager.deadline:
+            in_burst = now < burst_end
+            ready = wait(max(0.0, min(manager.deadline, next_poll + _POLL_SLACK) - now), in_burst)
+            read_clock()
+            if ready:
+                inputs.deliver(ready)
+            now = monotonic()
+            if now >= manager.deadline or clock.simulated:
                 self._tick()
-            wait = min(self._manager.deadline - now, _LONGEST_WAIT)
-            if now >= next_poll:
-                if self._loop.serve_request():
-                    wait = 0  # More may be waiting.
-                else:
-                    next_poll = now + _POLL_INTERVAL
-            self._loop.spin_once(wait)
-
-    def _subscribe(self, port: Input) -> Inbox:
-        topic, receive = self._manager.vehicle.unremapped[port.topic], port.receive
-        return self._loop.subscribe(
-            message_class(port.role), topic, qos(port.role), lambda data: receive(data, monotonic())
-        )
-
-    def _publishers_on(self, topic: str) -> list[str]:
-        # The graph call remaps the name again, so it gets the one that the subscription got.
-        name = self._manager.vehicle.unremapped[topic]
-        return [info.topic_type for info in self.get_publishers_info_by_topic(name)]
-
-    def _watch(self) -> None:
-        self._loop.watch([inbox for port, inbox in self._inboxes.items() if port.urgent])
+            if poll := now >= next_poll:
+                next_poll = now + _POLL_INTERVAL
+                self._outputs.poll()
+            if (poll or in_burst) and self._answer_requests():
+                burst_end = monotonic() + _BURST
 
     def _tick(self) -> None:
-        for port, inbox in self._inboxes.items():
-            for _ in range(0 if port.urgent else ROLES[port.role].depth):
-                if not inbox.deliver():
-                    break
-        if self.get_parameter("use_sim_time").value:
-            self._loop.spin_executor()  # Reads /clock, which only the report's stamp needs.
+        manager = self._manager
+        self._inputs.before_tick()
         now = monotonic()
-        self._manager.clock.set(self.get_clock().now().nanoseconds / 1e9, now)
-        if reports := self._manager.tick(now):
-            self._diagnostics.publish(reports, now)
-            self._watch()
+        if reports := manager.tick(now):
+            self._diagnostics.publish(reports, manager.clock.at(now), now)
+        self._inputs.choose(manager.clock.simulated)
+
+    def _answer_requests(self) -> bool:
+        """Answer one request of each service, with the frames that came meanwhile after each."""
+        requests = self._loop.requests()
+        for request in requests:
+            self._time.share()
+            try:
+                request.answer()
+            except Exception as error:  # Such as a client that has gone, or a name not in UTF-8.
+                log.warning(self, f"cannot answer {request.service.srv_name}: {error!r}")
+            self._time.follow_parameter()
+            self._time.read()
+            self._inputs.catch_up()
+        return bool(requests)

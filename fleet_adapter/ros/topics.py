@@ -1,17 +1,50 @@
 """A topic role's type and QoS, in rclpy's terms."""
 
+import re
+from functools import cache
 from importlib import import_module
+from itertools import zip_longest
 from typing import Any
 
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
+from fleet_adapter.config import ConfigError
+from fleet_adapter.wire.messages import FIELDS, definition
 from fleet_adapter.wire.roles import ROLES
 
+_MSG_NAMES = {"boolean": "bool", "float": "float32", "double": "float64"}
 
+
+@cache
 def message_class(role: str) -> Any:
     """Import a role's type only now, so that a workspace needs only the packages in use."""
-    package, _, name = ROLES[role].type.split("/")
-    return getattr(import_module(f"{package}.msg"), name)
+    return _installed(ROLES[role].type)
+
+
+def _installed(message: str) -> Any:
+    """Import a type, and refuse it unless it has the fields that we read and write as bytes."""
+    package, _, name = message.split("/")
+    try:
+        kind = getattr(import_module(f"{package}.msg"), name)
+    except (ImportError, AttributeError) as error:
+        cure = f"install or update the ROS package {package}, and source its workspace"
+        raise ConfigError([f"{message} is needed, but missing ({error}): {cure}"]) from None
+    theirs = (f"{_spelt(of)} {field}" for field, of in kind.get_fields_and_field_types().items())
+    for found, expected in zip_longest(theirs, definition(message).splitlines(), fillvalue=""):
+        if found != expected:
+            difference = f"it has '{found}' where fleet_adapter expects '{expected}'"
+            cure = f"use matching versions of {package} and fleet_adapter"
+            raise ConfigError([f"the installed {message} differs: {difference}; {cure}"])
+    for nested in {of.partition("[")[0] for of in FIELDS[message].values()} & FIELDS.keys():
+        _installed(nested)
+    return kind
+
+
+def _spelt(idl: str) -> str:
+    """Spell a field's type as a .msg file does."""
+    idl = re.sub(r"^sequence<([^,]*)>$", r"\1[]", idl)
+    item, bracket, length = idl.partition("[")
+    return _MSG_NAMES.get(item, item) + bracket + length
 
 
 def qos(role: str) -> QoSProfile:

@@ -111,5 +111,5 @@ def test_bad_vehicle_file_ends_the_node_with_the_mistake(rig):
             "already the tracks topic of a",
         ),
     ):
-        rig.until(adapter.poll)
+        assert rig.until(adapter.poll) == 78
         assert message in adapter.log
