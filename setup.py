@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 from setuptools import find_packages, setup
 
 manifest = ElementTree.parse("package.xml")
-BAGS = ["rosbags~=0.11.9", "mcap>=1.2", "tqdm"]
+BAGS = ["mcap>=1.2", "lz4", "zstandard", "tqdm"]
 
 setup(
     name="fleet_adapter",
@@ -27,7 +27,7 @@ setup(
     extras_require={
         "bags": BAGS,
         "plot": [*BAGS, "matplotlib>=3.5"],
-        "test": [*BAGS, "matplotlib>=3.5", "hypothesis", "jsonschema", "pytest"],
+        "test": [*BAGS, "matplotlib>=3.5", "hypothesis", "jsonschema", "pytest", "rosbags"],
     },
     entry_points={
         "console_scripts": [

@@ -12,7 +12,7 @@ from fleet_adapter.config import ConfigError
 from fleet_adapter.scratch import end_on_signals
 from fleet_adapter.text import printable
 
-_OPTIONAL_LIBRARIES = ("rosbags", "mcap", "tqdm", "matplotlib")
+_OPTIONAL_LIBRARIES = ("mcap", "lz4", "zstandard", "tqdm", "matplotlib")
 
 
 def main() -> None:
@@ -32,7 +32,7 @@ def main() -> None:
         library = str(error.name).partition(".")[0]
         if library not in _OPTIONAL_LIBRARIES:
             raise
-        needed = "'rosbags~=0.11.9' mcap tqdm" + (" matplotlib" if library == "matplotlib" else "")
+        needed = "mcap tqdm" + (" matplotlib" if library == "matplotlib" else "")
         sys.exit(f"This command needs {library}. Run: pip install {needed}")
 
 

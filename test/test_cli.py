@@ -29,7 +29,7 @@ def test_check_refuses_an_illegal_node_name(option):
 @pytest.mark.parametrize(
     ("library", "arguments", "last"),
     [
-        ("rosbags", ["init", "bag"], "tqdm"),
+        ("mcap", ["init", "bag"], "tqdm"),
         ("matplotlib", ["plot", "bag", "-o", "a.png"], "matplotlib"),
     ],
 )
@@ -39,5 +39,5 @@ def test_missing_extra_gives_the_install_command(library, arguments, last):
     )
     done = python("-c", hide, *arguments)
     assert done.returncode == 1
-    assert "Run: pip install 'rosbags" in done.stderr
+    assert "Run: pip install mcap" in done.stderr
     assert done.stderr.split()[-1] == last

@@ -8,7 +8,7 @@ from codec import DETECTIONS, INFO, OBJECTS, STORE, TRACKS, decode, encode, plai
 from frames import random_message
 from helpers import frame, outputs
 
-from fleet_adapter.bags.writer import typestore
+from fleet_adapter.bags.description import type_hash
 from fleet_adapter.simulation.ars548 import radar_info
 from fleet_adapter.wire import cdr
 from fleet_adapter.wire.frame import MAX_CLASSES, MAX_OBJECTS
@@ -30,7 +30,7 @@ def latched(pipeline):
 
 @pytest.mark.parametrize("message", HASHES)
 def test_table_has_autowares_type_hash(message):
-    assert typestore().hash_rihs01(message) == f"RIHS01_{HASHES[message]}"
+    assert type_hash(message) == f"RIHS01_{HASHES[message]}"
 
 
 def test_labels_have_autowares_numbers():

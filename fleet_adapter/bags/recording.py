@@ -1,123 +1,93 @@
 """Read a whole bag, and make sure that no message is missed."""
 
-import re
-import shlex
 from collections import Counter
-from collections.abc import Collection, Generator, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Generator, Iterator, Mapping
+from functools import lru_cache, partial
+from itertools import combinations
 from pathlib import Path
 
-import yaml
-
 from fleet_adapter.bags import BagError
-from fleet_adapter.bags.storage import (
-    FOREVER,
-    Channel,
-    McapFile,
-    Message,
-    SqliteFile,
-    open_storage,
-    unpacked,
-)
+from fleet_adapter.bags.folder import METADATA, find_parts, listed, plain_name, series
+from fleet_adapter.bags.ordering import merged
+from fleet_adapter.bags.part import open_part
+from fleet_adapter.bags.storage import FOREVER, Channel, Contents, Message, Span, shortfall
 
 
 class Recording:
     """A rosbag2 folder or a bare storage file.
 
-    Of a folder's metadata only the file names and counts are believed. Humble writes wrong times
-    for split bags, and rosbags' own folder reader drops a topic whose QoS differs from the file's.
+    The storage files are the truth. The metadata serves only to notice that something is missing.
     """
 
     def __init__(self, path: Path) -> None:
-        self.path = path = path.parent if path.name == "metadata.yaml" else path
+        self.path = path = path.parent if path.name == METADATA else path
+        # The last part stays open, so a bag of one file is unpacked and surveyed only once.
+        self._open = lru_cache(maxsize=1)(partial(open_part, bag=path))
+        self._parts = {forms: self._open(forms).contents for forms in find_parts(path)}
+
         self.counts: Counter[Channel] = Counter()
-        self._spans: dict[Path, tuple[int, int] | None] = {}  # Of the files opened so far.
-        self.start = self.end = 0  # Their first and last record time, in nanoseconds.
-        if not path.exists():
-            raise BagError(f"{path} does not exist")
-        if path.is_dir():
-            self._read_metadata()
-        else:
-            self._files = [path]
-            with self._open(path) as storage:
-                self.counts = storage.counts
+        for contents in self._parts.values():
+            self.counts.update(contents.counts)
+        self.publishers: Mapping[Channel, int] = {
+            channel: max(1, *(contents.publishers[channel] for contents in self._parts.values()))
+            for channel in self.counts
+        }
+        times = [time for part in self._parts.values() if part.counts.total() for time in part.span]
+        self.start, self.end = min(times, default=0), max(times, default=0)  # In nanoseconds.
+
+        self._check_against_metadata()
+        if not self._parts:
+            raise BagError(f"{path} is not a bag: it has no .mcap or .db3 file")
+        self._refuse_copies()
 
     def measure(self) -> None:
-        """Make `start` and `end` those of the whole bag, as a full read would."""
-        for file in self._files:
-            if file not in self._spans:
-                with self._open(file):
-                    pass
+        """Do nothing: `start` and `end` are known from construction."""
 
     def topics(self, message_type: str) -> list[str]:
         return sorted(channel.topic for channel in self.counts if channel.type == message_type)
 
     def read(
-        self, wanted: Collection[Channel], span: tuple[int, int] = FOREVER
+        self, wanted: Collection[Channel], span: Span = FOREVER
     ) -> Generator[Message, None, None]:
-        """Yield messages in recorded order. A full read that finds too few raises at its end."""
-        total: Counter[Channel] = Counter()
-        for file in self._files:
-            with self._open(file) as storage:
-                found: Counter[Channel] = Counter()
-                for channel, time, data in storage.read(wanted, span):
-                    found[channel] += 1
-                    yield channel, time, unpacked(data)
-                if span == FOREVER and (lack := _shortfall(wanted, found, storage.counts)):
-                    raise ValueError(lack)  # open_storage adds the file and the repair.
-            total += found
-        if span == FOREVER and (lack := _shortfall(wanted, total, self.counts)):
-            raise self._needs_reindex(f"does not hold what its metadata.yaml lists: {lack}")
+        """Yield messages by record time, from the span's start up to but without its end."""
 
-    @contextmanager
-    def _open(self, file: Path) -> Iterator[McapFile | SqliteFile]:
-        with open_storage(file) as storage:
-            self._spans[file] = storage.span if storage.counts.total() else None
-            if times := [time for span in self._spans.values() for time in span or ()]:
-                self.start, self.end = times[0], max(times)
-            yield storage
+        def messages(forms: tuple[Path, ...]) -> Iterator[Message]:
+            yield from self._open(forms).read(wanted, span)
 
-    def _read_metadata(self) -> None:
-        present = sorted(file for file in self.path.iterdir() if _STORAGE.search(file.name))
-        if not (self.path / "metadata.yaml").exists():
-            if not present:
-                raise BagError(f"{self.path} is not a bag: no metadata.yaml, .mcap or .db3 file")
-            raise self._needs_reindex("has no metadata.yaml, as when a recording is cut off")
-        try:
-            content = yaml.safe_load((self.path / "metadata.yaml").read_bytes())
-            bag = content["rosbag2_bagfile_information"]
-            self._files = [self.path / Path(name).name for name in bag["relative_file_paths"]]
-            for entry in bag["topics_with_message_count"]:
-                topic = entry["topic_metadata"]
-                self.counts[Channel(str(topic["name"]), str(topic["type"]))] += entry[
-                    "message_count"
-                ]
-        except (yaml.YAMLError, KeyError, TypeError, ValueError, RecursionError) as error:
-            cause = f"{type(error).__name__}: {' '.join(str(error).split())}"
-            raise self._needs_reindex(f"has a damaged metadata.yaml ({cause})") from None
-        if missing := [file.name for file in self._files if not file.exists()]:
-            raise self._needs_reindex(f"lacks {', '.join(missing)}, which its metadata.yaml lists")
-        series = {_PART.sub("", file.name) for file in self._files}
-        for file in present:
-            if file not in self._files and _PART.sub("", file.name) in series:
-                raise self._needs_reindex(f"has {file.name}, which its metadata.yaml does not list")
-
-    def _needs_reindex(self, cause: str) -> BagError:
-        command = f"ros2 bag reindex {shlex.quote(str(self.path))}"
-        return BagError(
-            f"{self.path} {cause}. Repair it with: {command} (or name one storage file instead)"
+        yield from merged(
+            (part.span[0], messages(forms))
+            for forms, part in self._parts.items()
+            if part.span[0] < span[1] and part.span[1] >= span[0]
+            if any(part.counts[channel] for channel in wanted)
         )
 
+    def _check_against_metadata(self) -> None:
+        names, expected = listed(self.path)
+        present = {plain_name(forms[0]): part.counts for forms, part in self._parts.items()}
+        if missing := sorted(names - set(present)):
+            renamed = +expected and +expected == +self.counts and len(names) == len(present)
+            lack = "" if renamed else ", ".join(missing)
+        else:  # A part that is not listed must not make up for one that is.
+            lack = shortfall(expected, sum(map(present.__getitem__, names or present), Counter()))
+        if lack:
+            raise BagError(
+                f"{self.path} lacks {lack}, which its {METADATA} lists.",
+                f"To read the rest nonetheless, move {METADATA} out of the folder.",
+            )
 
-_STORAGE = re.compile(r"\.(mcap|db3)(\.zstd)?$")
-_PART = re.compile(r"_\d+(?=\.(mcap|db3))")  # The number of a split bag's file.
+    def _refuse_copies(self) -> None:
+        """A copy of a part, or its repair, would give each of its messages twice."""
+        if len({series(forms[0]) for forms in self._parts}) < 2:
+            return
+        for ((one, *_), part), ((other, *_), other_part) in combinations(self._parts.items(), 2):
+            if series(one) != series(other) and (topic := _in_both(part, other_part)):
+                raise BagError(
+                    f"{self.path} has {one.name} and {other.name}, which both hold {topic} for "
+                    "the same time. Move one out of the folder, or name one as the bag."
+                )
 
 
-def _shortfall(
-    wanted: Collection[Channel], found: Counter[Channel], listed: Counter[Channel]
-) -> str:
-    return ", ".join(
-        f"{found[channel]} of {listed[channel]} messages on {channel.topic}"
-        for channel in wanted
-        if found[channel] < listed[channel]
-    )
+def _in_both(one: Contents, other: Contents) -> str | None:
+    if max(one.span[0], other.span[0]) >= min(one.span[1], other.span[1]):
+        return None
+    return next((channel.topic for channel in one.counts & other.counts), None)

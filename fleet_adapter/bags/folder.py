@@ -1,0 +1,60 @@
+"""Find a bag's storage files, and what its metadata.yaml says should be there."""
+
+import re
+from collections import Counter, defaultdict
+from contextlib import suppress
+from pathlib import Path
+
+import yaml
+
+from fleet_adapter.bags import BagError
+from fleet_adapter.bags.storage import Channel
+
+METADATA = "metadata.yaml"
+_STORAGE = re.compile(r"\.(mcap|db3)(\.zstd)?$")
+_NOT_AS_EXPECTED = yaml.YAMLError, KeyError, TypeError, ValueError, RecursionError
+
+
+def plain_name(file: Path) -> str:
+    return file.name.removesuffix(".zstd")
+
+
+def series(file: Path) -> str:
+    """Give what the names of all parts of one recording have in common."""
+    return re.sub(r"_\d+(?=\.\w+$)", "", plain_name(file))
+
+
+def find_parts(path: Path) -> list[tuple[Path, ...]]:
+    """List the parts in numeric order, each as its plain file, its packed file, or both."""
+    if not path.exists():
+        raise BagError(f"{path} does not exist")
+    if not path.is_dir():
+        if not _STORAGE.search(path.name):
+            raise BagError(
+                f"{path} is not a bag: expected a rosbag2 folder, or a .mcap or .db3 file"
+            )
+        return [(path,)]
+    forms = defaultdict(list)
+    for file in sorted(path.iterdir()):
+        # macOS leaves a ._NAME beside each file on a foreign disk.
+        if _STORAGE.search(file.name) and not file.name.startswith("._") and not file.is_dir():
+            forms[plain_name(file)].append(file)
+    in_order = sorted(forms, key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(20), name))
+    return [tuple(forms[name]) for name in in_order]
+
+
+def listed(folder: Path) -> tuple[set[str], Counter[Channel]]:
+    """Give the plain file names and the counts in the metadata, as far as it can be read."""
+    names: set[str] = set()
+    counts: Counter[Channel] = Counter()
+    with suppress(FileNotFoundError, NotADirectoryError, *_NOT_AS_EXPECTED):
+        content = yaml.load((folder / METADATA).read_bytes(), yaml.BaseLoader)
+        bag = content["rosbag2_bagfile_information"]
+        with suppress(*_NOT_AS_EXPECTED):
+            files = map(Path, bag["relative_file_paths"])
+            names.update(plain_name(file) for file in files if _STORAGE.search(file.name))
+        for entry in bag["topics_with_message_count"]:
+            with suppress(*_NOT_AS_EXPECTED):
+                topic = entry["topic_metadata"]
+                counts[Channel(topic["name"], topic["type"])] += int(entry["message_count"])
+    return names, counts

@@ -1,0 +1,50 @@
+"""Write bags with libraries that the product's reader does not use."""
+
+import sqlite3
+from contextlib import closing
+
+import pytest
+import yaml
+from codec import STORE, read_bag
+from helpers import SYNTHETIC
+from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
+
+from fleet_adapter.bags.recording import Recording
+from fleet_adapter.bags.storage import FOREVER
+
+INPUT = read_bag(SYNTHETIC / "input")
+STORAGES = pytest.mark.parametrize("storage", ["mcap", "sqlite3"])
+
+
+def write_bag(path, messages=INPUT, storage="mcap", compression="NONE"):
+    """Write the messages, and a topic of an unknown type. Return the storage file."""
+    writer = Writer(path, version=8, storage_plugin=StoragePlugin[storage.upper()])
+    writer.set_compression(CompressionMode[compression], CompressionFormat.ZSTD)
+    with writer:
+        other = writer.add_connection("/other", "my/msg/Other", msgdef="Odd odd", rihs01="RIHS01_0")
+        links = {
+            topic: writer.add_connection(topic, kind, typestore=STORE)
+            for topic, kind in dict.fromkeys(message[:2] for message in messages)
+        }
+        for topic, _, stamp, data in messages:
+            writer.write(links[topic], stamp, data)
+            writer.write(other, stamp, b"other")
+    return next(path.glob(f"{path.name}.*"))
+
+
+def edit_metadata(bag, change):
+    content = yaml.safe_load((bag / "metadata.yaml").read_text())
+    change(content["rosbag2_bagfile_information"])
+    (bag / "metadata.yaml").write_text(yaml.safe_dump(content))
+
+
+def execute(file, script):
+    with closing(sqlite3.connect(file)) as database:
+        database.executescript(script)
+
+
+def read(path, span=FOREVER):
+    """What the product reads, in the form of `INPUT`."""
+    recording = Recording(path)
+    wanted = {channel for channel in recording.counts if channel.topic != "/other"}
+    return [(*channel, time, data) for channel, time, data in recording.read(wanted, span)]
