@@ -19,7 +19,7 @@ from rclpy.node import Node
 from fleet_adapter.ros.loop import Loop
 from fleet_adapter.ros.topics import message_class, qos
 from fleet_adapter.simulation.ars548 import radar_info, radar_objects
-from fleet_adapter.simulation.scene import objects_at
+from fleet_adapter.simulation.objects import sample
 from fleet_adapter.wire.cdr import decode, encode
 from fleet_adapter.wire.messages import RADAR_OBJECTS
 
@@ -51,9 +51,7 @@ class Scenario:
         rng.shuffle(counts)
         frames = []
         for step, count in enumerate(counts):
-            scene = objects_at(step)
-            objects = scene.select(np.arange(count) % len(scene.id))
-            data = radar_objects(0, objects, rng.choice(self.frame_ids))
+            data = radar_objects(0, sample(count), rng.choice(self.frame_ids))
             if self.mixed_classes and (len(self.objects) == 1 or step % 2):
                 message = decode(RADAR_OBJECTS, data)
                 for entry in message["objects"]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from fleet_adapter.manager import Manager
 from fleet_adapter.simulation.ars548 import radar_objects
-from fleet_adapter.simulation.scene import objects_at
+from fleet_adapter.simulation.objects import sample
 
 ROOT = Path(__file__).resolve().parent.parent
 SYNTHETIC = ROOT / "test/data/synthetic"
@@ -18,10 +18,10 @@ CHECKOUT_FIRST = {"PYTHONPATH": f"{ROOT}{os.pathsep}{os.environ.get('PYTHONPATH'
 
 
 def frame(count=3, stamp=0, frame_id="base_link", **changes):
-    """A healthy frame. Keywords replace a column of the scene."""
-    scene = objects_at(0)
-    objects = scene.select(np.arange(count) % len(scene.id))
-    return radar_objects(stamp, objects._replace(**changes), frame_id)
+    """A healthy frame. Keywords replace a column of `Objects`; the heading follows velocity."""
+    objects = sample(count)._replace(**changes)
+    heading = changes.get("heading", np.angle(objects.velocity))
+    return radar_objects(stamp, objects._replace(heading=heading), frame_id)
 
 
 def manage(vehicle):

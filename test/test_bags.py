@@ -131,13 +131,13 @@ def test_nothing_is_overwritten(tmp_path, refusal):
 @pytest.mark.parametrize("fault", STAGED)
 def test_summary_gives_the_cause_that_diagnostics_would(tmp_path, fault):
     radars = {name: SIX_RADARS[name] for name in ("front_center", "front_left")}
-    record(Drive(radars, {"front_left": Fault(fault)}), 4, tmp_path / "in")
+    record(Drive(radars, {"front_left": Fault(fault)}, rate=20), 4, tmp_path / "in")
     _, healthy, faulty = convert(
         tmp_path / "in",
         tmp_path / "out",
         replace(load_vehicle(SIX), radars=load_vehicle(SIX).radars[:2]),
     ).splitlines()
-    assert healthy.split() == ["front_center", "80", "80", "0", "OK"]
+    assert healthy.split() in (["front_center", count, count, "0", "OK"] for count in ("78", "79"))
     assert STAGED[fault][1] in faulty
 
 

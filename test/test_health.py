@@ -8,8 +8,9 @@ from fleet_adapter.config.parameters import tune
 from fleet_adapter.health.report import Level
 from fleet_adapter.health.rules import assess
 from fleet_adapter.simulation.ars548 import DECLARED, radar_info
-from fleet_adapter.simulation.drive import RATE, Drive
+from fleet_adapter.simulation.drive import Drive
 from fleet_adapter.simulation.options import Fault
+from fleet_adapter.simulation.radar import Source
 from fleet_adapter.wire.roles import ROLES
 
 
@@ -21,17 +22,18 @@ def drive(pipeline, fault, start, end):
     """Play the simulator into a pipeline, and return the status at the end."""
     topics = pipeline.settings.topics
     faults = {"front": Fault(fault)} if fault else {}
-    source = Drive({"front": (topics.objects, topics.radar_info)}, faults)
-    for step in range(start * RATE, end * RATE):
-        for topic, data in source.messages(step, 0):
-            if source.roles[topic] == "radar_info":
-                pipeline.on_radar_info(data, step / RATE)
-            elif source.roles[topic] == "objects":
-                outputs(pipeline, data, step / RATE)
-    return status(pipeline, end, {ROLES[role].type for role in source.roles.values()})
+    source = Drive({"front": Source(topics.objects, topics.radar_info)}, faults, start=0)
+    roles = source.roles
+    for time, topic, data in source.messages(end):
+        if time / 1e9 >= start and roles[topic] == "radar_info":
+            pipeline.on_radar_info(data, time / 1e9)
+        elif time / 1e9 >= start and roles[topic] == "objects":
+            outputs(pipeline, data, time / 1e9)
+    own = [role for topic, role in roles.items() if topic in (topics.objects, topics.radar_info)]
+    return status(pipeline, end, {ROLES[role].type for role in own})
 
 
-@pytest.mark.parametrize("fault", [fault.value for fault in Fault])
+@pytest.mark.parametrize("fault", STAGED)
 def test_each_fault_is_named_and_then_passes(pipeline, fault):
     level, cause, role = STAGED[fault]
     faulty = drive(pipeline, fault, 0, 4)

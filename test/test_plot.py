@@ -1,5 +1,7 @@
 import math
+from itertools import takewhile
 
+import numpy as np
 import pytest
 from helpers import SYNTHETIC, cli
 
@@ -8,7 +10,8 @@ pytest.importorskip("matplotlib", reason="plots need the pip extra `plot`")
 from fleet_adapter.analysis.plot import draw, plot
 from fleet_adapter.analysis.snapshot import Box, View, snapshot
 from fleet_adapter.bags import BagError
-from fleet_adapter.simulation.scene import objects_at
+from fleet_adapter.simulation.drive import Drive
+from fleet_adapter.simulation.objects import Objects
 
 
 @pytest.fixture(scope="module")
@@ -25,14 +28,17 @@ def test_command_writes_a_picture(converted, tmp_path):
 
 
 def test_boxes_are_the_scene_at_the_chosen_time(converted):
-    scene, (_, views) = objects_at(1.5), snapshot(converted, 1.5)
+    drive, (_, views) = Drive(), snapshot(converted, 1.5)
+    frames = takewhile(lambda frame: frame.measured < drive.after(1.7), drive.frames())
+    near = [frame.objects for frame in frames if frame.measured > drive.after(1.3)]
+    scene = Objects(*map(np.concatenate, zip(*near, strict=True)))
     boxes = [box for view in views.values() for box in view.boxes]
     assert len(views) == 6
-    assert any(box.velocity.real < -10 for box in boxes)  # Oncoming, so its twist is positive.
+    assert any(box.velocity.real < -5 for box in boxes)  # Oncoming, so its twist is positive.
     for box in boxes:
         index = abs(scene.position - box.position).argmin()
-        assert abs(scene.position[index] - box.position) < 0.3
-        assert box.velocity == pytest.approx(scene.velocity[index])
+        assert abs(scene.position[index] - box.position) < 1e-6
+        assert box.velocity == pytest.approx(scene.velocity[index], abs=1e-5)
         label = scene.label[index]
         assert box.label == {"BICYCLE": "CAR", "HAZARD": "UNKNOWN"}.get(label, label)
 

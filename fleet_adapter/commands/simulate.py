@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from fleet_adapter.commands import add_storage_option
+from fleet_adapter.config import load_vehicle
 from fleet_adapter.simulation.options import add_drive_options
 from fleet_adapter.text import printable
 
@@ -15,13 +16,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from fleet_adapter.bags.draft import draft_vehicle
     from fleet_adapter.bags.simulate import record
-    from fleet_adapter.simulation.drive import Drive
+    from fleet_adapter.simulation.drive import SIX_RADARS_FILE, Drive
 
-    record(Drive.from_options(options), options.seconds, options.output, options.storage)
+    vehicle = load_vehicle(options.config) if options.config else None
+    record(Drive.from_options(options, vehicle), options.seconds, options.output, options.storage)
     print(printable(f"Wrote {options.seconds:g} s of driving to {options.output}"))
     if not options.config:
         file = options.output / "vehicle.yaml"
-        file.write_text(draft_vehicle(options.output))
+        file.write_text(SIX_RADARS_FILE)
         print(printable(f"Its vehicle file is {file}"))

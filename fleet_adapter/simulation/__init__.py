@@ -1,1 +1,1 @@
-"""A made-up drive as ARS548 radars would report it, for users without hardware."""
+"""Made-up drives with a known truth, as a vehicle's radars would report them."""

@@ -5,12 +5,13 @@ from collections.abc import Iterable
 import numpy as np
 
 from fleet_adapter.conversion.latch import REQUIRED
-from fleet_adapter.simulation.scene import Objects
+from fleet_adapter.simulation.mounts import HEIGHT
+from fleet_adapter.simulation.objects import Objects
 from fleet_adapter.wire import messages
 from fleet_adapter.wire.cdr import encode
 from fleet_adapter.wire.frame import pack_header, pack_message
 from fleet_adapter.wire.messages import FIELDS, LABELS, NOT_PROVIDED, RADAR_INFO, RADAR_OBJECT
-from fleet_adapter.wire.table import Table, layout
+from fleet_adapter.wire.table import Array, Table, layout
 
 DECLARED = (
     *("object_id", "age", "measurement_status", "movement_status"),
@@ -19,6 +20,8 @@ DECLARED = (
     *("orientation_std", "orientation_rate", "orientation_rate_std"),
 )
 CLASSES = ("UNKNOWN", "CAR", "TRUCK", "MOTORCYCLE", "BICYCLE", "PEDESTRIAN", "ANIMAL", "HAZARD")
+_LAYOUT = layout(RADAR_OBJECT, len(CLASSES))
+_STANDING = 0.8  # m/s
 
 
 def radar_info(
@@ -39,27 +42,39 @@ def radar_info(
 
 def radar_objects(stamp: int, objects: Objects, frame_id: str = "base_link") -> bytes:
     """Write a RadarObjects message."""
-    count = len(objects.id)
-    header = pack_header(*divmod(stamp, 10**9), frame_id.encode() + b"\0", count)
-    if not count:
+    return message(stamp, frame_id, rows(objects))
+
+
+def message(stamp: int, frame_id: str, objects: Array) -> bytes:
+    """Write a RadarObjects message from some of the result of `rows`."""
+    header = pack_header(*divmod(stamp, 10**9), frame_id.encode() + b"\0", len(objects))
+    if not len(objects):
         return header
-    shape = layout(RADAR_OBJECT, len(CLASSES))
-    table = Table(shape, count, memoryview(bytearray(count * shape.size)))
+    return pack_message(header, Table(_LAYOUT, len(objects), objects.reshape(-1).data))
+
+
+def rows(objects: Objects) -> Array:
+    """Give a row of bytes for each object."""
+    count = len(objects.id)
+    data = np.zeros((count, _LAYOUT.size), np.uint8)
+    if not count:
+        return data
+    table = Table(_LAYOUT, count, data.reshape(-1).data)
 
     table["object_id"][:] = objects.id
     table["measurement_status"][:] = messages.MEASUREMENT_MEASURED
     table["movement_status"][:] = np.where(
-        objects.velocity == 0, messages.MOVEMENT_STATIC, messages.MOVEMENT_DYNAMIC
+        abs(objects.velocity) < _STANDING, messages.MOVEMENT_STATIC, messages.MOVEMENT_DYNAMIC
     )
     for vector in "position", "velocity", "acceleration", "size":
         table.xy(vector)[:] = getattr(objects, vector)
-    table["position.z"][:] = 0.7
-    table["orientation"][:] = np.angle(objects.velocity)
+    table["position.z"][:] = HEIGHT
+    table["orientation"][:] = objects.heading
     table["orientation_std"][:] = 0.1
     table["orientation_rate_std"][:] = 0.05
-    table["existence_probability"][:] = 0.9
+    table["existence_probability"][:] = objects.existence
 
-    variance = 0.01 + 0.001 * abs(objects.position)
+    variance = objects.variance
     # Like the real radar's, the acceleration's cross term is one that no covariance can have.
     cross_terms = {"position": -0.3 * variance, "velocity": 0.2 * variance, "acceleration": 6.25}
     for vector in (*cross_terms, "size"):
@@ -74,4 +89,4 @@ def radar_objects(stamp: int, objects: Objects, frame_id: str = "base_link") -> 
         table[f"classifications.{index}.probability"][:] = (
             0.2 if label == "UNKNOWN" else 0.8 * (objects.label == label)
         )
-    return pack_message(header, table)
+    return data

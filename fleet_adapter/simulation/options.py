@@ -3,6 +3,8 @@
 import argparse
 from enum import Enum
 
+from fleet_adapter.simulation.scenes import SCENES
+
 
 class Fault(Enum):
     NO_PUBLISHER = "no-publisher"
@@ -17,6 +19,18 @@ class Fault(Enum):
     NAN = "nan"
     RELATIVE = "relative"
     CHANGED_INFO = "changed-info"
+    CLOCK_AHEAD = "clock-ahead"
+    REPEATS = "repeats"
+    MISSED_FRAMES = "missed-frames"
+    SLOW = "slow"
+    TWO_PUBLISHERS = "two-publishers"
+    DUPLICATE_IDS = "duplicate-ids"
+    BAD_SIZES = "bad-sizes"
+    BAD_PROBABILITIES = "bad-probabilities"
+    GAP = "gap"
+    TURNED = "turned"
+    GHOST = "ghost"
+    NO_TRANSFORM = "no-transform"
 
 
 _FAULTS = ", ".join(fault.value for fault in Fault)
@@ -28,6 +42,18 @@ def add_drive_options(parser: argparse.ArgumentParser, seconds: float) -> None:
     )
     parser.add_argument(
         "--seconds", type=_duration, default=seconds, help="the length (default: %(default)s)"
+    )
+    parser.add_argument(
+        "--scene", choices=SCENES, default="town", help="where to drive (default: %(default)s)"
+    )
+    parser.add_argument(
+        "--seed", type=_seed, default=0, help="varies traffic and errors (default: %(default)s)"
+    )
+    parser.add_argument(
+        "--odometry",
+        choices=("healthy", "missing", "stops"),
+        default="healthy",
+        help="stage a fault of the odometry",
     )
     parser.add_argument(
         "--fault",
@@ -46,6 +72,12 @@ def _duration(text: str) -> float:
     except ValueError:
         pass
     raise argparse.ArgumentTypeError("expected a number of seconds above 0, at most a day")
+
+
+def _seed(text: str) -> int:
+    if text.isdecimal() and len(text) < 20:
+        return int(text)
+    raise argparse.ArgumentTypeError("expected a whole number, 0 or more, of under 20 digits")
 
 
 def _staged_fault(text: str) -> tuple[str, Fault]:

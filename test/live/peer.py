@@ -10,14 +10,14 @@ with ros_program("peer") as stopped:
 
     from fleet_adapter.ros.topics import message_class, qos
     from fleet_adapter.simulation.ars548 import radar_objects
-    from fleet_adapter.simulation.scene import objects_at
+    from fleet_adapter.simulation.objects import sample
 
     node, (mode, radar) = rclpy.create_node("peer"), sys.argv[1:]
     if mode == "flood":
         publisher = node.create_publisher(
             message_class("objects"), f"/{radar}/objects", qos("objects")
         )
-        data, due = radar_objects(0, objects_at(0)), time.monotonic()
+        data, due = radar_objects(0, sample(60)), time.monotonic()
         while not stopped():
             publisher.publish(data)
             due += 0.001  # 50 times 20 Hz.

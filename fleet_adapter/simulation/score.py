@@ -1,0 +1,182 @@
+"""Judge a merged output against the truth of its drive, without knowing how it was merged.
+
+An output object is traced to the measurement that it was copied from by its length or width,
+which differ in every measurement and which merging does not change. It then stands for the true
+object behind that measurement, wherever it has been moved and whatever its UUID.
+"""
+
+import math
+import struct
+from collections import deque
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fleet_adapter.simulation.drive import Drive
+from fleet_adapter.simulation.radar import Frame
+from fleet_adapter.simulation.sensor import GHOST
+from fleet_adapter.wire.cdr import ORIGIN
+from fleet_adapter.wire.messages import TRACKED_OBJECT
+from fleet_adapter.wire.table import layout
+
+_STEADY = 500_000_000  # ns for which a radar must have reported an object in every frame
+_SILENT = 150_000_000  # ns without a frame after which a radar reports nothing steadily
+_MEMORY = 2 * 10**9  # ns for which a measurement can be traced
+
+
+class Score(NamedTuple):
+    """Ghosts count only where they share a UUID: no merger can tell them from real objects."""
+
+    # The share of output objects that stand for the same true object as another one in their
+    # message (of two, one is surplus), or for nothing that a radar measured in the last 2 s.
+    surplus: float
+    # Of the true objects that some radar has reported under one id in every frame of the half
+    # second up to a message's stamp, the share for which nothing in the message stands. So of two
+    # neighbours that were joined, one is missing.
+    missing: float
+    position_rms: float  # m, from where the true object is at the message's stamp
+    radars_rms: float  # m, the same for all that the radars reported, at their own stamps
+    uuids_per_object: float  # Different UUIDs under which a true object ever appeared.
+    passed_uuids: float  # Further objects or ghosts that a UUID ever stood for, per true object.
+
+
+class _Entry(NamedTuple):
+    uuid: Hashable
+    position: complex
+    length: float
+    width: float
+
+
+def score(messages: Iterable[bytes], drive: Drive) -> Score:
+    """Score TrackedObjects messages in the vehicle's frame, whose stamps do not go back."""
+    return _score(map(_read, messages), drive)
+
+
+def score_concatenation(drive: Drive, seconds: float, rate: float = 20) -> Score:
+    """Score the newest frames of all radars put together, unmoved and with the newest stamp."""
+
+    def lists() -> Iterator[tuple[int, list[_Entry]]]:
+        frames, under_way = drive.frames(), list[Frame]()
+        newest: dict[str, Frame] = {}
+        for tick in range(int(seconds * rate)):
+            now = drive.start + round(tick / rate * 1e9)
+            while (not under_way or under_way[-1].measured < now) and (new := next(frames, None)):
+                under_way.append(new)
+            newest |= {frame.radar: frame for frame in under_way if frame.arrives <= now}
+            under_way = [frame for frame in under_way if frame.arrives > now]
+            if newest:
+                stamp = max(frame.measured for frame in newest.values())
+                yield stamp, [entry for frame in newest.values() for entry in _entries(frame)]
+
+    return _score(lists(), drive)
+
+
+def _entries(frame: Frame) -> Iterator[_Entry]:
+    objects = frame.objects
+    uuids = [(frame.radar, number) for number in objects.id.tolist()]
+    sizes = objects.size.real.tolist(), objects.size.imag.tolist()
+    return map(_Entry, uuids, objects.position.tolist(), *sizes)
+
+
+class _Witness:
+    """Follows what the radars report."""
+
+    def __init__(self, drive: Drive) -> None:
+        self._frames = drive.frames()
+        self._next = next(self._frames, None)
+        self._recent: deque[tuple[int, list[float]]] = deque()
+        self._since: dict[str, dict[int, int]] = {}  # By radar and id.
+        self._steady: dict[str, tuple[int, set[int]]] = {}
+        # By a measured length or width: the true object's number, or a ghost's radar and id.
+        self.sources: dict[float, int | tuple[str, int]] = {}
+        self.squared_error, self.reports = 0.0, 0
+
+    def advance(self, stamp: int) -> set[int]:
+        """Take in the frames up to a stamp, and give the objects that are reported steadily."""
+        # A stamp that has been through a float may be a little early.
+        while self._next and self._next.measured <= stamp + 1000:
+            self._take(self._next)
+            self._next = next(self._frames, None)
+        while self._recent and self._recent[0][0] < stamp - _MEMORY:
+            for size in self._recent.popleft()[1]:
+                self.sources.pop(size, None)
+        return set().union(*(each for at, each in self._steady.values() if stamp - at < _SILENT))
+
+    def _take(self, frame: Frame) -> None:
+        radar, now, size = frame.radar, frame.measured, frame.objects.size
+        tracks = list(zip(frame.objects.id.tolist(), frame.truth.tolist(), strict=True))
+        sizes = size.real.tolist() + size.imag.tolist()
+        sources = [(radar, track) if truth == GHOST else truth for track, truth in tracks]
+        self.sources.update(zip(sizes, sources * 2, strict=True))
+        self._recent.append((now, sizes))
+
+        unbroken = radar in self._steady and now - self._steady[radar][0] < _SILENT
+        before = self._since[radar] if unbroken else {}
+        since = self._since[radar] = {track: before.get(track, now) for track, _ in tracks}
+        steady = {truth for track, truth in tracks if now - since[track] >= _STEADY}
+        self._steady[radar] = now, steady - {GHOST}
+
+        errors = frame.error[frame.truth != GHOST]
+        self.squared_error += np.vdot(errors, errors).real
+        self.reports += len(errors)
+
+
+def _score(lists: Iterable[tuple[int, Sequence[_Entry]]], drive: Drive) -> Score:
+    witness = _Witness(drive)
+    pairs: set[tuple[Hashable, int | tuple[str, int]]] = set()
+    placed = untraced = doubles = expected = missing = 0
+    squared_error = 0.0
+    for stamp, entries in lists:
+        steady, trace = witness.advance(stamp), witness.sources.get
+        numbers, positions = [], []
+        for uuid, position, length, width in entries:
+            if (source := trace(length) or trace(width)) is None:
+                untraced += 1
+                continue
+            pairs.add((uuid, source))
+            if isinstance(source, int):
+                numbers.append(source)
+                positions.append(position)
+        placed += len(numbers)
+        doubles += len(numbers) - len(set(numbers))
+        expected += len(steady)
+        missing += len(steady.difference(numbers))
+        errors = positions - drive.truth(stamp, np.array(numbers, np.int64)).position
+        squared_error += np.vdot(errors, errors).real
+
+    real = [source for _, source in pairs if isinstance(source, int)]
+    return Score(
+        surplus=_ratio(doubles + untraced, placed + untraced),
+        missing=_ratio(missing, expected),
+        position_rms=math.sqrt(_ratio(squared_error, placed)),
+        radars_rms=math.sqrt(_ratio(witness.squared_error, witness.reports)),
+        uuids_per_object=_ratio(len(real), len(set(real))),
+        passed_uuids=_ratio(len(pairs) - len({uuid for uuid, _ in pairs}), len(set(real))),
+    )
+
+
+def _ratio(part: float, whole: int) -> float:
+    """With nothing to judge there is no figure, so that an empty output meets no goal."""
+    return part / whole if whole else math.nan
+
+
+_BARE = layout(TRACKED_OBJECT, 0)
+_CLASS_SIZE = layout(TRACKED_OBJECT, 1).size - _BARE.size
+_POSITION = _BARE.offset("kinematics.pose_with_covariance.pose.position.x")
+_HEAD = struct.Struct("<16s4xI")  # UUID, existence probability, class count.
+_BODY = struct.Struct(f"<2d{_BARE.offset('shape.dimensions.x') - _POSITION - 16}x2d8x")
+
+
+def _read(data: bytes) -> tuple[int, list[_Entry]]:
+    sec, nanosec, id_length = struct.unpack_from("<iII", data, ORIGIN)
+    header = struct.Struct(f"<{ORIGIN}x12x{id_length + -id_length % 4}xI")
+    at, entries = header.size, []
+    for _ in range(*header.unpack_from(data)):
+        uuid, classes = _HEAD.unpack_from(data, at)
+        at += _HEAD.size + classes * _CLASS_SIZE
+        at += (ORIGIN - at) % 8
+        x, y, length, width = _BODY.unpack_from(data, at)
+        at += _BODY.size
+        entries.append(_Entry(uuid, complex(x, y), length, width))
+    return sec * 10**9 + nanosec, entries

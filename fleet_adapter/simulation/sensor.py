@@ -1,0 +1,168 @@
+"""What one radar makes of the world: its view, its errors, its drop-outs and its ghosts."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from fleet_adapter.simulation.mounts import Mount
+from fleet_adapter.simulation.objects import Objects
+from fleet_adapter.simulation.tracker import Tracker
+from fleet_adapter.simulation.world import AHEAD, BEHIND, Motion, World
+from fleet_adapter.wire.table import Array
+
+GHOST = -1  # In place of a true object's number.
+MAX_OBJECTS = 50
+
+_HALF_VIEW = math.radians(60)
+_REACH, _EDGE_REACH = 170.0, 90.0  # m, for a car
+_BEARING_ERROR = math.radians(0.25)
+_RANGE_ERROR, _RANGE_ERROR_PER_LENGTH = 0.2, 0.055  # m, and m per m
+_NEAR_SIDE_BIAS = 0.11  # The share of its depth by which an object appears too near.
+_SPEED_ERROR = 0.1  # m/s along the beam
+_CROSS_SPEED_ERROR, _CROSS_SPEED_ERROR_PER_RANGE = 0.3, 0.004  # m/s, and m/s per m
+_JITTER = 0.2  # The part of each error that is new in every frame.
+_OVERCONFIDENCE = 4  # True variance over claimed variance.
+_GHOSTS = 2  # At most at once. Each lives for under a second.
+_ERRORS = 9  # That drift, for each object.
+
+
+class Sweep(NamedTuple):
+    """About a second of frames. Frame k has the rows from `ends[k - 1]` up to `ends[k]`."""
+
+    measured: Array  # s since the start, per frame
+    arrives: Array
+    ends: Array
+    objects: Objects  # Per row, as are the rest.
+    truth: Array  # The number of the true object, or GHOST.
+    error: Array  # Of the position. For a ghost it means nothing.
+    ego: Motion
+
+    def rows(self) -> list[slice]:
+        return [slice(*pair) for pair in itertools.pairwise([0, *self.ends.tolist()])]
+
+
+@dataclass(frozen=True)
+class Sensor:
+    world: World
+    mount: Mount  # As declared.
+    yaw_error: float  # rad, positive when objects appear to the left
+    rate: float  # Hz
+    latency: float  # s
+    seed: int
+    objects: int | None = None  # Report about so many, instead of at most MAX_OBJECTS.
+    lasting_ghost: bool = False
+
+    def sweeps(self) -> Iterator[Sweep]:
+        """Measure without end. Every call gives the same."""
+        random, world = np.random.default_rng(self.seed), self.world
+        frames, phase = math.ceil(self.rate), random.random()
+        tracker = Tracker(world.slots, random)
+        knots = random.standard_normal((2, _ERRORS, world.slots))
+        blend = np.arange(frames) / frames * math.pi / 2
+        for first in itertools.count(0, frames):
+            seconds = (first + phase + np.arange(frames)) / self.rate
+            ego = world.ego(seconds)
+            numbers, places = world.near(seconds)
+            beam = (places - ego.position[:, None]) / ego.forward[:, None] - self.mount.position
+            distance = abs(beam)
+            reach = self._reach(np.angle(beam / self.mount.forward)) * world.echo
+            if self.lasting_ghost:
+                slot = AHEAD if self.mount.forward.real >= 0 else BEHIND
+                distance[:, slot], reach[:, slot] = 0, _REACH
+            ids = tracker.follow(distance < reach, seconds)
+
+            ghosts, ghost_frames = self._ghosts(seconds, ego, tracker, random)
+            limit = np.full(frames, self.objects or MAX_OBJECTS)
+            if self.objects:
+                limit += np.rint(limit * random.uniform(-0.1, 0.1, frames)).astype(int)
+            limit -= np.bincount(ghost_frames, minlength=frames)
+            rank = np.where(ids > 0, distance, np.inf).argsort().argsort()
+            frame, slots = np.nonzero((ids > 0) & (rank < limit[:, None]))
+
+            knots = np.stack([knots[1], random.standard_normal(knots[1].shape)])
+            drift = knots[0][:, slots] * np.cos(blend)[frame]
+            drift += knots[1][:, slots] * np.sin(blend)[frame]
+            noise = drift * math.sqrt(1 - _JITTER**2) + random.normal(0, _JITTER, drift.shape)
+            true = world.objects(numbers[frame, slots], seconds[frame], ego.select(frame))
+            margin = 1 - distance[frame, slots] / reach[frame, slots]
+            seen = self._measure(true, ego.select(frame), margin, noise)
+            seen = seen._replace(id=ids[frame, slots])
+
+            both = Objects(*map(np.concatenate, zip(seen, ghosts, strict=True)))
+            frame = np.concatenate([frame, ghost_frames])
+            order = np.lexsort((both.id, frame))
+            truth = np.where(slots > BEHIND, true.id, GHOST)
+            yield Sweep(
+                measured=seconds,
+                arrives=seconds + self.latency + random.uniform(-1, 1, frames) * self._unrest,
+                ends=np.bincount(frame, minlength=frames).cumsum(),
+                objects=both.select(order),
+                truth=np.append(truth, np.full(len(ghost_frames), GHOST))[order],
+                error=np.append(seen.position - true.position, ghosts.position * 0)[order],
+                ego=ego.select(frame[order]),
+            )
+
+    @property
+    def _unrest(self) -> float:
+        """Give the seconds by which latency varies, too few for a frame to overtake another."""
+        return min(0.003, 0.2 / self.rate)
+
+    @staticmethod
+    def _reach(bearing: Array) -> Array:
+        inside = 1 - (bearing / _HALF_VIEW) ** 2
+        return np.where(inside > 0, _EDGE_REACH + (_REACH - _EDGE_REACH) * inside, 0)
+
+    def _measure(self, true: Objects, ego: Motion, margin: Array, noise: Array) -> Objects:
+        """Add the errors. `noise` has rows of unit variance, and `margin` is 0 at full reach."""
+        ranging, bearing, along, across, length, width, heading, existence, acceleration = noise
+        beam = true.position - self.mount.position
+        distance, outward = abs(beam), beam / abs(beam)
+        aspect = outward * np.exp(-1j * true.heading)
+        depth = abs(aspect.real) * true.size.real + abs(aspect.imag) * true.size.imag
+        range_error = _RANGE_ERROR + _RANGE_ERROR_PER_LENGTH * true.size.real
+        turn = np.exp(1j * self.yaw_error)
+        beam += outward * (range_error * ranging - _NEAR_SIDE_BIAS * depth)
+        position = self.mount.position + beam * turn * np.exp(1j * _BEARING_ERROR * bearing)
+
+        # A radar measures relative motion, and adds the vehicle's as if it were mounted well.
+        cross_error = _CROSS_SPEED_ERROR + _CROSS_SPEED_ERROR_PER_RANGE * distance
+        relative = true.velocity - ego.carried(true.position)
+        relative += outward * (_SPEED_ERROR * along + 1j * cross_error * across)
+        return true._replace(
+            position=position,
+            velocity=relative * turn + ego.carried(position),
+            acceleration=(true.acceleration + 0.2 * outward * acceleration) * turn,
+            size=true.size.real * np.exp(0.1 * length) + 1j * true.size.imag * np.exp(0.1 * width),
+            heading=np.angle(turn * np.exp(1j * (true.heading + 0.04 * heading))),
+            existence=np.clip(0.65 + 0.3 * margin + 0.04 * existence, 0.3, 1),
+            variance=(range_error**2 + (_BEARING_ERROR * distance) ** 2) / 2 / _OVERCONFIDENCE,
+        )
+
+    def _ghosts(
+        self, seconds: Array, ego: Motion, tracker: Tracker, random: np.random.Generator
+    ) -> tuple[Objects, Array]:
+        """Make up objects that stand or move with the traffic, and give each row's frame."""
+        born, life, bearing, share, speed = random.random((5, _GHOSTS))
+        age = (seconds - seconds[0])[:, None] - born
+        frame, ghost = np.nonzero((age >= 0) & (age < 0.2 + life) & (random.random(_GHOSTS) < 0.5))
+        bearing = (2 * bearing - 1) * 0.9 * _HALF_VIEW
+        beam = (0.2 + 0.5 * share) * self._reach(bearing) * np.exp(1j * bearing)
+        start = ego.position[0] + (self.mount.position + beam * self.mount.forward) * ego.forward[0]
+        velocity = np.where(speed < 0.5, 0, 1.5 * speed) * ego.velocity[0] * ego.forward[0]
+        place = start[ghost] + velocity[ghost] * (seconds - seconds[0])[frame]
+        each = np.ones(len(frame))
+        return Objects(
+            id=tracker.issue(_GHOSTS)[ghost],
+            label=np.full(len(frame), "UNKNOWN"),
+            position=(place - ego.position[frame]) / ego.forward[frame],
+            velocity=velocity[ghost] / ego.forward[frame],
+            acceleration=0j * each,
+            size=(1 + 0.5j) * (1 + 2 * share[ghost] + 0.1 * random.random(len(frame))),
+            heading=0 * each,
+            existence=0.3 + 0.4 * life[ghost],
+            variance=0.1 * each,
+        ), frame

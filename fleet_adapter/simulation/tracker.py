@@ -1,0 +1,40 @@
+"""A radar's ids, and the drop-outs that change them."""
+
+import numpy as np
+
+from fleet_adapter.simulation.world import BEHIND
+from fleet_adapter.wire.table import Array
+
+_DROP_OUTS = 0.05  # Per track and second.
+_DROP_OUT_SECONDS = (0.15, 0.8)
+
+
+class Tracker:
+    """Gives an object a new id whenever it comes into view, or back from a drop-out."""
+
+    def __init__(self, slots: int, random: np.random.Generator) -> None:
+        self._random = random
+        self._issued = 0
+        self._ids = np.zeros(slots, np.int64)
+        self._lost_until = np.zeros(slots)
+
+    def issue(self, count: int) -> Array:
+        self._issued += count
+        return np.arange(self._issued - count, self._issued) + 1
+
+    def follow(self, in_view: Array, seconds: Array) -> Array:
+        """Give the id of each slot in each frame, or 0."""
+        slots, times = len(self._ids), seconds[:, None]
+        lost_from = seconds[0] + self._random.exponential(1 / _DROP_OUTS, slots)
+        lost_from[: BEHIND + 1] = np.inf  # A lasting ghost lasts.
+        lost_until = lost_from + self._random.uniform(*_DROP_OUT_SECONDS, slots)
+        lost = (times < self._lost_until) | ((lost_from <= times) & (times < lost_until))
+        self._lost_until = np.where(lost_from <= seconds[-1], lost_until, 0)
+
+        tracked = in_view & ~lost
+        new = tracked & ~np.vstack([self._ids > 0, tracked[:-1]])
+        ids = np.zeros(tracked.shape, np.int64)
+        ids[new] = self.issue(int(new.sum()))
+        latest: Array = np.maximum(np.maximum.accumulate(ids), self._ids) * tracked
+        self._ids = latest[-1]
+        return latest
