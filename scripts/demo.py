@@ -2,6 +2,7 @@
 
 import argparse
 import math
+import signal
 import subprocess
 import sys
 import time
@@ -18,12 +19,14 @@ from fleet_adapter.wire.cdr import decode
 from fleet_adapter.wire.messages import LABELS, TRACKED_OBJECTS
 
 PATIENCE = 60  # Seconds to wait for the first output; emulation is slow.
+STALL = (2, 4)  # From when to when, in seconds of driving.
 
 
 def start(stack: ExitStack, program: str, *arguments: str) -> subprocess.Popen:
     code = f"from fleet_adapter.ros.main import {program}; {program}()"
     process = stack.enter_context(subprocess.Popen([sys.executable, "-c", code, *arguments]))
     stack.callback(process.terminate)
+    stack.callback(process.send_signal, signal.SIGCONT)  # A stalled process cannot end.
     return process
 
 
@@ -49,49 +52,75 @@ def watch(options: argparse.Namespace, stack: ExitStack, stopped) -> None:
     from fleet_adapter.ros.loop import Loop
     from fleet_adapter.ros.topics import message_class, qos
 
-    file = options.config or str(ROOT / "config/six_radars.yaml")
-    radars = [radar for radar in load_vehicle(file).radars if radar.settings.enabled]
+    file = options.config or str(ROOT / "config/x2.yaml")
+    vehicle = load_vehicle(file)
+    # Not a dictionary, since a radar may be called "merged".
+    outputs = [(r.name, r.settings.topics, "") for r in vehicle.radars if r.settings.enabled]
+    own = [topics.tracks for _, topics, _ in outputs]
+    if vehicle.merge:
+        outputs.append(("merged", vehicle.merge.topics, "merged_"))
     loop, reports, arrived = Loop(Node("demo")), [], defaultdict(list)
     inboxes = [loop.subscribe(DiagnosticArray, "/diagnostics", 10, reports.append)]
-    for radar in radars:
+    for _, topics, kind in outputs:
         for role in "detections", "tracks":
-            topic, keep = getattr(radar.settings.topics, role), arrived[radar.name, role].append
-            inboxes.append(loop.subscribe(message_class(role), topic, qos("tracks"), keep))
+            topic, role = getattr(topics, role), kind + role
+            keep = arrived[topic].append
+            inboxes.append(loop.subscribe(message_class(role), topic, qos(role), keep))
     loop.watch(inboxes)
 
     say(f"Starting the node and the simulator, for {options.seconds:g} s of driving")
-    faults = [f"--fault={radar}={fault.value}" for radar, fault in options.fault]
+    drive = [f"--fault={radar}={fault.value}" for radar, fault in options.fault]
+    drive += [f"--{key}={getattr(options, key)}" for key in ("scene", "seed", "odometry")]
     programs = [
         start(stack, "node", "--ros-args", "-p", f"config:={file}"),
-        start(stack, "simulator", f"--config={file}", *faults),
+        start(stack, "simulator", f"--config={file}", *drive),
     ]
-    end = time.monotonic() + PATIENCE
-    while time.monotonic() < end and not stopped():
-        if any(program.poll() is not None for program in programs):
-            sys.exit("The node or the simulator stopped; see above.")
-        loop.spin_once(0.1)
-        if any(arrived.values()):
-            end = min(end, time.monotonic() + options.seconds)
+
+    def spin(seconds: float, done=lambda: False) -> None:
+        end = time.monotonic() + seconds
+        while time.monotonic() < end and not stopped() and not done():
+            if any(program.poll() is not None for program in programs):
+                sys.exit("The node or the simulator stopped; see above.")
+            loop.spin_once(0.1)
+
+    spin(PATIENCE, lambda: any(arrived[topic] for topic in own))
+    after_stall = []
+    if options.stall:
+        spin(STALL[0])
+        say(f"Stopping the node for {STALL[1] - STALL[0]} s")
+        programs[0].send_signal(signal.SIGSTOP)
+        spin(STALL[1] - STALL[0])
+        reports.clear()
+        programs[0].send_signal(signal.SIGCONT)
+        spin(PATIENCE, lambda: reports)
+        after_stall = reports[:1]
+    spin(options.seconds - STALL[1] * options.stall)
     stack.close()
     if not reports:
         sys.exit("The node published nothing.")
 
-    rows = [("radar", "detections", "tracks", "objects", "nearest track")]
-    for radar in radars:
-        detections, tracks = arrived[radar.name, "detections"], arrived[radar.name, "tracks"]
+    rows = [("output", "detections", "tracks", "objects", "nearest track")]
+    for name, topics, _ in outputs:
+        detections, tracks = arrived[topics.detections], arrived[topics.tracks]
         last = nearest(tracks[-1]) if tracks else ("", "")
-        rows.append((radar.name, len(detections), len(tracks), *last))
-    statuses = deserialize_message(reports[-1], DiagnosticArray).status
-    print(f"\nMessages received, and the last frame:\n{columns(rows)}\n\n/diagnostics:")
-    print(columns([(s.name, Level(ord(s.level)).name, s.message) for s in statuses]))
-    if not options.fault and not all(arrived.values()):
+        rows.append((name, len(detections), len(tracks), *last))
+    print(f"\nMessages received, and the last frame:\n{columns(rows)}")
+    for when, chosen in (" just after the stall", after_stall), ("", reports[-1:]):
+        for report in chosen:
+            statuses = deserialize_message(report, DiagnosticArray).status
+            print(f"\n/diagnostics{when}:")
+            print(columns([(s.name, Level(ord(s.level)).name, s.message) for s in statuses]))
+    if not options.fault and options.odometry == "healthy" and not all(arrived.values()):
         sys.exit("Some outputs stayed silent.")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="scripts/demo", description=__doc__)
     add_drive_options(parser, seconds=5)
+    parser.add_argument("--stall", action="store_true", help="stop the node for 2 s on the way")
     parsed = parser.parse_args()
+    if parsed.stall and parsed.seconds <= STALL[1]:
+        parser.error(f"--stall needs more than {STALL[1]} --seconds")
     isolate()
     with ros_program("scripts/demo") as asked_to_stop, ExitStack() as programs:
         watch(parsed, programs, asked_to_stop)

@@ -1,0 +1,79 @@
+"""The live simulator keeps out of the way of a real vehicle."""
+
+import pytest
+from rig import COMMON
+
+from fleet_adapter.ros.topics import message_class, qos
+from fleet_adapter.simulation.ego import static_transforms
+from fleet_adapter.simulation.mounts import Mount
+from fleet_adapter.wire.cdr import decode
+from fleet_adapter.wire.messages import TF_MESSAGE
+
+ODOMETRY = "/localization/kinematic_state"
+
+
+def simulator(rig, *arguments, merge=False):
+    if merge:
+        for module in "nav_msgs", "tf2_msgs":
+            pytest.importorskip(module, reason=f"needs ROS 2 with {module}")
+    text = COMMON + "radars: {front: {}, rear: {}}\n" + "merge: {}\n" * merge
+    (rig.folder / "vehicle.yaml").write_text(text)
+    return rig.program("simulator", "--config=vehicle.yaml", *arguments)
+
+
+def listen(rig, topic, role):
+    received = []
+    rig.node.create_subscription(message_class(role), topic, received.append, qos(role), raw=True)
+    return received
+
+
+def advertise(rig, topic, role):
+    return rig.node.create_publisher(message_class(role), topic, qos(role))
+
+
+@pytest.mark.parametrize(("topic", "role"), [("/rear/objects", "objects"), (ODOMETRY, "odometry")])
+def test_it_refuses_a_topic_in_use_and_sends_nothing(rig, topic, role):
+    process = simulator(rig, merge=role == "odometry")
+    advertise(rig, topic, role)
+    frames = listen(rig, "/front/objects", "objects")
+    rig.until(process.poll)
+    assert f"another node publishes {topic}." in process.log
+    assert not frames
+
+
+def test_it_stops_when_a_driver_appears_on_a_remapped_topic(rig):
+    frames = listen(rig, "/real", "objects")
+    process = simulator(rig, "--ros-args", "-r", "/front/objects:=/real")
+    rig.until(lambda: frames)
+    advertise(rig, "/real", "objects")
+    rig.until(process.poll)
+    assert "another node publishes /real." in process.log
+
+
+def test_its_own_second_publisher_is_no_rival_and_it_adds_nothing_unneeded(rig):
+    frames = listen(rig, "/front/objects", "objects")
+    process = simulator(rig, "--fault=front=two-publishers")
+    rig.until(lambda: len(frames) > 30 and rig.node.count_publishers("/front/objects") == 2)
+    assert process.poll() is None
+    assert rig.node.count_publishers(ODOMETRY) == rig.node.count_publishers("/tf_static") == 0
+
+
+def test_it_leaves_another_nodes_frames_alone(rig):
+    process = simulator(rig, merge=True)
+    theirs = advertise(rig, "/tf_static", "tf_static")
+    messages, odometry = listen(rig, "/tf_static", "tf_static"), listen(rig, ODOMETRY, "odometry")
+
+    def links():
+        lists = [decode(TF_MESSAGE, data)["transforms"] for data in messages]
+        return [
+            {(link["header"]["frame_id"], link["child_frame_id"]) for link in each}
+            for each in lists
+            if not each or each[0]["header"]["stamp"]["sec"]
+        ]
+
+    theirs.publish(static_transforms(0, "base_link", {"front/radar_link": Mount(1, 0)}, ()))
+    rig.until(lambda: odometry and links())
+    assert links() == [{("base_link", "rear/radar_link")}]
+    theirs.publish(static_transforms(0, "base_link", {"rear/radar_link": Mount(-1, 3)}, ()))
+    rig.until(lambda: not links()[-1])
+    assert process.poll() is None
