@@ -5,6 +5,7 @@ from contextlib import closing
 
 import pytest
 import yaml
+import zstandard
 from bag_files import INPUT, STORAGES, edit_metadata, execute, read, write_bag
 from codec import OBJECTS, read_bag
 from helpers import ROOT
@@ -128,3 +129,23 @@ def test_publishers_are_the_offered_profiles(tmp_path):
     execute(file, f"UPDATE topics SET offered_qos_profiles = '{two}' WHERE name = '/other'")
     publishers = {topic: count for (topic, _), count in Recording(file).publishers.items()}
     assert publishers == {"/other": 2} | {topic: 1 for topic, *_ in INPUT}
+
+
+def test_zstd_frame_that_humble_leaves_open_goes_on_in_a_later_part(tmp_path):
+    """Parts 0, 2 and 3 share a thread of the recorder, and only part 3 ends their frame."""
+    bag, files = split(tmp_path, "sqlite3", [INPUT[at : at + 7] for at in range(0, 28, 7)])
+    thread = zstandard.ZstdCompressor().compressobj()
+    for number, file in enumerate(files):
+        plain = file.read_bytes()
+        if number == 1:
+            packed = compress(plain)
+        elif number == 3:
+            packed = thread.compress(plain) + thread.flush()
+        else:
+            packed = thread.compress(plain.ljust(3 * 2**17, b"\0"))
+            packed += thread.flush(zstandard.COMPRESSOBJ_FLUSH_BLOCK)
+        file.rename(f"{file}.zstd").write_bytes(packed)
+    assert read(bag) == INPUT
+    (bag / "in_0.db3.zstd").unlink()
+    with pytest.raises(BagError, match=r"in_2\.db3\.zstd is cut off or damaged"):
+        Recording(bag)

@@ -56,5 +56,5 @@ def listed(folder: Path) -> tuple[set[str], Counter[Channel]]:
         for entry in bag["topics_with_message_count"]:
             with suppress(*_NOT_AS_EXPECTED):
                 topic = entry["topic_metadata"]
-                counts[Channel(topic["name"], topic["type"])] += int(entry["message_count"])
+                counts[Channel.stored(topic["name"], topic["type"])] += int(entry["message_count"])
     return names, counts

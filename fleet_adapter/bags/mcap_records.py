@@ -90,7 +90,7 @@ class Catalog:
 
     def named(self) -> dict[int, Channel]:
         return {
-            key: Channel(channel.topic, self.schemas[channel.schema_id].name)
+            key: Channel.stored(channel.topic, self.schemas[channel.schema_id].name)
             for key, channel in self.channels.items()
             if channel.schema_id in self.schemas
         }

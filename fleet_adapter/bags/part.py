@@ -10,17 +10,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import gettempdir
 
-import zstandard
-
 from fleet_adapter.bags import BagError
 from fleet_adapter.bags.folder import plain_name
 from fleet_adapter.bags.mcap_file import McapFile
+from fleet_adapter.bags.packing import MAGIC, unpack, unpacked
 from fleet_adapter.bags.sqlite_file import SqliteFile, copy_with_logs, logs
 from fleet_adapter.bags.storage import FOREVER, Channel, Message, Span, Storage, shortfall
 from fleet_adapter.scratch import scratch_folder
-
-_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
-_LARGEST_MESSAGE = 2**24
 
 
 class Damaged(BagError):
@@ -51,7 +47,7 @@ class OpenPart:
         with self._blamed():
             for channel, time, data in self._storage.read(wanted, span):
                 found[channel] += 1
-                yield channel, time, _unpacked(data) if data.startswith(_ZSTD_MAGIC) else data
+                yield channel, time, unpacked(data) if data.startswith(MAGIC) else data
             expected = Counter({channel: self.contents.counts[channel] for channel in wanted})
             if span == FOREVER and (lack := shortfall(expected, found)):
                 raise ValueError(f"it lacks {lack}")
@@ -93,21 +89,7 @@ def plain_file(file: Path) -> Iterator[Path]:
         yield copy
 
 
-def unpack(file: Path, copy: Path) -> None:
-    """A file that is cut off gives a copy that is cut off, which its reader notices."""
-    with file.open("rb") as packed, copy.open("wb") as plain:
-        zstandard.ZstdDecompressor(max_window_size=2**31).copy_stream(packed, plain)
-
-
 def out_of_room(error: Exception) -> bool:
     if isinstance(error, OSError):
         return error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
     return isinstance(error, sqlite3.OperationalError) and "disk is full" in str(error)
-
-
-def _unpacked(data: bytes) -> bytes:
-    """Undo rosbag2's compression of single messages, of which a bare file bears no other sign."""
-    try:
-        return zstandard.ZstdDecompressor().stream_reader(data).read(_LARGEST_MESSAGE)
-    except zstandard.ZstdError:
-        return data  # One broken message, which its decoder will count and name.

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from fleet_adapter.bags import BagError
 from fleet_adapter.bags.folder import METADATA, find_parts, plain_name
-from fleet_adapter.bags.part import Damaged, OpenPart, open_part, unpack
+from fleet_adapter.bags.packing import unpack
+from fleet_adapter.bags.part import Damaged, OpenPart, open_part
 from fleet_adapter.bags.salvage import salvage_mcap, salvage_sqlite, up_to_the_damage
 from fleet_adapter.bags.sqlite_file import copy_with_logs
 from fleet_adapter.bags.storage import FOREVER

@@ -47,7 +47,8 @@ class SqliteFile:
         topics = query("SELECT * FROM topics")  # The oldest files have no column for QoS.
         for values in topics:
             row = {column[0]: v for column, v in zip(topics.description, values, strict=True)}
-            channel = self._channels[row["id"]] = Channel(str(row["name"]), str(row["type"]))
+            channel = Channel.stored(str(row["name"]), str(row["type"]))
+            self._channels[row["id"]] = channel
             publishers[channel] += count_profiles(row.get("offered_qos_profiles") or "")
         counts = Counter(dict.fromkeys(publishers, 0))
         for key, count in query("SELECT topic_id, count(*) FROM messages GROUP BY topic_id"):

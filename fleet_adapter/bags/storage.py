@@ -12,6 +12,11 @@ class Channel(NamedTuple):
     topic: str
     type: str
 
+    @classmethod
+    def stored(cls, topic: str, kind: str) -> "Channel":
+        """Resolve a relative topic in the root namespace, as a player does."""
+        return cls(topic if topic[:1] == "/" else "/" + topic, kind)
+
 
 Message = tuple[Channel, int, bytes]  # With its record time in nanoseconds.
 
