@@ -1,5 +1,6 @@
 """Package fleet_adapter for colcon and for pip."""
 
+import sys
 from glob import glob
 from xml.etree import ElementTree
 
@@ -7,6 +8,8 @@ from setuptools import find_packages, setup
 
 manifest = ElementTree.parse("package.xml")
 BAGS = ["mcap>=1.2", "lz4", "zstandard", "tqdm"]
+# A wheel's programs land in bin. colcon follows setup.cfg, and puts them where `ros2 run` looks.
+WHEEL = {"bdist_wheel", "editable_wheel"}.intersection(sys.argv)
 
 setup(
     name="fleet_adapter",
@@ -20,8 +23,10 @@ setup(
         ("share/ament_index/resource_index/packages", ["resource/fleet_adapter"]),
         ("share/fleet_adapter", ["package.xml"]),
         ("share/fleet_adapter/config", glob("config/*.yaml")),
+        ("share/fleet_adapter/config/fleet", glob("config/fleet/*.yaml")),
         ("share/fleet_adapter/launch", glob("launch/*.py")),
         ("share/fleet_adapter/schema", glob("schema/*.json")),
+        *([] if WHEEL else [("bin", ["bin/fleet-adapter"])]),
     ],
     install_requires=["numpy>=1.21", "pydantic>=1.8", "PyYAML>=5.4"],
     extras_require={

@@ -11,10 +11,10 @@ radars:
   front_center:
     timeout: 0.5
   front_left: &corner
-    default_size_x: 4.5
+    default_size_z: 1.6
     classification_remap: {MOTORCYCLE: MOTORCYCLE, BICYCLE: BICYCLE}
   front_right: *corner
   rear_left: &rear_corner
     <<: *corner
-    default_position_z: 0.5
+    timeout: 2
   rear_right: *rear_corner

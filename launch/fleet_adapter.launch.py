@@ -1,50 +1,113 @@
-"""Start the adapter for all radars of one vehicle file."""
+"""Start the adapter for one vehicle file, and keep it running without harm to a parent launch."""
 
-from launch import LaunchContext, LaunchDescription
-from launch.actions import DeclareLaunchArgument
+import os
+from time import monotonic
+
+from launch import Action, LaunchContext, LaunchDescription
+from launch.actions import (
+    DeclareLaunchArgument,
+    ExecuteProcess,
+    GroupAction,
+    OpaqueFunction,
+    TimerAction,
+)
+from launch.event_handlers import OnShutdown
+from launch.events import Shutdown
 from launch.events.process import ProcessExited
+from launch.logging import get_logger
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
+ARGUMENTS = {
+    "config": (None, "The vehicle file."),
+    "adapter_params": ("", "A ROS parameter file to lay over the vehicle file."),
+    "adapter_name": ("fleet_adapter", "The node's name."),
+    "adapter_namespace": ("", "The node's namespace."),
+    "use_sim_time": ("", "true or false. If not given, a global parameter holds."),
+    "log_level": ("info", "debug, info, warn, error or fatal."),
+}
+REFUSED = 78  # The node's exit code for what a retry cannot cure.
+# The pause in s before each restart in a row. A run of STEADY seconds ends the row.
+PAUSES = (0.5, 0.5, 0.5, 0.5, 0.5, 2.0, 5.0, 15.0, 60.0)
+STEADY = 10.0
 
-def fail_with_the_node(event: ProcessExited, context: LaunchContext) -> None:
-    """Make `ros2 launch` exit non-zero, which a dead node alone does not."""
-    if event.returncode != 0 and not context.is_shutdown:
-        raise RuntimeError(f"fleet_adapter stopped with exit code {event.returncode}; see above")
+
+def start(context: LaunchContext) -> list[Action] | None:
+    given = context.launch_configurations
+    own = {"config": ParameterValue(LaunchConfiguration("config"), value_type=str)}
+    if given["use_sim_time"]:
+        own["use_sim_time"] = ParameterValue(LaunchConfiguration("use_sim_time"), value_type=bool)
+    overlay = [os.path.expanduser(given["adapter_params"])] if given["adapter_params"] else []
+    if overlay and not os.path.isfile(overlay[0]):  # launch_ros would start without it.
+        return give_up(context, f"adapter_params: {overlay[0]!r} is not a file")
+    node = Adapter(
+        package="fleet_adapter",
+        executable="fleet_adapter_node",
+        name=given["adapter_name"],
+        namespace=given["adapter_namespace"],
+        parameters=[*overlay, own],
+        ros_arguments=["--log-level", given["log_level"]],
+        output="screen",
+        on_exit=Supervisor().on_exit,
+    )
+    return [node]
+
+
+class Adapter(Node):
+    def execute(self, context: LaunchContext) -> list[Action] | None:
+        try:
+            return super().execute(context)
+        except Exception as error:  # Such as an illegal name. It would end the parent.
+            return give_up(context, str(error))
+
+
+def give_up(context: LaunchContext, cause: str) -> None:
+    """Report a refusal, and fail the launch only once nothing else runs in it."""
+
+    def fail_if_idle(event: Shutdown, _: LaunchContext) -> None:
+        if event.reason == "idle":
+            raise RuntimeError("fleet_adapter did not start; see above")
+
+    get_logger("fleet_adapter").error(f"giving up: {cause}")
+    context.register_event_handler(OnShutdown(on_shutdown=fail_if_idle), append=True)
+
+
+class Supervisor:
+    """Restarts the node after a crash. launch's own `respawn` would retry a bad file for ever."""
+
+    def __init__(self) -> None:
+        self._started = monotonic()
+        self._crashes = 0
+
+    def on_exit(self, event: ProcessExited, context: LaunchContext) -> list[Action] | None:
+        if context.is_shutdown or event.returncode == 0:
+            return None
+        if event.returncode == REFUSED:
+            return give_up(context, "the node refused to start")
+        if monotonic() - self._started >= STEADY:
+            self._crashes = 0
+        pause = PAUSES[min(self._crashes, len(PAUSES) - 1)]
+        self._crashes += 1
+        self._started = monotonic() + pause
+        get_logger("fleet_adapter").warning(f"the node crashed; restarting it in {pause:g} s")
+        # The parent's groups have ended by now, so repeat the finished command line.
+        again = ExecuteProcess(
+            cmd=event.cmd,
+            cwd=event.cwd,
+            env=event.env,
+            prefix="",
+            name="fleet_adapter_node",
+            output="screen",
+            on_exit=self.on_exit,
+        )
+        return [TimerAction(period=pause, actions=[again])]
 
 
 def generate_launch_description() -> LaunchDescription:
-    argument = LaunchConfiguration
-    return LaunchDescription(
-        [
-            DeclareLaunchArgument("config", description="The vehicle file."),
-            DeclareLaunchArgument(
-                "namespace", default_value="", description="The node's namespace."
-            ),
-            DeclareLaunchArgument(
-                "name", default_value="fleet_adapter", description="The node's name."
-            ),
-            DeclareLaunchArgument(
-                "use_sim_time", default_value="false", description="Stamp diagnostics with /clock."
-            ),
-            DeclareLaunchArgument(
-                "log_level", default_value="info", description="debug, info, warn, error or fatal."
-            ),
-            Node(
-                package="fleet_adapter",
-                executable="fleet_adapter_node",
-                name=argument("name"),
-                namespace=argument("namespace"),
-                parameters=[
-                    {
-                        "config": ParameterValue(argument("config"), value_type=str),
-                        "use_sim_time": ParameterValue(argument("use_sim_time"), value_type=bool),
-                    }
-                ],
-                ros_arguments=["--log-level", argument("log_level")],
-                output="screen",
-                on_exit=fail_with_the_node,
-            ),
-        ]
-    )
+    arguments = [
+        DeclareLaunchArgument(name, default_value=default, description=description)
+        for name, (default, description) in ARGUMENTS.items()
+    ]
+    # The group keeps our defaults from later includes.
+    return LaunchDescription([GroupAction([*arguments, OpaqueFunction(function=start)])])

@@ -5,7 +5,7 @@ from helpers import ROOT, cli, python
 def test_check_prints_resolved_topics_and_settings():
     done = cli("check", ROOT / "config/single_radar.yaml", "--namespace", "car", "--name", "front")
     assert done.returncode == 0
-    rows = [line.split(maxsplit=1) for line in done.stdout.splitlines()]
+    rows = [line.split()[:2] for line in done.stdout.splitlines()]
     assert ["topics.objects", "/car/front/input/objects"] in rows
     assert ["default_size_x", "5.0"] in rows
 

@@ -22,5 +22,6 @@ def test_wheel_works_outside_the_checkout(tmp_path):
     [share] = site.glob("*.data/data/share/fleet_adapter")
     assert (share / "launch/fleet_adapter.launch.py").exists()
     assert (share / "schema/vehicle.schema.json").exists()
-    command = [sys.executable, "-m", "fleet_adapter", "check", share / "config/six_radars.yaml"]
+    assert not (share.parent.parent / "bin").exists()  # pip writes the programs itself.
+    command = [sys.executable, "-m", "fleet_adapter", "check", share / "config/fleet/bus_01.yaml"]
     assert b"OK" in subprocess.check_output(command, cwd=site)

@@ -1,45 +1,81 @@
-"""Check vehicle files and show what they mean."""
+"""Check vehicle files, and show what they mean and where each value comes from."""
 
 import sys
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
 
 from fleet_adapter.commands import add_node_options
-from fleet_adapter.config import ConfigError, NodeName, Radar, load_vehicle
-from fleet_adapter.config.parameters import flatten
+from fleet_adapter.config import ConfigError, NodeName, Settings, Vehicle, load_vehicle, notes
+from fleet_adapter.config.overlay import Overlay, vehicle_file
+from fleet_adapter.config.parameters import flatten, sections
+from fleet_adapter.config.section import Section
 from fleet_adapter.text import columns, printable
+from fleet_adapter.wire.messages import LABELS
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("files", nargs="+", metavar="VEHICLE.yaml")
+    parser.add_argument(
+        "files", nargs="*", metavar="VEHICLE.yaml", help="default: the one that the overlay names"
+    )
+    parser.add_argument(
+        "--params-file",
+        action="append",
+        default=[],
+        metavar="OVERLAY.yaml",
+        help="a ROS parameter file to lay over each, as the node would; may be repeated",
+    )
     add_node_options(parser)
 
 
 def run(options: Namespace) -> None:
     node = NodeName(options.name, options.namespace)
+    overlay = Overlay(options.params_file)
+    overrides = overlay.parameters(node)
+    if options.params_file and not overrides:
+        _warn(
+            f"the overlay has nothing for the node {node.expand('~')}, only for: "
+            f"{', '.join(overlay.nodes) or 'none'}; see --name and --namespace"
+        )
     failed = False
-    for file in options.files:
+    for file in options.files or [vehicle_file(overrides)]:
         try:
-            radars = load_vehicle(file, node).radars
+            vehicle = load_vehicle(file, node, overrides)
         except ConfigError as error:
             print(error, file=sys.stderr)
             failed = True
         else:
-            print(f"{printable(file)}: OK", *map(describe, radars), sep="\n", flush=True)
+            told = map(printable, notes.changes(vehicle) + notes.others(vehicle))
+            print(f"{printable(file)}: OK", *describe(vehicle), *told, sep="\n", flush=True)
+            for slip in notes.slips(vehicle):
+                _warn(slip)
     sys.exit(int(failed))
 
 
-def describe(radar: Radar) -> str:
-    """List a radar's resolved topics and effective settings."""
-    settings = radar.settings
-    if not settings.enabled:
-        return f"{radar.name}: disabled"
-    rows = [
-        (" ", name, value)
-        for name, value in flatten(settings).items()
-        if not name.startswith(("enabled", "classification_remap"))
-    ]
-    changed = [
-        f"{old} -> {new}" for old, new in settings.classification_remap.items() if old != new
-    ]
-    rows.append((" ", "classification_remap", ", ".join(changed) or "none"))
-    return f"{radar.name}:\n{columns(rows)}"
+def _warn(text: str) -> None:
+    print(printable(f"warning: {text}"), file=sys.stderr)
+
+
+def describe(vehicle: Vehicle) -> Iterator[str]:
+    """List each section's resolved topics and effective settings."""
+    origins = vehicle.provenance.origins
+    for prefix, section in sections(vehicle).items():
+        written = {name: origins.get(f"{prefix}.{name}", "") for name in flatten(section)}
+        title = prefix.removeprefix("radars.")
+        used = title != prefix or (vehicle.needs_ego if prefix == "ego" else vehicle.merge)
+        if not used and not any(written.values()):
+            continue
+        if getattr(section, "enabled", True):
+            yield f"{title}:\n{columns(list(_rows(section, written)))}"
+        else:
+            yield printable(f"{title}: disabled  {written['enabled']}")
+
+
+def _rows(section: Section, written: dict[str, str]) -> Iterator[tuple[str, str, object, str]]:
+    """Leave out the defaults that say nothing."""
+    kind = section.input if isinstance(section, Settings) else None
+    unused = "topics.radar_info" if kind == "radar_tracks" else "velocities"
+    for name, value in flatten(section).items():
+        if written[name] or name not in ("enabled", unused, f"classification_remap.{value}"):
+            if isinstance(value, list):
+                value = "all" if len(value) == len(LABELS) else ", ".join(value)
+            yield " ", name, value, written[name]

@@ -146,7 +146,7 @@ class _Loader:
         """Refuse a topic with two uses. Only one RadarInfo may serve several radars."""
         radars = [radar for radar in vehicle.radars if radar.settings.enabled]
         uses: list[tuple[KeyPath, KeyPath, str]] = []
-        if vehicle.merge or any(radar.settings.input == "radar_tracks" for radar in radars):
+        if vehicle.needs_ego:
             uses += [(_EGO, ("tf_static",), vehicle.tf_static)]
             uses += [(_EGO, ("odometry",), vehicle.ego.odometry)]
         for radar in radars:

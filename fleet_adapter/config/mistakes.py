@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from functools import lru_cache
 from typing import NamedTuple
 
 from fleet_adapter.text import printable
@@ -58,10 +59,19 @@ def quote(value: object) -> str:
 
 def unknown(what: str, word: str, choices: Iterable[str]) -> str:
     """Refuse a word. Suggest the nearest choice or, if none is near and they are few, all."""
+    known = tuple(choices)
+    if near := nearest(word, known, 0.6 if len(known) < 20 else 0):
+        return f"unknown {what}; did you mean '{near}'?"
+    return f"unknown {what}; expected one of {', '.join(known)}"
+
+
+def nearest(word: str, choices: Iterable[str], cutoff: float) -> str | None:
+    """Find the most similar choice in any letter case, if its similarity reaches `cutoff`."""
+    return _nearest(word[:100].lower(), tuple(choices), cutoff)
+
+
+@lru_cache(maxsize=1024)  # An outdated dump has the same mistake in every radar.
+def _nearest(word: str, choices: tuple[str, ...], cutoff: float) -> str | None:
     known = {choice.lower(): choice for choice in choices}
-    nearest = get_close_matches(
-        word[:100].lower(), known, n=1, cutoff=0.6 if len(known) < 20 else 0
-    )
-    if nearest:
-        return f"unknown {what}; did you mean '{known[nearest[0]]}'?"
-    return f"unknown {what}; expected one of {', '.join(known.values())}"
+    matches = [word] if word in known else get_close_matches(word, known, n=1, cutoff=cutoff)
+    return known[matches[0]] if matches else None

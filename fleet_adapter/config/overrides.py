@@ -2,11 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from difflib import get_close_matches
 from typing import Any
 
 from fleet_adapter.config.layers import COMMON, Entry, Layer, Layers
-from fleet_adapter.config.mistakes import KeyPath, Place, unknown
+from fleet_adapter.config.mistakes import KeyPath, Place, nearest, unknown
 from fleet_adapter.config.models import UPSTREAM_KEYS, VEHICLE_SECTIONS, Settings
 from fleet_adapter.config.section import keys, validate_dotted
 
@@ -20,7 +19,7 @@ class Overrides:
 
     def __init__(self, parameters: Mapping[str, Any], layers: Layers) -> None:
         self.sections: dict[KeyPath, Layer] = defaultdict(dict)
-        self.ignored: list[str] = []  # Other nodes' parameters, with a hint if one is near ours.
+        self.ignored: dict[str, str | None] = {}
         self._layers = layers
         for name, value in parameters.items():
             self._add(name, *(value if isinstance(value, Entry) else (value, Place("", 0, name))))
@@ -45,7 +44,7 @@ class Overrides:
         elif first in UPSTREAM_KEYS:
             self._check(UPSTREAM, name, value, place)
         else:
-            self.ignored.append(name + self._hint(name))
+            self.ignored[name] = self._meant(name)
 
     def _check(self, section: KeyPath, name: str, value: Any, place: Place) -> None:
         values, mistakes = validate_dotted(
@@ -56,18 +55,15 @@ class Overrides:
             self._layers.doubtful[section or COMMON].add(path[:1])
         self.sections[section] |= {path: Entry(clean, place) for path, clean in values.items()}
 
-    def _hint(self, name: str) -> str:
+    def _meant(self, name: str) -> str | None:
+        """Find the name of ours that this one may be a slip for."""
         first, dot, rest = name.partition(".")
-        if first in self._layers.radars:
-            return f" (did you mean 'radars.{name}'?)"
+        if first in self._layers.radars and rest:
+            return f"radars.{name}"
         if name in keys(Settings) or first == "topics":
-            return f" (did you mean 'common.{name}'?)"
+            return f"common.{name}"
         if first == "common":
-            word, ours, form = rest, list(keys(Settings)), "common.{}"
-        else:
-            word, ours = first, ["radars", "common", *VEHICLE_SECTIONS, *UPSTREAM_KEYS, _OF_ROS[0]]
-            form = "{}"
-        near = get_close_matches(word[:100].lower(), ours, n=1, cutoff=0.8)
-        if not near or near[0] == word:
-            return ""
-        return f" (did you mean '{form.format(near[0])}{'' if first == 'common' else dot + rest}'?)"
+            return (near := nearest(rest, keys(Settings), 0.8)) and f"common.{near}"
+        ours = ["radars", "common", *VEHICLE_SECTIONS, *UPSTREAM_KEYS, "use_sim_time"]
+        near = nearest(first, ours, 0.8)
+        return near + dot + rest if near and near != first else None

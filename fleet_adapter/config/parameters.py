@@ -5,14 +5,15 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from fleet_adapter.config.mistakes import Mistake
-from fleet_adapter.config.models import Merge
+from fleet_adapter.config.mistakes import Mistake, nearest
+from fleet_adapter.config.models import Merge, Settings
 from fleet_adapter.config.section import (
     AnySection,
     Key,
     Section,
     Values,
     key_at,
+    keys,
     leaves,
     nest,
     validate_dotted,
@@ -42,6 +43,7 @@ def flatten(section: Section) -> dict[str, Any]:
     return {
         ".".join(path): list(value) if isinstance(value, tuple) else value
         for path, value in leaves(section).items()
+        if value != ""  # Humble's `ros2 param load` crashes on an empty string.
     }
 
 
@@ -53,8 +55,36 @@ def parameters(vehicle: Vehicle) -> dict[str, Any]:
     }
 
 
+def value_of(vehicle: Vehicle, name: str) -> Any:
+    prefix, rest = split(name)
+    return flatten(sections(vehicle)[prefix])[rest]
+
+
 def key_of(section: Section, name: str) -> Key:
     return key_at(type(section), tuple(name.split(".")))
+
+
+def explain_unknown(vehicle: Vehicle, name: str) -> str:
+    """Say why a parameter does not exist. Matching part by part keeps that cheap."""
+    radars = {radar.name: radar.settings for radar in vehicle.radars}
+    tree: Any = {"radars": radars, "ego": vehicle.ego, "merge": vehicle.merge or _NO_MERGE}
+    tree |= {"config": None, "use_sim_time": None}
+    parts = name.split(".", maxsplit=4)
+    if parts[0] == "common" or parts[0] in keys(Settings):
+        return "an override for all radars works only at start; set radars.<name>.<key>"
+    found: list[str] = []
+    while parts and isinstance(tree, Section | dict):
+        if not getattr(tree, "enabled", True):
+            return f"unknown parameter; {'.'.join(found)} is disabled"
+        branches = tree if isinstance(tree, dict) else vars(tree)
+        if not (near := nearest(parts.pop(0), branches, 0.5)):
+            break
+        found.append(near)
+        tree = branches[near]
+    if isinstance(tree, Section | dict):
+        return "unknown parameter; `ros2 param list` shows them all"
+    meant = ".".join(found)
+    return FIXED if meant == name else f"unknown parameter; did you mean '{meant}'?"
 
 
 def tune(section: AnySection, values: Mapping[str, Any]) -> tuple[AnySection, list[Mistake]]:

@@ -10,7 +10,7 @@ from fleet_adapter.config.mistakes import InnerMistakes, Mistake, quote, unknown
 from fleet_adapter.config.names import check_topic
 from fleet_adapter.wire.messages import LABELS
 
-_DECIMAL = re.compile(r"[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
+DECIMAL = re.compile(r"[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Rule:
 
 
 def _number(value: Any) -> float:
-    if isinstance(value, str) and _DECIMAL.fullmatch(value):
+    if isinstance(value, str) and DECIMAL.fullmatch(value):
         value = float(value)
     if type(value) not in (int, float) or not math.isfinite(value):
         raise ValueError(f"must be a finite number, such as 1.5, but is {quote(value)}")

@@ -22,7 +22,8 @@ class Provenance:
 
     origins: dict[str, str] = field(default_factory=dict)  # Of each value that is written.
     overridden: dict[str, Any] = field(default_factory=dict)  # The files' value, if it differs.
-    ignored: list[str] = field(default_factory=list)  # Overrides that are not ours.
+    # Overrides that are not ours, each with our name that it resembles, if any.
+    ignored: dict[str, str | None] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -35,3 +36,9 @@ class Vehicle:
     tf_static: str
     unremapped: Mapping[str, str]  # The name to give ROS for a topic, since it remaps by itself.
     provenance: Provenance = field(compare=False)
+
+    @property
+    def needs_ego(self) -> bool:
+        """Whether mounts and odometry are of any use."""
+        inputs = [radar.settings.input for radar in self.radars if radar.settings.enabled]
+        return self.merge is not None or "radar_tracks" in inputs

@@ -8,10 +8,19 @@ from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
-from fleet_adapter.config import ConfigError, NodeName, Vehicle, load_vehicle
-from fleet_adapter.config.mistakes import unknown
-from fleet_adapter.config.parameters import FIXED, flatten, key_of, sections, split, tune_vehicle
+from fleet_adapter.config import ConfigError, NodeName, Vehicle, load_vehicle, notes
+from fleet_adapter.config.parameters import (
+    FIXED,
+    explain_unknown,
+    flatten,
+    key_of,
+    sections,
+    split,
+    tune_vehicle,
+    value_of,
+)
 from fleet_adapter.manager import Manager
+from fleet_adapter.ros import log
 from fleet_adapter.ros.loop import parameter_overrides
 from fleet_adapter.text import printable
 
@@ -26,10 +35,10 @@ def load_and_declare(node: Node) -> Vehicle:
         raise ConfigError(["no vehicle file: add --ros-args -p config:=VEHICLE.yaml"])
     name = NodeName(node.get_name(), node.get_namespace())
     vehicle = load_vehicle(file, name, overrides, node.resolve_topic_name)
-    if ignored := vehicle.provenance.ignored:
-        node.get_logger().info(
-            printable(f"ignoring parameters of other nodes: {', '.join(ignored)}")
-        )
+    for note in notes.changes(vehicle) + notes.others(vehicle):
+        log.info(node, note)
+    for note in notes.slips(vehicle):
+        log.warning(node, note)
 
     # None is read-only, for such a parameter refuses its own value and `ros2 param load` fails.
     about = ParameterDescriptor(description="The vehicle file.", additional_constraints=_FIXED)
@@ -50,29 +59,36 @@ def load_and_declare(node: Node) -> Vehicle:
 def set_atomically(
     node: Node, manager: Manager, parameters: list[Parameter], store: Callable[[Any], Any]
 ) -> Any:
-    """Check all changes, have rclpy `store` their clean values, then hand them to the manager."""
+    """Check all changes, have rclpy `store` their clean values, then hand them to the manager.
+
+    `ros2 param load` calls this once per parameter, so a value that stays costs next to nothing.
+    """
     changes, clean, reasons = {}, [], []
-    for parameter in parameters:
-        name, value = parameter.name, parameter.value
+    for name, value in {parameter.name: parameter.value for parameter in parameters}.items():
         if not node.has_parameter(name):
-            declared = node.get_parameters_by_prefix("")
-            reasons.append(f"{name}: {unknown('parameter', name, declared)}")
-        elif repr(value) == repr(node.get_parameter(name).value):  # 1 is not true.
+            reasons.append(f"{name}: {explain_unknown(manager.vehicle, name)}")
+        elif _has_value(node, name, value):
             continue
-        elif split(name)[0]:
-            changes[name] = value
         elif name == "use_sim_time" and isinstance(value, bool):
-            clean.append(parameter)
+            clean.append(Parameter(name, value=value))
+        elif split(name)[0] in sections(manager.vehicle):
+            changes[name] = value
         else:
             reasons.append(f"{name}: {FIXED}")
-    vehicle, refused = tune_vehicle(manager.vehicle, changes)
+    vehicle, refused = tune_vehicle(manager.vehicle, changes) if changes else (manager.vehicle, [])
     if reasons := reasons + refused:
         return SetParametersResult(successful=False, reason=printable("; ".join(reasons)))
-    tuned = sections(vehicle)
+
     for name in changes:
-        prefix, setting = split(name)
-        clean.append(Parameter(name, value=flatten(tuned[prefix])[setting]))
+        if not _has_value(node, name, value := value_of(vehicle, name)):
+            clean.append(Parameter(name, value=value))
+    if not clean:
+        return SetParametersResult(successful=True)
     result = store(clean)
     if result.successful:
         manager.configure(vehicle)
     return result
+
+
+def _has_value(node: Node, name: str, value: Any) -> bool:
+    return repr(value) == repr(node.get_parameter(name).value)  # With ==, 1 would be true.

@@ -2,7 +2,11 @@ import math
 
 import pytest
 import yaml
-from rig import srv
+from rig import rclpy, srv
+
+from fleet_adapter.config import NodeName
+from fleet_adapter.config.overlay import Overlay
+from fleet_adapter.ros.loop import parameter_overrides
 
 
 def height_and_label(rig, radar):
@@ -19,7 +23,7 @@ def all_parameters(rig):
 def test_every_setting_is_a_described_parameter(rig):
     rig.adapter(rig.vehicle("a", "b"), "-p", "radars.b.enabled:=false")
     values = {name: v for name, v in all_parameters(rig).items() if name.startswith("radars.")}
-    assert len(values) == 3 + 4 + 1 + 6 + 12 + 1
+    assert len(values) == 2 + 4 + 1 + 6 + 12 + 1
     assert values["radars.a.topics.objects"] == "/a/objects"
     assert values["radars.a.classification_remap.BICYCLE"] == "CAR"
     assert (values["radars.a.default_size_x"], values["radars.b.enabled"]) == (5.0, False)
@@ -31,11 +35,37 @@ def test_every_setting_is_a_described_parameter(rig):
 def test_overrides_apply_and_those_for_other_nodes_pass(rig):
     shared = {"wheel_radius": 0.4, "radars": {"a": {"classification_remap": {"bicycle": "bus"}}}}
     (rig.folder / "p.yaml").write_text(yaml.safe_dump({"/**": {"ros__parameters": shared}}))
-    overrides = "-p", "radars.a.default_size_z:=3", "-p", "radars.a.default_position_z:=1e-3"
-    rig.adapter(rig.vehicle("a"), "--params-file", "p.yaml", *overrides)
+    overrides = ["-p", "common.default_size_z:=3", "-p", "default_position_z:=1e-3"]
+    overrides += ["-p", "gnss.timeout:=1", "-p", "common.vehicle_id:=7", "-p", "radar.a.timeout:=1"]
+    adapter = rig.adapter(rig.vehicle("a"), "--params-file", "p.yaml", *overrides)
     rig.drive("a")
     assert height_and_label(rig, "a") == (3.0, 3)
     assert rig.get("radars.a.default_position_z") == [0.001]
+    assert "common.default_size_z sets default_size_z to 3.0; the vehicle file gives" in adapter.log
+    assert "other nodes: wheel_radius, gnss.timeout, common.vehicle_id" in adapter.log
+    assert "radar.a.timeout; did you mean 'radars.a.timeout'?" in adapter.log
+
+
+def test_an_overlay_is_read_without_ros_as_ros_reads_it(rig):
+    scalars = "010, 0x1F, -3, 08, 1e-3, .5, y, Off, oN, 'true', '', null, 1_0, 4.5.6, ~/x"
+    lines = [f"v{n}: {scalar}" for n, scalar in enumerate(scalars.split(", "))]
+    lines += ["list: [CAR, BUS]", "a: {b.c: 1}", "a: {d: 2}", "v0: 011", "wins: all"]
+    patterns = "/*", "/*/*", "/**/n", "/car/**", "n", "car/n", "/car/n/**", "/n"
+    file = rig.folder / "p.yaml"
+    file.write_text(
+        "/**:\n  ros__parameters:\n"
+        + "".join(f"    {line}\n" for line in lines)
+        + "".join(f"{p}: {{ros__parameters: {{p{n}: 1}}}}\n" for n, p in enumerate(patterns))
+        + "car: {n: {ros__parameters: {wins: nested}}}\n/**: {ros__parameters: {wins: late}}\n"
+    )
+    arguments = ["--ros-args", "--params-file", str(file)]
+    node = rclpy.create_node("n", namespace="car", context=rig.node.context, cli_args=arguments)
+    ours = Overlay([file]).parameters(NodeName("n", "car"))
+    theirs = parameter_overrides(node)
+    node.destroy_node()
+    assert {name: repr(entry.value) for name, entry in ours.items()} == {
+        name: repr(value) for name, value in theirs.items()
+    }
 
 
 @pytest.mark.parametrize(
@@ -47,7 +77,7 @@ def test_overrides_apply_and_those_for_other_nodes_pass(rig):
 )
 def test_misspelt_override_is_refused(rig, override, message):
     adapter = rig.adapter(rig.vehicle("a"), "-p", override)
-    rig.until(adapter.poll)
+    assert rig.until(adapter.poll) == 78
     assert message in adapter.log
 
 

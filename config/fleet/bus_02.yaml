@@ -1,0 +1,9 @@
+# yaml-language-server: $schema=../../schema/vehicle.schema.json
+# A motorway bus with a seventh radar, an ARS408 on the roof.
+extends: base.yaml
+radars:
+  roof:
+    input: radar_tracks
+    velocities: relative
+    topics:
+      objects: /sensing/radar/roof/objects_raw

@@ -1,0 +1,20 @@
+# yaml-language-server: $schema=../schema/vehicle.schema.json
+# A long-range front radar and four corner radars, which see bikes close up and can be believed.
+common:
+  topics:
+    objects: /sensing/radar/{name}/radar_objects
+    radar_info: /sensing/radar/{name}/radar_info
+    detections: /sensing/radar/{name}/detected_objects
+    tracks: /sensing/radar/{name}/tracked_objects
+  default_size_z: 1.8
+radars:
+  front_center:
+    timeout: 0.5
+  front_left: &corner
+    default_size_x: 4.5
+    classification_remap: {MOTORCYCLE: MOTORCYCLE, BICYCLE: BICYCLE}
+  front_right: *corner
+  rear_left: &rear_corner
+    <<: *corner
+    default_position_z: 0.5
+  rear_right: *rear_corner

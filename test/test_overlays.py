@@ -1,0 +1,119 @@
+"""ROS parameter files without ROS: `check --params-file` and `save`."""
+
+import pytest
+import yaml
+from helpers import ROOT, cli
+
+from fleet_adapter.config import ConfigError, NodeName, load_vehicle
+from fleet_adapter.config.overlay import Overlay
+from fleet_adapter.config.parameters import parameters
+from fleet_adapter.config.section import nest
+
+RELEASED = ROOT / "test/data/released"
+ALL = "/**:\n  ros__parameters:\n"
+
+
+def values(file, node=NodeName()):  # noqa: B008
+    return {name: entry.value for name, entry in Overlay([file]).parameters(node).items()}
+
+
+@pytest.mark.parametrize(
+    ("name", "node"), [("front_and_corners", NodeName()), ("layered", NodeName("radars", "car"))]
+)
+def test_released_file_and_dump_keep_their_meaning(name, node):
+    dump = values(RELEASED / f"{name}.dump.yaml", node)
+    vehicle = load_vehicle(RELEASED / f"{name}.yaml", node)
+    radars = {name: value for name, value in dump.items() if name.startswith("radars.")}
+    assert len(radars) > 40
+    assert radars.items() <= parameters(vehicle).items()
+    assert not vehicle.needs_ego
+    assert load_vehicle(RELEASED / f"{name}.yaml", node, dump) == vehicle
+
+
+def test_save_keeps_only_the_three_changes_of_a_released_dump():
+    done = cli("save", "tuned.dump.yaml", "--extends", "front_and_corners.yaml", cwd=RELEASED)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert yaml.safe_load(done.stdout) == {
+        "extends": "front_and_corners.yaml",
+        "radars": {
+            "front_center": {"classification_remap": {"BICYCLE": "BICYCLE"}},
+            "front_left": {"default_size_z": 1.2},
+            "rear_left": {"timeout": 3},
+        },
+    }
+
+
+@pytest.mark.parametrize(
+    ("merge", "changes"),
+    [
+        ("", {}),
+        ("", {"merge.enabled": True, "merge.keep.tracks.labels": ["CAR"], "ego.frame": "on"}),
+        ("merge: {rate: 5}", {"merge.enabled": False, "radars.no.enabled": False}),
+        ("merge: {keep: {tracks: {max_range: 5}}}", {"merge.keep.tracks.max_range": "inf"}),
+        ("", {"radars.b.enabled": True, "common.default_position_z": 1e-7}),
+        ("", {"common.input": "radar_tracks", "common.velocities": "relative"}),
+        ("", {"radars.a.topics.tracks": "~/x", "radars.a.classification_remap.BICYCLE": "bicycle"}),
+    ],
+)
+def test_starting_from_the_saved_file_gives_the_dump(vehicle_file, merge, changes):
+    node = NodeName("n", "car")
+    file = vehicle_file("radars: {a: , no: , b: {enabled: false}}\n" + merge, "my: #1.yaml")
+    tuned = parameters(load_vehicle(file, node, changes))
+    tree = nest({tuple(name.split(".")): value for name, value in tuned.items()})
+    dump = yaml.safe_dump({"/car/n": {"ros__parameters": {"config": str(file), **tree}}})
+    saved = cli("save", vehicle_file(dump, "dump.yaml"), check=True).stdout
+    assert parameters(load_vehicle(vehicle_file(saved, "saved.yaml"), node)) == tuned
+    assert len(saved.splitlines()) <= 1 + 4 * len(changes)
+
+
+@pytest.mark.parametrize(
+    ("dump", "message"),
+    [
+        ("", "has no ros__parameters"),
+        ("Node not found", "is no ROS parameter file"),
+        ("radars: {a: {timeout: 1}}", "is no ROS parameter file"),
+        (ALL + "    x: 1", "no parameter 'config'"),
+        (ALL + "    config: gone.yaml", "name it with --extends"),
+    ],
+)
+def test_save_prints_nothing_for_what_is_no_dump(vehicle_file, dump, message):
+    done = cli("save", vehicle_file(dump))
+    assert (done.returncode, done.stdout) == (1, "")
+    assert message in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("value", "message"),
+    [
+        ("", "without a value"),
+        ("[1, a]", "mixed"),
+        ("[[1]]", "a list"),
+        ("&v 1\n    y: *v", "alias"),
+    ],
+)
+def test_what_ros_cannot_parse_is_refused(vehicle_file, value, message):
+    with pytest.raises(ConfigError, match=f"vehicle.yaml:3: ROS refuses .*{message}"):
+        values(vehicle_file(f"{ALL}    x: {value}\n"))
+
+
+def test_check_shows_origins_and_judges_an_overlay(vehicle_file, tmp_path):
+    def check(overlay):
+        vehicle_file(overlay, "p.yaml")
+        return cli("check", "car.yaml", "--params-file", "p.yaml", cwd=tmp_path)
+
+    vehicle_file("common:\n  timeout: 2\nradars: {a: }", "base.yaml")
+    vehicle_file("extends: base.yaml\nradars:\n  a:\n    default_size_y: 3", "car.yaml")
+    done = check(ALL + "    gnss.timeout: 1\n    common: {default_size_z: 4}")
+    rows = [line.split() for line in done.stdout.splitlines()]
+    assert ["timeout", "2.0", "base.yaml:2"] in rows
+    assert ["default_size_y", "3.0", "car.yaml:4"] in rows
+    assert ["default_size_z", "4.0", "p.yaml:4"] in rows
+    assert ["default_size_x", "5.0"] in rows
+    assert "other nodes: gnss.timeout" in done.stdout
+
+    done = check(ALL + "    radars:\n      a: {timeot: 1}")
+    assert done.returncode == 1
+    assert done.stderr == "p.yaml:4: radars.a.timeot: unknown key; did you mean 'timeout'?\n"
+    done = check("/car/fleet_adapter: {ros__parameters: {radars.a.timeot: 1}}")
+    assert done.returncode == 0
+    assert "nothing for the node /fleet_adapter, only for: /car/fleet_adapter" in done.stderr
