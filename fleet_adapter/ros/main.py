@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import NoReturn
 
 from fleet_adapter.ros import log
+from fleet_adapter.ros.fastdds import large_segment
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
@@ -61,7 +62,7 @@ def _refuse(reason: str) -> NoReturn:
 
 def node() -> None:
     log.keep_colours()
-    with ros_program("fleet_adapter_node") as stopped, log.never_blocking():
+    with large_segment(), ros_program("fleet_adapter_node") as stopped, log.never_blocking():
         from fleet_adapter.ros.node import FleetAdapter
 
         adapter = FleetAdapter()

@@ -22,6 +22,7 @@ from fleet_adapter.ros.outputs import Outputs
 # Subscribers and requests are polled, because waiting for them would make every wait dearer.
 _POLL_INTERVAL = 0.2  # s
 _POLL_SLACK = 0.06  # s. A poll may wait this long for a wake that comes anyway.
+_RETRY_HELD = 0.005  # s
 _BURST = 1.0  # s. For this long after a request, another one ends a wait.
 
 
@@ -48,14 +49,18 @@ class FleetAdapter(Node):
     def run(self, stopped: Callable[[], bool]) -> None:
         """Serve the radars until `stopped`, which is asked after every wait."""
         manager, clock, inputs = self._manager, self._manager.clock, self._inputs
-        wait, read_clock = self._loop.wait, self._time.read
+        outputs, wait, read_clock = self._outputs, self._loop.wait, self._time.read
         log.info(self, f"serving {', '.join(manager.pipelines)}")
         gc.freeze()  # Keeps full collections short.
         next_poll = burst_end = 0.0
         while not stopped():
             now = monotonic()
             in_burst = now < burst_end
-            ready = wait(max(0.0, min(manager.deadline, next_poll + _POLL_SLACK) - now), in_burst)
+            wake = next_poll + _POLL_SLACK
+            if outputs.held:
+                outputs.flush()
+                wake = now + _RETRY_HELD
+            ready = wait(max(0.0, min(manager.deadline, wake) - now), in_burst)
             read_clock()
             if ready:
                 inputs.deliver(ready)
@@ -64,7 +69,7 @@ class FleetAdapter(Node):
                 self._tick()
             if poll := now >= next_poll:
                 next_poll = now + _POLL_INTERVAL
-                self._outputs.poll()
+                outputs.poll(now)
             if (poll or in_burst) and self._answer_requests():
                 burst_end = monotonic() + _BURST
 

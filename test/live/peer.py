@@ -1,7 +1,8 @@
-"""A badly behaved neighbour: `peer.py flood RADAR` or `peer.py subscribe RADAR`."""
+"""A badly behaved neighbour: `peer.py flood RADAR` or `peer.py subscribe RADAR...`."""
 
 import sys
 import time
+from itertools import product
 
 from fleet_adapter.ros.main import ros_program
 
@@ -12,10 +13,10 @@ with ros_program("peer") as stopped:
     from fleet_adapter.simulation.ars548 import radar_objects
     from fleet_adapter.simulation.objects import sample
 
-    node, (mode, radar) = rclpy.create_node("peer"), sys.argv[1:]
+    node, (mode, *radars) = rclpy.create_node("peer"), sys.argv[1:]
     if mode == "flood":
         publisher = node.create_publisher(
-            message_class("objects"), f"/{radar}/objects", qos("objects")
+            message_class("objects"), f"/{radars[0]}/objects", qos("objects")
         )
         data, due = radar_objects(0, sample(60)), time.monotonic()
         while not stopped():
@@ -23,11 +24,11 @@ with ros_program("peer") as stopped:
             due += 0.001  # 50 times 20 Hz.
             time.sleep(max(0, due - time.monotonic()))
     else:
-        for role in "detections", "tracks":
+        for radar, role in product(radars, ("detections", "tracks")):
             node.create_subscription(
                 message_class(role),
                 f"/{radar}/{role}",
-                lambda _, role=role: print(role, flush=True),
+                lambda _, topic=f"/{radar}/{role}": print(topic, flush=True),
                 qos("tracks"),
                 raw=True,
             )

@@ -2,8 +2,10 @@
 
 import os
 import signal
+import struct
 import subprocess
 import sys
+import threading
 import time
 from collections import defaultdict
 
@@ -21,11 +23,15 @@ from rclpy.serialization import deserialize_message
 
 from fleet_adapter.ros.topics import message_class, qos
 from fleet_adapter.simulation.ars548 import radar_info
+from fleet_adapter.wire.roles import ROLES
 
 sys.path.append(str(ROOT / "scripts"))
 from loopback import isolate
 
 PATIENCE = 60  # Seconds. Only a failing test waits this long.
+RATE = 20  # Hz, of a streaming driver.
+FEW = 0.03  # The share of frames that a busy machine may lose.
+PEER = ROOT / "test/live/peer.py"
 COMMON = """
 common:
   topics:
@@ -38,14 +44,14 @@ common:
 
 
 class Process(subprocess.Popen):
-    def __init__(self, command, folder):
+    def __init__(self, command, folder, env=(), stderr=None):
         self.file = folder / f"{time.monotonic_ns()}.log"
         with self.file.open("w") as log:
-            env = os.environ | CHECKOUT_FIRST | {"ROS_LOG_DIR": str(folder)}
+            env = os.environ | CHECKOUT_FIRST | {"ROS_LOG_DIR": str(folder)} | dict(env)
             super().__init__(
                 list(map(str, command)),
                 stdout=log,
-                stderr=log,
+                stderr=stderr or log,
                 env=env,
                 cwd=folder,
                 start_new_session=True,
@@ -66,6 +72,31 @@ class Process(subprocess.Popen):
                 raise
 
 
+class Driver(threading.Thread):
+    """Publishes a frame over and over, stamped by `clock`, and a RadarInfo now and then."""
+
+    def __init__(self, objects, info, data):
+        super().__init__()
+        self.stamps = []
+        self.clock = time.time_ns
+        self._publishers, self._data = (objects, info), data
+        self._stopping = threading.Event()
+        self.start()
+
+    def run(self):
+        (objects, info), due = self._publishers, time.monotonic()
+        while not self._stopping.wait(due - time.monotonic()):
+            if len(self.stamps) % (RATE // 2) == 0:
+                info.publish(radar_info(0, "radar"))
+            self.stamps.append(struct.pack("<iI", *divmod(self.clock(), 10**9)))
+            objects.publish(self._data[:4] + self.stamps[-1] + self._data[12:])
+            due = max(due + 1 / RATE, time.monotonic() + 0.5 / RATE)  # No burst after a stall.
+
+    def stop(self):
+        self._stopping.set()
+        self.join()
+
+
 class Rig:
     def __init__(self, folder):
         isolate()
@@ -74,6 +105,7 @@ class Rig:
         self.received = defaultdict(list)
         self.reports = []
         self.publishers = {}
+        self.drivers = {}
         self._clients = {}
         self._stamp = 0
         self._context = rclpy.Context()
@@ -84,6 +116,8 @@ class Rig:
         self.node.create_subscription(DiagnosticArray, "/diagnostics", self.reports.append, 10)
 
     def close(self):
+        for driver in self.drivers.values():
+            driver.stop()
         for process in self.processes:
             process.end()
             print(process.args, process.log)
@@ -92,14 +126,13 @@ class Rig:
         self._context.shutdown()
         assert not any("Traceback" in process.log for process in self.processes)
 
-    def run(self, *command):
-        self.processes.append(Process(command, self.folder))
+    def run(self, *command, **options):
+        self.processes.append(Process(command, self.folder, **options))
         return self.processes[-1]
 
-    def program(self, name, *arguments):
-        return self.run(
-            sys.executable, "-c", f"from fleet_adapter.ros.main import *; {name}()", *arguments
-        )
+    def program(self, name, *arguments, **options):
+        code = f"from fleet_adapter.ros.main import *; {name}()"
+        return self.run(sys.executable, "-c", code, *arguments, **options)
 
     def vehicle(self, *radars):
         (self.folder / "vehicle.yaml").write_text(
@@ -107,8 +140,10 @@ class Rig:
         )
         return "vehicle.yaml"
 
-    def adapter(self, file, *ros_arguments):
-        return self.program("node", "--ros-args", "-p", f"config:={file}", *ros_arguments)
+    def adapter(self, file, *ros_arguments, **options):
+        return self.program(
+            "node", "--ros-args", "-p", f"config:={file}", *ros_arguments, **options
+        )
 
     def start(self, *radars):
         """Start the node, and play a healthy driver for each radar until it converts."""
@@ -124,12 +159,39 @@ class Rig:
 
         def converts():
             self.send(f"/{radar}/radar_info", "radar_info", radar_info(0, radar))
-            self.send(f"/{radar}/objects", "objects", frame())
+            self.send(f"/{radar}/objects", "objects", frame(stamp=time.time_ns()))
             self.pause(0.2)
             return len(tracks) > before
 
         self.until(converts)
         self.convert(radar)
+
+    def stream(self, *radars, like="tracks", **changes):
+        """Play steady drivers in the background, and return once their frames come out."""
+        for radar in radars:
+            roles = "objects", "radar_info"
+            objects, info = (self.advertise(f"/{radar}/{role}", role) for role in roles)
+            self.drivers[radar] = Driver(objects, info, frame(**changes))
+        for radar in radars:
+            for role in "detections", "tracks":
+                got = self.listen(f"/{radar}/{role}", role, like)
+                kept = len(got) + ROLES[role].depth
+                self.until(lambda got=got, kept=kept: len(got) > kept)
+
+    def lost(self, *radars, seconds=5, during=lambda: None):
+        """Return the share of the streamed frames that an output lacks, over a time and a call."""
+        drivers = {radar: self.drivers[radar] for radar in radars}
+        first = {radar: len(driver.stamps) for radar, driver in drivers.items()}
+        during()
+        self.until(lambda: all(len(drivers[r].stamps) > first[r] + seconds * RATE for r in radars))
+        sent = {radar: set(driver.stamps[first[radar] :]) for radar, driver in drivers.items()}
+        self.pause(1)
+        missing = [
+            stamps - {data[4:12] for data in self.received[f"/{radar}/{role}"]}
+            for radar, stamps in sent.items()
+            for role in ("detections", "tracks")
+        ]
+        return sum(map(len, missing)) / (2 * sum(map(len, sent.values())))
 
     def until(self, condition):
         deadline = time.monotonic() + PATIENCE
@@ -142,10 +204,11 @@ class Rig:
         end = time.monotonic() + seconds
         self.until(lambda: time.monotonic() > end)
 
-    def listen(self, topic, role):
+    def listen(self, topic, role, like="tracks"):
+        """Collect a topic's messages as bytes, with the QoS of the role `like`."""
         if topic not in self.received:
             keep = self.received[topic].append
-            self.node.create_subscription(message_class(role), topic, keep, qos("tracks"), raw=True)
+            self.node.create_subscription(message_class(role), topic, keep, qos(like), raw=True)
         return self.received[topic]
 
     def advertise(self, topic, role):
@@ -161,7 +224,7 @@ class Rig:
     def convert(self, radar, sec=None, **changes):
         """Send one frame once, and return it from both outputs, as rclpy decodes it."""
         self._stamp += 1
-        data = frame(stamp=(sec or 0) * 10**9 + self._stamp, **changes)
+        data = frame(stamp=time.time_ns() if sec is None else sec * 10**9 + self._stamp, **changes)
         self.send(f"/{radar}/objects", "objects", data)
         results = []
         for role in "detections", "tracks":

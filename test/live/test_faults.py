@@ -4,15 +4,12 @@ import math
 import signal
 import struct
 import sys
-from pathlib import Path
 
 import pytest
 from helpers import frame
-from rig import PATIENCE
+from rig import FEW, PATIENCE, PEER
 
 from fleet_adapter.simulation.ars548 import radar_info
-
-PEER = Path(__file__).with_name("peer.py")
 
 
 def flood(rig, radar):
@@ -80,9 +77,10 @@ def test_driver_starts_late_stops_and_restarts(rig):
     rig.drive("good")
     rig.status("late", "no publisher on /late/objects")
     for _ in range(2):
-        rig.drive("late")
+        rig.stream("late")
         rig.status("late", "OK")
         rig.convert("good")
+        rig.drivers["late"].stop()
         for role in "objects", "radar_info":
             rig.node.destroy_publisher(rig.publishers.pop(f"/late/{role}"))
         rig.status("late", "objects stopped: no publisher")
@@ -93,45 +91,10 @@ def test_driver_starts_late_stops_and_restarts(rig):
 
 def test_flood_starves_neither_other_radars_nor_services(rig):
     rig.adapter(rig.vehicle("loud", "good"))
-    rig.drive("good")
+    rig.stream("good")
     flood(rig, "loud")
-    for _ in range(40):
-        rig.convert("good")
+    assert rig.lost("good") < FEW
     assert rig.set({"radars.good.timeout": 2}) == []
-
-
-def test_frozen_subscriber_blocks_nothing(rig):
-    adapter = rig.start("watched", "other")
-    subscriber = rig.run(sys.executable, PEER, "subscribe", "watched")
-    rig.until(lambda: "tracks" in subscriber.log and "detections" in subscriber.log)
-    rig.pause(2)  # Frozen in the middle of its first exchange, it could hold a lock of Fast DDS.
-    subscriber.send_signal(signal.SIGSTOP)
-    for _ in range(30):  # Three times the history.
-        rig.convert("watched", count=50)
-        rig.convert("other")
-    assert rig.values("watched")["frames dropped: failed"] == "0"
-    adapter.terminate()
-    assert adapter.wait(PATIENCE) == 0
-
-
-def test_simulated_time_may_pause_and_jump_back(rig):
-    from builtin_interfaces.msg import Time
-    from rosgraph_msgs.msg import Clock
-
-    rig.adapter(rig.vehicle("a"), "-p", "use_sim_time:=true")
-    rig.drive("a")
-    clock = rig.node.create_publisher(Clock, "/clock", 1)
-    for sec in 1000, 5:
-
-        def stamped(sec=sec):
-            clock.publish(Clock(clock=Time(sec=sec)))
-            rig.status("a")
-            return rig.reports[-1].header.stamp.sec == sec
-
-        rig.until(stamped)
-        for _ in range(3):  # The clock stands still now.
-            assert [output.header.stamp.sec for output in rig.convert("a", sec)] == [sec, sec]
-            assert rig.status("a", "OK").level == b"\0"
 
 
 @pytest.mark.parametrize("signals", ["SIGINT", "SIGTERM", "SIGINT SIGINT"])

@@ -1,0 +1,62 @@
+"""Give Fast DDS a shared-memory segment that a frozen subscriber cannot fill.
+
+A process sends everything through one segment, of 512 kB by default, and messages stay in it
+until each local subscriber has read them.
+"""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+_SEGMENT = 16 * 2**20  # Bytes.
+_USERS_OWN = (
+    "FASTRTPS_DEFAULT_PROFILES_FILE",
+    "FASTDDS_DEFAULT_PROFILES_FILE",
+    "FASTDDS_BUILTIN_TRANSPORTS",
+)
+
+# Neither form adds a network transport, so neither can widen a localhost-only setting.
+_PROFILE = """<profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
+<transport_descriptors><transport_descriptor>
+<transport_id>large</transport_id><type>SHM</type><segment_size>{segment}</segment_size>
+</transport_descriptor></transport_descriptors>
+<participant profile_name="fleet_adapter" is_default_profile="true">
+<rtps>{rtps}</rtps></participant>
+</profiles>"""
+_OWN_TRANSPORT = "<userTransports><transport_id>large</transport_id></userTransports>"
+_BUILTIN_TRANSPORT = "<sendSocketBufferSize>{half}</sendSocketBufferSize>"
+
+
+@contextmanager
+def large_segment() -> Iterator[None]:
+    """Enter this before ROS starts. Other middlewares, and a user's profile, are unaffected."""
+    segment = min(_SEGMENT, _free_shared_memory() // 4)  # Too large a one ends in SIGBUS.
+    configured = any(map(os.environ.get, _USERS_OWN)) or any(Path().glob("DEFAULT_FAST*.xml"))
+    if configured or segment < 2**20:
+        yield
+        return
+    rtps = _OWN_TRANSPORT if _localhost_only() else _BUILTIN_TRANSPORT.format(half=segment // 2)
+    with open(os.memfd_create("profile"), "w") as file:
+        file.write(_PROFILE.format(segment=segment, rtps=rtps))
+        file.flush()
+        names = _USERS_OWN[:2]
+        os.environ |= dict.fromkeys(names, f"/proc/self/fd/{file.fileno()}")
+        try:
+            yield
+        finally:
+            for name in names:
+                del os.environ[name]
+
+
+def _free_shared_memory() -> int:
+    return shutil.disk_usage("/dev/shm").free if os.access("/dev/shm", os.W_OK) else 0
+
+
+def _localhost_only() -> bool:
+    """Say whether ROS replaces the built-in transports."""
+    return (
+        os.environ.get("ROS_LOCALHOST_ONLY") == "1"
+        or os.environ.get("ROS_AUTOMATIC_DISCOVERY_RANGE") == "LOCALHOST"
+    )

@@ -1,0 +1,52 @@
+import pytest
+from rig import FEW
+
+from builtin_interfaces.msg import Time  # isort: skip
+from rosgraph_msgs.msg import Clock  # isort: skip
+
+
+@pytest.fixture
+def set_clock(rig):
+    publisher = rig.node.create_publisher(Clock, "/clock", 1)
+
+    def publish(sec):
+        rig.until(publisher.get_subscription_count)
+        publisher.publish(Clock(clock=Time(sec=sec)))
+
+    return publish
+
+
+def next_stamp(rig):
+    rig.status("a")
+    return rig.reports[-1].header.stamp.sec
+
+
+def test_every_report_has_the_newest_time(rig, set_clock):
+    rig.adapter(rig.vehicle("a"), "-p", "use_sim_time:=true")
+    rig.until(lambda: set_clock(1) or next_stamp(rig) == 1)
+    stamps = [set_clock(sec) or next_stamp(rig) for sec in range(10, 20)]
+    assert len(set(range(10, 20)) - set(stamps)) <= 1  # One may cross a report on a busy machine.
+
+
+def test_simulated_time_may_pause_and_jump_back(rig, set_clock):
+    rig.adapter(rig.vehicle("a"), "-p", "use_sim_time:=true")
+    rig.drive("a")
+    for sec in 1000, 5:
+        rig.until(lambda sec=sec: set_clock(sec) or next_stamp(rig) == sec)
+        for _ in range(3):  # The clock stands still now.
+            assert [output.header.stamp.sec for output in rig.convert("a", sec)] == [sec, sec]
+        rig.until(lambda sec=sec: rig.convert("a", sec) and rig.status("a").message == "OK")
+
+
+def test_simulated_time_is_switched_while_frames_flow(rig, set_clock):
+    rig.adapter(rig.vehicle("a"))
+    rig.stream("a")
+
+    def switch():
+        for sec in 7, 8:
+            assert rig.set({"use_sim_time": True}) == []
+            rig.until(lambda sec=sec: set_clock(sec) or next_stamp(rig) == sec)
+            assert rig.set({"use_sim_time": False}) == []
+            rig.until(lambda: next_stamp(rig) > 10**9)
+
+    assert rig.lost("a", seconds=2, during=switch) < FEW

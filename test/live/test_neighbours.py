@@ -1,0 +1,144 @@
+"""Nothing beside the frames may cost frames."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+from helpers import ROOT
+from rig import FEW, PATIENCE, PEER, rclpy, srv
+
+fast_dds = pytest.mark.skipif(
+    "fastrtps" not in rclpy.get_rmw_implementation_identifier(), reason="concerns only Fast DDS"
+)
+PROFILE = '<profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">{}</profiles>'
+
+
+def profile(rig, content):
+    (file := rig.folder / "profile.xml").write_text(PROFILE.format(content))
+    return {f"{prefix}_DEFAULT_PROFILES_FILE": str(file) for prefix in ("FASTRTPS", "FASTDDS")}
+
+
+def segment_megabytes(process):
+    """The size of the largest shared segment that a process has mapped."""
+    lines = Path(f"/proc/{process.pid}/maps").read_text().splitlines()
+    files = [Path(line.split()[5]) for line in lines if "/dev/shm/fast" in line]
+    return max(file.stat().st_size for file in files if file.exists()) / 2**20
+
+
+def unshare(*options):
+    command = ["unshare", "--map-root-user", *options]
+    if not shutil.which("unshare") or subprocess.run([*command, "true"]).returncode:
+        pytest.skip("needs unshare and user namespaces")
+    return command
+
+
+def test_frozen_subscriber_costs_a_best_effort_one_nothing(rig):
+    radars = "a", "b", "c"
+    adapter = rig.adapter(rig.vehicle(*radars))
+    rig.stream(*radars, like="objects", count=200)
+    subscriber = rig.run(sys.executable, PEER, "subscribe", *radars)
+    rig.until(lambda: len(set(subscriber.log.split())) >= 2 * len(radars))
+    rig.pause(2)  # Frozen in the middle of its first exchange, it could hold a lock of Fast DDS.
+    assert rig.lost(*radars, during=lambda: subscriber.send_signal(signal.SIGSTOP)) < FEW
+    adapter.terminate()
+    assert adapter.wait(PATIENCE) == 0
+
+
+@fast_dds
+def test_large_segment_yields_to_a_users_profile(rig):
+    ours = rig.adapter(rig.vehicle("a"))
+    rig.status("a")
+    assert segment_megabytes(ours) > 8
+    ours.end()
+    theirs = rig.adapter(rig.vehicle("b"), env=profile(rig, ""))
+    rig.status("b")
+    assert segment_megabytes(theirs) < 1
+
+
+@fast_dds
+@pytest.mark.parametrize("size", ["3m", "20m"])
+def test_small_shared_memory_does_not_end_the_node(rig, size):
+    mount = f'mount -t tmpfs -o size={size} tmpfs /dev/shm && exec "$@"'
+    node = [sys.executable, "-m", "fleet_adapter.ros", "--ros-args", "-p", "config:=vehicle.yaml"]
+    rig.vehicle("a")
+    adapter = rig.run(*unshare("--mount"), "sh", "-c", mount, "sh", *node)
+    rig.until(lambda: "serving a" in adapter.log or adapter.poll() is not None)
+    assert adapter.poll() is None
+
+
+@fast_dds
+def test_writer_with_incompatible_qos_does_not_keep_the_node_awake(rig):
+    deadline = "<deadline><period><sec>100</sec></period></deadline>"  # More than a writer offers.
+    reader = f'<data_reader profile_name="/b/objects"><qos>{deadline}</qos></data_reader>'
+    adapter = rig.adapter(rig.vehicle("a", "b"), env=profile(rig, reader))
+    rig.stream("a")
+    rig.run(sys.executable, PEER, "flood", "b")
+    rig.until(lambda: rig.node.count_publishers("/b/objects"))
+    rig.pause(1)
+
+    def busy_seconds():
+        return int(Path(f"/proc/{adapter.pid}/schedstat").read_text().split()[0]) / 1e9
+
+    before, started = busy_seconds(), time.monotonic()
+    assert rig.lost("a", seconds=2) < FEW
+    assert busy_seconds() - before < (time.monotonic() - started) / 3
+    assert rig.values("b")["frames dropped: no RadarInfo"] == "0"
+
+
+def test_full_stderr_pipe_costs_no_frames(rig):
+    reader, writer = os.pipe()
+    adapter = rig.adapter(rig.vehicle("good", "bad"), stderr=writer)
+    rig.stream("good")
+    with open(reader), open(writer), open(f"/proc/self/fd/{writer}", "wb", 0) as filler:
+        os.set_blocking(filler.fileno(), False)
+        while filler.write(b"."):
+            pass
+        with suppress(BlockingIOError):  # Whatever stands between the node and the pipe, too.
+            own = os.open(f"/proc/{adapter.pid}/fd/2", os.O_WRONLY | os.O_NONBLOCK)
+            with open(own):
+                while True:
+                    os.write(own, bytes(4096))
+                    time.sleep(0.002)
+        assert rig.lost("good", during=lambda: rig.stream("bad", size=float("nan"))) < FEW
+        rig.status("bad", "non-finite")
+        adapter.terminate()
+        assert adapter.wait(PATIENCE) == 0
+
+
+def test_log_reaches_a_pipe_that_is_read(rig):
+    adapter = rig.adapter("missing.yaml", stderr=subprocess.PIPE)
+    assert b"missing.yaml" in adapter.communicate(timeout=PATIENCE)[1]
+    adapter = rig.adapter(rig.vehicle("a"), stderr=subprocess.PIPE)
+    rig.status("a")
+    adapter.terminate()
+    assert b"serving a" in adapter.communicate(timeout=PATIENCE)[1]
+
+
+def test_burst_of_requests_costs_no_frames(rig):
+    rig.adapter(rig.vehicle("a", "b"))
+    rig.stream("a", "b")
+    names = rig.call(srv.ListParameters, "list_parameters").result.names
+
+    def dump():
+        for name in names * 3:
+            assert rig.call(srv.GetParameters, "get_parameters", names=[name]).values[0].type
+
+    assert rig.lost("a", "b", seconds=2, during=dump) < FEW
+
+
+def test_subscriber_behind_a_slow_link_costs_other_radars_nothing(rig):
+    unshare("--net")
+    if not shutil.which("tc"):
+        pytest.skip("needs iproute2")
+    benchmark = rig.run(sys.executable, ROOT / "benchmarks/slow_link.py", "--seconds=5")
+    assert benchmark.wait(3 * PATIENCE) == 0
+    [result] = [json.loads(line) for line in benchmark.log.splitlines() if line.startswith("{")]
+    assert result["reached the remote subscriber (%)"] > 10
+    assert result["lost of the other radars (%)"] < 100 * FEW
