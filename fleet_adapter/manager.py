@@ -1,48 +1,101 @@
 """The whole node without ROS. A shell carries bytes and the time to it, and bytes from it."""
 
+from time import perf_counter
+
 from fleet_adapter.config import Vehicle
-from fleet_adapter.conversion.converter import Converter
+from fleet_adapter.ego import Ego
+from fleet_adapter.health.merged import MergedReporter
 from fleet_adapter.health.report import PERIOD, Report
-from fleet_adapter.health.reporter import Reporter
+from fleet_adapter.health.reporter import RadarReporter
+from fleet_adapter.health.stalls import HEARTBEAT, Stalls
+from fleet_adapter.merging import Merger
+from fleet_adapter.merging.schedule import Schedule
 from fleet_adapter.pipeline import Pipeline
-from fleet_adapter.ports import Clock, Publishers
+from fleet_adapter.ports import Clock, Input, Publishers
 
 
 class Manager:
-    """Runs a pipeline for each enabled radar, on one thread.
+    """Runs a pipeline for each enabled radar, and the merger, on one thread.
 
     Every `now` is in seconds on a steady clock. Several inputs may have the same topic.
     """
 
     def __init__(self, vehicle: Vehicle, publishers: Publishers, now: float) -> None:
-        converter = Converter()
         self.vehicle = vehicle
-        self.clock = Clock()
+        self.clock, self.ego, self._stalls = Clock(), Ego.of(vehicle), Stalls()
         self.pipelines = {
-            radar.name: Pipeline(radar, converter)
+            radar.name: Pipeline(radar, self.ego, self.clock, self._stalls, bool(vehicle.merge))
             for radar in vehicle.radars
             if radar.settings.enabled
         }
-        self.inputs = [port for radar in self.pipelines.values() for port in radar.inputs]
-        self.outputs = [port for radar in self.pipelines.values() for port in radar.outputs]
-        self.deadline = now + PERIOD  # When `tick` is due.
-        self._reporters = [Reporter(radar, publishers, now) for radar in self.pipelines.values()]
+        radars = list(self.pipelines.values())
+        self.inputs = [*self._ego_inputs(), *(port for radar in radars for port in radar.inputs)]
+        self.outputs = [port for radar in radars for port in radar.outputs]
+        self.reporter = RadarReporter(radars, publishers, self.ego, self.clock, self._stalls, now)
+        self.merger = None
+        if vehicle.merge:
+            feeds = [radar.feed for radar in radars if radar.feed]
+            self.merger = Merger(vehicle.merge, feeds, self.ego, self.clock, now)
+            self.outputs += self.merger.outputs
+            self._schedule = Schedule(vehicle.merge.rate, self.clock, now)
+            self._merged_reporter = MergedReporter(self.merger, self.ego, self._stalls, now)
+        self.deadline = now  # When `tick` is due.
+        self._next_report = now + PERIOD
+        self._running = False
 
     def configure(self, vehicle: Vehicle) -> None:
         """Take over the live settings of the same vehicle."""
         self.vehicle = vehicle
         for radar in vehicle.radars:
-            if (pipeline := self.pipelines.get(radar.name)) and radar.settings != pipeline.settings:
+            if (
+                pipeline := self.pipelines.get(radar.name)
+            ) and radar.settings is not pipeline.settings:
                 pipeline.configure(radar.settings)
+        if self.merger and vehicle.merge:
+            self.merger.settings = vehicle.merge
 
     def tick(self, now: float) -> list[Report]:
         """Do what is due, and return the reports if they are. An early call does no harm."""
-        if now < self.deadline:
-            return []
-        self.deadline += PERIOD * (1 + (now - self.deadline) // PERIOD)
+        if self._running:
+            self._stalls.note_tick(self.deadline, now)
+        self._running = True
+        self.deadline = now + HEARTBEAT
+        if self.merger:
+            if self._schedule.due(now):
+                self._merge(self.merger, now)
+            self.deadline = min(self.deadline, self._schedule.deadline)
         for pipeline in self.pipelines.values():
-            pipeline.radar_info.urgent = pipeline.latch.latched is None
+            pipeline.choose_urgency()
+        # A report needs no tick of its own, but must not be late.
+        if self._next_report > now + (self.deadline - now) / 2:
+            return []
+        self._next_report += PERIOD * (1 + max(now - self._next_report, 0) // PERIOD)
         return self.reports(now)
 
+    def resume(self) -> None:
+        """Take the next tick as on time. A recording may have nothing for years."""
+        self._running = False
+
     def reports(self, now: float) -> list[Report]:
-        return [reporter.report(now) for reporter in self._reporters]
+        busy = sum(radar.counters.processing_seconds for radar in self.pipelines.values())
+        self._stalls.note_load(
+            busy + (self.merger.counters.processing_seconds if self.merger else 0), now
+        )
+        reports = self.reporter.reports(now)
+        return [*reports, self._merged_reporter.report(now)] if self.merger else reports
+
+    def _ego_inputs(self) -> list[Input]:
+        """Subscribe only to what the vehicle file needs."""
+        tracks = [radar.settings for radar in self.pipelines.values() if radar.latch is None]
+        if self.vehicle.merge or any(settings.velocities == "relative" for settings in tracks):
+            return [self.ego.tf_static, self.ego.odometry]
+        return [self.ego.tf_static] if tracks else []
+
+    def _merge(self, merger: Merger, now: float) -> None:
+        started = perf_counter()
+        try:
+            merger.merge(now)
+        except Exception as error:  # A fault of ours must not stop the radars' own outputs.
+            merger.counters.crash(error, now)
+            merger.forget()
+        merger.counters.processing_seconds += perf_counter() - started

@@ -1,83 +1,133 @@
-"""One radar: bytes in, bytes out, and counters."""
+"""One radar: bytes in, objects and bytes out, and counters."""
 
+import math
+import warnings
 from time import perf_counter
 
-from fleet_adapter.config import Radar, Settings
-from fleet_adapter.conversion.converter import Converter
-from fleet_adapter.conversion.latch import DEFAULTED, Declaration, Latch
-from fleet_adapter.conversion.plan import Profile
+from fleet_adapter.config import DEFAULTED, Radar, Settings
+from fleet_adapter.conversion import Messages
+from fleet_adapter.ego import Ego, Unknown
 from fleet_adapter.health.counters import Counters
-from fleet_adapter.ports import Input, Output
+from fleet_adapter.health.stalls import Stalls
+from fleet_adapter.health.timing import Timing
+from fleet_adapter.health.values import check_objects
+from fleet_adapter.inputs.latch import Latch
+from fleet_adapter.inputs.radar_objects import RadarObjectsReader
+from fleet_adapter.inputs.radar_tracks import RadarTracksReader
+from fleet_adapter.merging import Feed
+from fleet_adapter.objects import Reading
+from fleet_adapter.ports import Clock, Input, Output
 from fleet_adapter.wire.cdr import DecodeError
-from fleet_adapter.wire.frame import Frame, without_stamp
 
 
 class Pipeline:
-    """Gates and converts one radar's frames. Bad input is counted and never raises."""
+    """Reads, converts and checks one radar's frames. Bad input is counted and never raises."""
 
-    def __init__(self, radar: Radar, converter: Converter) -> None:
+    def __init__(self, radar: Radar, ego: Ego, clock: Clock, stalls: Stalls, merged: bool) -> None:
+        # NaN and infinity pass through and are counted. np.errstate would cost 15 µs a frame.
+        warnings.filterwarnings("ignore", category=RuntimeWarning, module=r"fleet_adapter\.")
         self.name = radar.name
-        self.settings = radar.settings
-        topics = radar.settings.topics
-        self.radar_info = Input(topics.radar_info, "radar_info", self.on_radar_info)
-        self.inputs = [self.radar_info, Input(topics.objects, "objects", self.on_objects)]
-        self.outputs = [Output(topics.detections, "detections"), Output(topics.tracks, "tracks")]
-        self.latch = Latch()
         self.counters = Counters()
-        self._converter = converter
-        self._profile: Profile | None = None
-        self._last_radar_info: bytes | None = None
+        self.timing = Timing(clock, stalls)
+        self.feed = Feed(radar.name) if merged else None
+        self.latest: Reading | None = None
+        self._ego, self._clock = ego, clock
+        self._reader: RadarObjectsReader | RadarTracksReader | None = None
+
+        topics, tracks = radar.settings.topics, radar.settings.input == "radar_tracks"
+        self.latch = None if tracks else Latch()
+        self.frames = Input(
+            topics.objects, "radar_tracks" if tracks else "objects", self.on_objects
+        )
+        self.radar_info = Input(topics.radar_info, "radar_info", self.on_radar_info)
+        self.inputs = [self.frames] if tracks else [self.radar_info, self.frames]
+        self.outputs = [
+            Output(getattr(topics, role), role, on_demand=merged)
+            for role in ("detections", "tracks")
+        ]
+        self.configure(radar.settings)
 
     @property
-    def defaults(self) -> dict[str, float]:
-        """The value that stands in for each field that a radar may leave out."""
-        return {name: getattr(self.settings, f"default_{name}") for name in DEFAULTED}
+    def unused_defaults(self) -> list[str]:
+        """The fields whose `default_*` setting is known to have no effect on this radar."""
+        if self.latch is None:
+            return [name for name in DEFAULTED if not name.startswith("size")]
+        latched = self.latch.latched
+        return [name for name in DEFAULTED if latched and name in latched.fields]
+
+    @property
+    def mount_frame(self) -> str:
+        """The frame where the radar sits, as far as its messages tell."""
+        if isinstance(self._reader, RadarTracksReader):
+            return self._reader.frame_id
+        return self.latch.latched.frame_id if self.latch and self.latch.latched else ""
+
+    @property
+    def has_delivered(self) -> bool:
+        return self.feed.used > -math.inf if self.feed else self.counters.converted.count > 0
 
     def configure(self, settings: Settings) -> None:
         """Use these settings from the next frame on."""
         self.settings = settings
-        if latched := self.latch.latched:
-            self._profile = Profile.of(
-                settings.topics.objects,
-                latched.fields,
-                self.defaults,
-                settings.classification_remap,
-            )
+        if self.latch is None:
+            self._reader = RadarTracksReader(settings, self._ego)
+        elif latched := self.latch.latched:
+            self._reader = RadarObjectsReader(settings, latched.fields)
+        if self.feed:
+            self.feed.default_size = [getattr(settings, f"default_size_{axis}") for axis in "xyz"]
+
+    def choose_urgency(self) -> None:
+        """Wake only for what cannot wait: a first RadarInfo, and frames that someone awaits."""
+        self.radar_info.urgent = self._reader is None
+        self.frames.urgent = self.outputs[0].wanted or self.outputs[1].wanted
 
     def on_radar_info(self, data: bytes, now: float) -> None:
-        if (content := without_stamp(data)) == self._last_radar_info:
-            return
+        assert self.latch
         try:
-            self.latch.offer(Declaration.decode(data))
+            self.latch.offer(data)
         except DecodeError as error:
             self.counters.undecodable_radar_info.record(now, str(error))
-            return
-        self._last_radar_info = content
-        if self._profile is None:
+        if self._reader is None:
             self.configure(self.settings)
 
     def on_objects(self, data: bytes, now: float) -> None:
-        counters = self.counters
-        if self._profile is None:
+        counters, started, stamp = self.counters, perf_counter(), None
+        if self._reader is None:
             counters.before_radar_info.record(now)
             return
-        started = perf_counter()
         try:
-            frame = Frame(data)
+            reading, impossible = self._reader.read(data)
+            stamp = reading.stamp
+            counters.impossible_covariances += impossible
+            self._pass_on(reading, now)
         except DecodeError as error:
             counters.undecodable.record(now, str(error))
-            return
-        detections, tracks = self.outputs
-        try:
-            finite, impossible = self._converter.convert(
-                frame, self._profile, detections.send, tracks.send
-            )
-        except RuntimeError as error:  # A refusing middleware must not stop the other radars.
-            counters.failed.record(now, str(error))
-            return
-        counters.converted.record(now)
-        counters.objects_in_last_frame = frame.count
-        counters.impossible_covariances += impossible
-        if not finite:
-            counters.non_finite.record(now)
+        except Unknown as unknown:
+            counters.unknown, stamp = unknown.finding, unknown.stamp
+            mount = unknown.finding.cause == "no transform"
+            (counters.no_transform if mount else counters.no_odometry).record(now)
+        except Exception as error:  # A fault of ours must not stop the other radars.
+            counters.crash(error, now)
+        self.timing.noted.append((stamp, self._clock.at(now), now))
         counters.processing_seconds += perf_counter() - started
+
+    def _pass_on(self, reading: Reading, now: float) -> None:
+        counters, (detections, tracks), sent = self.counters, self.outputs, True
+        if detections.wanted or tracks.wanted:
+            messages = Messages(reading)
+            if detections.wanted:
+                sent = counters.send(detections.send, messages.detections(), now)
+            if tracks.wanted:
+                sent = counters.send(tracks.send, messages.tracks(), now) and sent
+        if sent:
+            if not counters.converted.count:
+                counters.first_converted = now
+            counters.converted.record(now)
+
+        self.latest = reading
+        keys = reading.objects.uuids.tolist()
+        counters.objects_in_last_frame = len(keys)
+        sound = check_objects(reading.objects.values, keys, counters, now)
+        if feed := self.feed:
+            feed.mount_frame = self.mount_frame
+            feed.offer(reading, keys, sound, self._clock.pace(now), now)

@@ -48,3 +48,7 @@ class Clock:
 
     def at(self, now: float) -> float:
         return self._seconds if self.simulated else self._seconds + now - self._set_at
+
+    def pace(self, now: float) -> float:
+        """Return a time to measure ages by: simulated time once there is any, else `now`."""
+        return self._seconds if self.simulated and self._seconds else now

@@ -1,4 +1,5 @@
 import pytest
+from bench import Bench
 from helpers import manage
 
 from fleet_adapter.config import load_vehicle
@@ -26,3 +27,8 @@ def rig(tmp_path):
 @pytest.fixture
 def pipeline(vehicle_file):
     return manage(load_vehicle(vehicle_file("radars: {front: }"))).pipelines["front"]
+
+
+@pytest.fixture
+def bench(vehicle_file):
+    return lambda content, **options: Bench(vehicle_file(content), **options)

@@ -14,7 +14,10 @@ def random_message(random, frame_id, class_counts, non_finite=0.0):
 
     def six():
         entries = [number(0, 4), number(-3, 3), number(), number(0, 4), number(), number()]
-        return np.array([-1 if random.random() < 0.2 else e for e in entries], np.float32)
+        return np.array(
+            [random.choice([-1, -1, 0, -3]) if random.random() < 0.2 else e for e in entries],
+            np.float32,
+        )
 
     def radar_object(classes):
         return new(

@@ -4,7 +4,7 @@ import math
 
 from codec import DETECTIONS, TRACKS, assert_close, decode, plain
 
-from fleet_adapter.conversion.track_ids import topic_hash
+from fleet_adapter.inputs.track_ids import topic_hash
 
 NAMES = [
     "UNKNOWN",
@@ -27,8 +27,9 @@ def cos_sin(angle):
 
 
 def usable(six):
-    """xx, xy and yy after the -1 rule, and whether xy is impossible."""
-    xx, xy, yy = (0.0 if six[i] == -1 else float(six[i]) for i in (0, 1, 3))
+    """xx, xy and yy without what is not provided, and whether xy is impossible."""
+    xx, yy = (0.0 if six[i] <= 0 else float(six[i]) for i in (0, 3))
+    xy = 0.0 if six[1] == -1 else float(six[1])
     impossible = xy * xy > 1.001 * xx * yy
     return xx, 0.0 if impossible else xy, yy, impossible
 
@@ -48,7 +49,7 @@ def covariance(six, yaw=None, yaw_variance=0.0):
 
 
 def has_variances(six):
-    return bool(six[0] != -1 and six[3] != -1)
+    return not (six[0] <= 0 or six[3] <= 0)
 
 
 def vector(x=0.0, y=0.0, z=0.0):

@@ -13,4 +13,11 @@ STAGED = {
     "nan": (1, "non-finite values", "objects"),
     "relative": (1, "radar declares relative dynamics", "radar_info"),
     "changed-info": (1, "RadarInfo declares other fields", "radar_info"),
+    "clock-ahead": (1, "stamps are off", "objects"),
+    "repeats": (1, "frames are repeated", "objects"),
+    "missed-frames": (1, "frames are missed", "objects"),
+    "two-publishers": (1, "two publishers", "objects"),
+    "duplicate-ids": (1, "one id twice in a frame", "objects"),
+    "bad-sizes": (1, "values out of range", "objects"),
+    "bad-probabilities": (1, "values out of range", "objects"),
 }

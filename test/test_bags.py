@@ -132,13 +132,13 @@ def test_nothing_is_overwritten(tmp_path, refusal):
 def test_summary_gives_the_cause_that_diagnostics_would(tmp_path, fault):
     radars = {name: SIX_RADARS[name] for name in ("front_center", "front_left")}
     record(Drive(radars, {"front_left": Fault(fault)}, rate=20), 4, tmp_path / "in")
-    _, healthy, faulty = convert(
+    _, healthy, *faulty = convert(
         tmp_path / "in",
         tmp_path / "out",
         replace(load_vehicle(SIX), radars=load_vehicle(SIX).radars[:2]),
     ).splitlines()
     assert healthy.split() in (["front_center", count, count, "0", "OK"] for count in ("78", "79"))
-    assert STAGED[fault][1] in faulty
+    assert STAGED[fault][1] in faulty[0]
 
 
 def test_wrong_times_in_the_metadata_invent_no_fault(tmp_path):

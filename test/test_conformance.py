@@ -8,9 +8,10 @@ from codec import DETECTIONS, INFO, TRACKS, assert_close, decode, plain, read_ba
 from helpers import ARS548, SYNTHETIC, manage, outputs
 from model import covariance, has_variances, usable
 
+from fleet_adapter.bags.recording import Recording
+from fleet_adapter.bags.replay import Replay
 from fleet_adapter.config import load_vehicle
 from fleet_adapter.health.report import Level
-from fleet_adapter.health.rules import assess
 
 REAL = pytest.mark.skipif(
     not ARS548.exists(), reason="the real ARS548 frame is not in this project"
@@ -67,6 +68,8 @@ def test_results_are_upstreams(folder):
 
 @REAL
 def test_real_frame_is_healthy():
-    [radar] = replay(ARS548)[0].pipelines.values()
-    assert assess(radar.settings, radar.latch, radar.counters, None, 0.1).level == Level.OK
+    manager = Replay(Recording(ARS548 / "input"), load_vehicle(ARS548 / "vehicle.yaml"))
+    assert len(list(manager.run())) == 2
+    [radar], [report] = manager.manager.pipelines.values(), manager.manager.reports(0.2)
+    assert report.status == (Level.OK, [])
     assert radar.counters.impossible_covariances >= 48

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from model import assert_converted, usable
 
 from fleet_adapter.config import load_vehicle
-from fleet_adapter.conversion.latch import KNOWN, REQUIRED
+from fleet_adapter.inputs.latch import KNOWN, REQUIRED
 from fleet_adapter.simulation.ars548 import radar_info
 
 RADARS = load_vehicle(ROOT / "config/front_and_corners.yaml")
@@ -87,7 +87,8 @@ def test_default_remap_keeps_bus_and_trailer(convert_one):
     ("six", "flag"),
     [
         ([1, -1, -1, 1, -1, -1], True),
-        ([0] * 6, True),
+        ([0] * 6, False),
+        ([1, 0, 0, -0.5, 0, 1], False),
         ([-1, 0, 0, 1, 0, 1], False),
         ([1, 0, 0, -1, 0, 1], False),
     ],

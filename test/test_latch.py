@@ -1,7 +1,7 @@
 import pytest
 from helpers import frame, outputs
 
-from fleet_adapter.conversion.latch import KNOWN, REQUIRED
+from fleet_adapter.inputs.latch import KNOWN, REQUIRED
 from fleet_adapter.simulation.ars548 import radar_info
 
 

@@ -1,1 +1,5 @@
-"""What the adapter computes: the latch, labels, track ids and kinematics."""
+"""Objects to the two output messages: the tuned path."""
+
+from fleet_adapter.conversion.messages import Messages
+
+__all__ = ["Messages"]

@@ -1,7 +1,11 @@
 """What has happened to one radar. Times are seconds on whichever clock the caller uses."""
 
 import math
+import traceback
+from collections.abc import Callable
 from dataclasses import dataclass, field
+
+from fleet_adapter.health.report import Finding
 
 
 @dataclass(slots=True)
@@ -19,16 +23,50 @@ class Event:
 
 
 @dataclass(slots=True)
-class Counters:
+class Faults:
+    """What can go wrong in whatever publishes, with the blame kept apart."""
+
+    failed: Event = field(default_factory=Event)  # The middleware refused a message.
+    crashed: Event = field(default_factory=Event)  # Our own code raised.
+    tracebacks: dict[str, str] = field(default_factory=dict)  # One for each place, until logged.
+    processing_seconds: float = 0.0
+
+    def send(self, sink: Callable[[bytes], object], data: bytes, now: float) -> bool:
+        try:
+            sink(data)
+        except Exception as error:  # A refusing middleware must not stop the other radars.
+            self.failed.record(now, str(error))
+            return False
+        return True
+
+    def crash(self, error: Exception, now: float) -> None:
+        self.crashed.record(now, f"{type(error).__name__}: {error}")
+        *_, (frame, line) = traceback.walk_tb(error.__traceback__)
+        if (place := f"{frame.f_code.co_filename}:{line}") not in self.tracebacks:
+            self.tracebacks[place] = "".join(traceback.format_exception(error))
+
+    def new_tracebacks(self) -> list[str]:
+        lines = [line for text in self.tracebacks.values() for line in text.splitlines()]
+        self.tracebacks = dict.fromkeys(self.tracebacks, "")
+        return lines
+
+
+@dataclass(slots=True)
+class Counters(Faults):
     converted: Event = field(default_factory=Event)
-    non_finite: Event = field(default_factory=Event)  # Converted frames with a NaN or infinity.
+    first_converted: float = math.inf
     before_radar_info: Event = field(default_factory=Event)
     undecodable: Event = field(default_factory=Event)
-    failed: Event = field(default_factory=Event)  # The live node could not publish the frame.
+    no_transform: Event = field(default_factory=Event)
+    no_odometry: Event = field(default_factory=Event)
+    unknown: Finding | None = None  # What the later of those two was.
     undecodable_radar_info: Event = field(default_factory=Event)
+    # Converted frames with a flaw:
+    non_finite: Event = field(default_factory=Event)
+    out_of_range: Event = field(default_factory=Event)
+    duplicate_ids: Event = field(default_factory=Event)
     objects_in_last_frame: int = 0
     impossible_covariances: int = 0
-    processing_seconds: float = 0.0
 
     @property
     def drops(self) -> dict[str, Event]:
@@ -36,5 +74,8 @@ class Counters:
         return {
             "no RadarInfo": self.before_radar_info,
             "undecodable": self.undecodable,
+            "no transform": self.no_transform,
+            "no odometry": self.no_odometry,
             "failed": self.failed,
+            "internal error": self.crashed,
         }

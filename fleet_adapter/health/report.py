@@ -4,6 +4,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 PERIOD = 0.5  # Seconds between two reports.
+START_UP = 5.0  # Seconds that inputs may take to find their publishers.
 
 
 class Level(IntEnum):

@@ -1,47 +1,131 @@
-"""Make one radar's reports."""
+"""Make the reports on all radars."""
 
-from collections import deque
+from collections import Counter, deque
 
-from fleet_adapter.health.report import Report
-from fleet_adapter.health.rules import assess, starting_up
+from fleet_adapter.ego import Ego
+from fleet_adapter.health import doubts
+from fleet_adapter.health.report import PERIOD, START_UP, Level, Report, Status
+from fleet_adapter.health.silence import why_silent
+from fleet_adapter.health.stalls import Stalls
+from fleet_adapter.health.timing import OFF
+from fleet_adapter.inputs.fields import defaults
 from fleet_adapter.pipeline import Pipeline
-from fleet_adapter.ports import Publishers
+from fleet_adapter.ports import Clock, Publishers
 
 _REPORTS_AVERAGED = 4
 
 
-class Reporter:
-    def __init__(self, pipeline: Pipeline, publishers: Publishers, now: float) -> None:
-        self._pipeline = pipeline
-        self._publishers = publishers
-        self._started = now
+class Averages:
+    """The rate of some work, and the time that a piece of it takes, over the last reports."""
+
+    def __init__(self, now: float) -> None:
         self._history = deque([(now, 0, 0.0)], maxlen=_REPORTS_AVERAGED)
-        self._announced = False
 
-    def report(self, now: float) -> Report:
-        radar, news = self._pipeline, []
-        if (latched := radar.latch.latched) and not self._announced:
-            self._announced = True
-            used = ", ".join(f"{name}={radar.defaults[name]}" for name in latched.defaulted)
-            news.append(f"latched; defaults in use: {used or 'none'}")
-        status = assess(radar.settings, radar.latch, radar.counters, self._publishers, now)
-        early = starting_up(radar.counters, now - self._started)
-        return Report(radar.name, status, self._values(now), early, news)
-
-    def _values(self, now: float) -> dict[str, object]:
-        counters, latched = self._pipeline.counters, self._pipeline.latch.latched
-        then, frames_then, seconds_then = self._history[0]
-        self._history.append((now, counters.converted.count, counters.processing_seconds))
-        frames = counters.converted.count - frames_then
-        seconds = counters.processing_seconds - seconds_then
+    def update(self, count: int, seconds: float, now: float) -> dict[str, object]:
+        then, count_then, seconds_then = self._history[0]
+        self._history.append((now, count, seconds))
+        done = count - count_then if now > then else 0
         return {
-            "rate (Hz)": round(frames / (now - then), 1) if frames and now > then else 0.0,
+            "rate (Hz)": round(done / (now - then), 1) if done else 0.0,
+            "processing time (ms)": round((seconds - seconds_then) / done * 1e3, 2)
+            if done
+            else 0.0,
+        }
+
+
+class RadarReporter:
+    def __init__(
+        self,
+        radars: list[Pipeline],
+        publishers: Publishers,
+        ego: Ego,
+        clock: Clock,
+        stalls: Stalls,
+        now: float,
+    ) -> None:
+        self._radars, self._publishers = radars, publishers
+        self._ego, self._clock, self._stalls = ego, clock, stalls
+        self._started = now
+        self._averages = {radar: Averages(now) for radar in radars}
+        self._announced: set[Pipeline] = set()
+        uses = Counter(port.topic for radar in radars for port in radar.inputs)
+        self._shared = {topic for topic, count in uses.items() if count > 1}
+
+    def reports(self, now: float) -> list[Report]:
+        for radar in self._radars:
+            radar.timing.judge(now)
+        return [
+            Report(
+                radar.name,
+                self.status(radar, now),
+                self._values(radar, now),
+                now - self._started < START_UP and not radar.has_delivered,
+                self._news(radar),
+            )
+            for radar in self._radars
+        ]
+
+    def status(self, radar: Pipeline, now: float) -> Status:
+        settings, counters, stalls = radar.settings, radar.counters, self._stalls
+        # A fault stays in view for at least one report, however short the timeout.
+        recent = now - max(settings.timeout, PERIOD)
+        heard = counters.converted.last
+        if heard + settings.timeout >= stalls.began:  # It was alive when the node stalled.
+            heard = max(heard, stalls.event.last)
+        if now - heard > settings.timeout:
+            return Status(Level.ERROR, [why_silent(radar, self._publishers, recent)])
+
+        any_on_time = radar.timing.off.last < recent or any(
+            other.timing.offset is not None and abs(other.timing.offset) <= OFF
+            for other in self._radars
+        )
+        if crowded := doubts.of_publishers(radar, self._publishers, self._shared, recent):
+            radar.timing.relearn()  # Their rate together is not the radar's.
+        findings = [
+            *doubts.of_publishing(counters, radar.outputs, stalls, settings.topics.objects, recent),
+            *crowded,
+            *doubts.of_stamps(radar, self._clock, any_on_time, recent),
+            *doubts.of_frames(radar, recent),
+            *(doubts.of_radar_info(radar.latch, settings.topics.radar_info) if radar.latch else ()),
+        ]
+        return Status(Level.WARN if findings else Level.OK, findings)
+
+    def _news(self, radar: Pipeline) -> list[str]:
+        news = radar.counters.new_tracebacks()
+        if radar.latch and (latched := radar.latch.latched) and radar not in self._announced:
+            self._announced.add(radar)
+            values = defaults(radar.settings)
+            used = ", ".join(f"{name}={values[name]}" for name in latched.defaulted)
+            news.append(f"latched; defaults in use: {used or 'none'}")
+            built_in = defaults(type(radar.settings)())
+            news += [
+                f"default_{name}={values[name]} has no effect, since the radar declares {name}"
+                for name in radar.unused_defaults
+                if values[name] != built_in[name]
+            ]
+        if not radar.latch and radar not in self._announced and (faults := self._ego.faults()):
+            self._announced.add(radar)
+            news += [str(finding) for _, finding in faults]
+        return news
+
+    def _values(self, radar: Pipeline, now: float) -> dict[str, object]:
+        counters, timing = radar.counters, radar.timing
+        latched = radar.latch and radar.latch.latched
+        return {
+            **self._averages[radar].update(
+                counters.converted.count, counters.processing_seconds, now
+            ),
             "objects in last frame": counters.objects_in_last_frame,
+            "stamp age (s)": "" if timing.offset is None else round(-timing.offset, 2),
             "frames converted": counters.converted.count,
+            "frames missed": timing.missed_frames,
+            "frames repeated": timing.repeated.count,
             **{f"frames dropped: {why}": event.count for why, event in counters.drops.items()},
             "frames with non-finite values": counters.non_finite.count,
+            "frames with values out of range": counters.out_of_range.count,
+            "frames with one id twice": counters.duplicate_ids.count,
             "undecodable RadarInfos": counters.undecodable_radar_info.count,
             "impossible covariances": counters.impossible_covariances,
-            "processing time (ms)": round(seconds / frames * 1e3, 2) if frames else 0.0,
             "defaulted fields": ", ".join(latched.defaulted) if latched else "",
+            **({} if radar.latch else self._ego.counts()),
         }

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from fleet_adapter.conversion.latch import REQUIRED
+from fleet_adapter.inputs.latch import REQUIRED
 from fleet_adapter.simulation.mounts import HEIGHT
 from fleet_adapter.simulation.objects import Objects
 from fleet_adapter.wire import messages

@@ -5,14 +5,11 @@ import numpy as np
 from fleet_adapter.simulation.mounts import HEIGHT, Mount
 from fleet_adapter.simulation.objects import Objects
 from fleet_adapter.simulation.world import Motion
-from fleet_adapter.wire.cdr import ORIGIN
-from fleet_adapter.wire.frame import pack_header
+from fleet_adapter.wire.frame import pack_header, pack_message
 from fleet_adapter.wire.messages import LABELS, RADAR_TRACK
 from fleet_adapter.wire.table import Array, Table, layout
 
 _LAYOUT = layout(RADAR_TRACK, 0)
-_UUID = _LAYOUT.first_float64  # Its length.
-_PADDING = -_LAYOUT.size % 8  # After the UUID of every track but perhaps the first.
 _FIRST_CLASS = 32000
 _CLASSES = LABELS[:8]
 _UNKNOWN_COVARIANCE = 1e6
@@ -29,7 +26,7 @@ def ars408_rows(objects: Objects, ego: Motion, mount: Mount) -> Array:
     table["velocity_covariance.0"][:] = 0.1
     for number, label in enumerate(_CLASSES):
         table["classification"][objects.label == label] = _FIRST_CLASS + number
-    return _padded(table)
+    return _rows(table)
 
 
 def srr520_rows(objects: Objects) -> Array:
@@ -44,16 +41,13 @@ def srr520_rows(objects: Objects) -> Array:
         if vector != "size":
             table.xy(vector)[:] = getattr(objects, vector)
             entries[0] = entries[3] = objects.variance
-    return _padded(table)
+    return _rows(table)
 
 
 def message(stamp: int, frame_id: str, tracks: Array) -> bytes:
     """Write a RadarTracks message from rows."""
     header = pack_header(*divmod(stamp, 10**9), frame_id.encode() + b"\0", len(tracks))
-    data = tracks.tobytes()
-    if (len(header) - ORIGIN) % 8:
-        return header + data
-    return header + data[:_UUID] + data[_UUID + _PADDING :]
+    return pack_message(header, Table(_LAYOUT, len(tracks), memoryview(tracks.tobytes())))
 
 
 def _table(objects: Objects) -> Table:
@@ -66,6 +60,5 @@ def _table(objects: Objects) -> Table:
     return table
 
 
-def _padded(table: Table) -> Array:
-    rows = np.frombuffer(table.bytes, np.uint8).reshape(table.rows, _LAYOUT.size)
-    return np.insert(rows, [_UUID] * _PADDING, 0, axis=1)
+def _rows(table: Table) -> Array:
+    return np.frombuffer(table.bytes, np.uint8).reshape(table.rows, _LAYOUT.size)

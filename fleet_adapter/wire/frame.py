@@ -1,17 +1,17 @@
-"""Take a RadarObjects message apart into a header and a table, and put such messages together.
+"""Take a list of objects apart into a header and regular rows, and put such messages together.
 
-On the wire a frame is almost a table. Two things make it irregular, and both end here. After
-some frame ids the first object starts 4 bytes off a multiple of 8, and then has padding before
-its first float64. And class counts may differ, so short class lists are filled up on the way in
-and cut back on the way out.
+On the wire a frame is almost a table. Two things make it irregular, and both end here. The
+padding before the first object's first float64 depends on the frame id. And class counts may
+differ, so short class lists are filled up on the way in and cut back on the way out.
 """
 
 import struct
 from functools import lru_cache
+from typing import NamedTuple
 
 from fleet_adapter.wire.cdr import LITTLE_ENDIAN, ORIGIN, DecodeError, byte_order, text
-from fleet_adapter.wire.messages import RADAR_OBJECT
-from fleet_adapter.wire.table import Table, layout
+from fleet_adapter.wire.messages import RADAR_OBJECT, RADAR_TRACK
+from fleet_adapter.wire.table import Layout, Table, layout
 
 MAX_OBJECTS = 5000
 MAX_CLASSES = 64
@@ -21,7 +21,6 @@ _CLASS_SIZE = layout(RADAR_OBJECT, 1).size - _BARE.size
 _CLASS_COUNT = _BARE.offset("classifications.count")
 _UINT32 = {order: struct.Struct(order + "I") for order in "<>"}
 _AFTER_STAMP = ORIGIN + struct.calcsize("<iI")
-_PADDING = {0: bytes(4), 4: b""}  # Of the first object, by the header's length modulo 8.
 
 
 @lru_cache(64)
@@ -41,63 +40,71 @@ def without_stamp(data: bytes) -> bytes:
     return data[:ORIGIN] + data[_AFTER_STAMP:]
 
 
-class Frame:
-    """A RadarObjects message whose counts and length have been checked."""
+class Frame(NamedTuple):
+    """A message whose counts and length have been checked."""
 
-    __slots__ = ("_data", "_start", "class_counts", "classes", "count", "header", "order")
+    stamp: int  # ns
+    frame_id: str
+    order: str
+    objects: int
+    layout: Layout
+    rows: bytes  # The objects, each laid out so.
 
-    def __init__(self, data: bytes) -> None:
-        self._data = data
-        self.order = order = byte_order(data)
-        self.classes = 0  # The largest class count.
-        self.class_counts: list[int] | None = None  # Given only where they differ.
-        try:
-            (id_length,) = _UINT32[order].unpack_from(data, _AFTER_STAMP)
-            _, sec, nanosec, _, frame_id, count = _header(id_length, order).unpack_from(data)
-            text(frame_id)
-            if count > MAX_OBJECTS:
-                raise DecodeError(f"{count} objects are over the limit of {MAX_OBJECTS}")
-            self.count: int = count
-            self.header = header = pack_header(sec, nanosec, frame_id, count)
-            # Where the first object would start if its padding came before it.
-            self._start = len(header) + len(_PADDING[len(header) % 8])
-            if count:
-                self._count_classes()
-        except struct.error:
-            raise DecodeError("the message is cut short") from None
 
-    def _count_classes(self) -> None:
-        data, read = self._data, _UINT32[self.order].unpack_from
-        at = self._start + _CLASS_COUNT
-        (self.classes,) = read(data, at)
-        size = _BARE.size + self.classes * _CLASS_SIZE
-        end = self._start + self.count * size
-        if end > len(data) or not _same_uint32(data, at, end, size):
-            self.class_counts = counts = []
-            for _ in range(self.count):
-                (classes,) = read(data, at)
-                counts.append(classes)
-                at += _BARE.size + classes * _CLASS_SIZE
-            if at - _CLASS_COUNT > len(data):
-                raise DecodeError("the message is cut short")
-            self.classes = max(counts)
-        if self.classes > MAX_CLASSES:
-            raise DecodeError(f"{self.classes} classes are over the limit of {MAX_CLASSES}")
+def header_at(stamp: int, frame_id: str, count: int) -> bytes:
+    """Write all that precedes the first object, for a stamp in nanoseconds."""
+    sec, nanosec = divmod(stamp, 10**9)
+    if sec >= 2**31:  # A driver's nanosec may hold whole seconds.
+        sec, nanosec = 2**31 - 1, min(stamp - (2**31 - 1) * 10**9, 2**32 - 1)
+    return pack_header(sec, nanosec, frame_id.encode() + b"\0", count)
 
-    def unpack_into(self, table: Table) -> None:
-        """Copy the objects into a table of `count` rows with `classes` classes."""
-        data, start, rows = self._data, self._start, table.bytes
-        if self.class_counts is None:
-            rows[:] = memoryview(data)[start : start + len(rows)]
-        else:
-            objects, size = [], table.layout.size
-            for classes in self.class_counts:
-                end = start + _BARE.size + classes * _CLASS_SIZE
-                objects.append(data[start:end].ljust(size, b"\0"))
-                start = end
-            rows[:] = b"".join(objects)
-        start, head = len(self.header), _BARE.first_float64
-        rows[:head] = data[start : start + head]
+
+def unpack_frame(data: bytes, kind: str) -> Frame:
+    """Check a RadarObjects or RadarTracks message. `kind` is the type of its objects."""
+    order = byte_order(data)
+    try:
+        (id_length,) = _UINT32[order].unpack_from(data, _AFTER_STAMP)
+        form = _header(id_length, order)
+        _, sec, nanosec, _, frame_id, count = form.unpack_from(data)
+        if count > MAX_OBJECTS:
+            raise DecodeError(f"{count} objects are over the limit of {MAX_OBJECTS}")
+        shape, rows = layout(kind, 0), b""
+        if count:
+            body = form.size + shape.head + _padding(form.size + shape.head)
+            head = data[form.size : form.size + shape.head].ljust(shape.first_float64)
+            rows = head + memoryview(data)[body:]
+            if kind != RADAR_TRACK:
+                shape, rows = _equal_classes(rows, count, order)
+    except struct.error:
+        raise DecodeError("the message is cut short") from None
+    if len(rows) < count * shape.size:
+        raise DecodeError("the message is cut short")
+    return Frame(sec * 10**9 + nanosec, text(frame_id), order, count, shape, rows)
+
+
+def _padding(position: int) -> int:
+    return (ORIGIN - position) % 8
+
+
+def _equal_classes(rows: bytes, count: int, order: str) -> tuple[Layout, bytes]:
+    read = _UINT32[order].unpack_from
+    (widest,) = read(rows, _CLASS_COUNT)
+    size = _BARE.size + widest * _CLASS_SIZE
+    objects = []
+    if count * size > len(rows) or not _same_uint32(rows, _CLASS_COUNT, count * size, size):
+        end = 0
+        for _ in range(count):
+            start, end = end, end + _BARE.size + read(rows, end + _CLASS_COUNT)[0] * _CLASS_SIZE
+            objects.append(rows[start:end])
+        if end > len(rows):
+            raise DecodeError("the message is cut short")
+        size = max(map(len, objects))
+        widest = (size - _BARE.size) // _CLASS_SIZE
+    if widest > MAX_CLASSES:
+        raise DecodeError(f"{widest} classes are over the limit of {MAX_CLASSES}")
+    if objects:
+        rows = b"".join([entry.ljust(size, b"\0") for entry in objects])
+    return layout(RADAR_OBJECT, widest), rows
 
 
 def _same_uint32(data: bytes, first: int, end: int, step: int) -> bool:
@@ -114,10 +121,12 @@ def pack_message(header: bytes, table: Table, class_counts: list[int] | None = N
 
     `class_counts` is for output tables, whose class lists end at the first float64.
     """
-    rows, head = table.bytes, table.layout.first_float64
-    padding = _PADDING[len(header) % 8]
+    rows, head = table.bytes, table.layout.head
+    if not rows:
+        return header
+    padding = bytes(_padding(len(header) + head))
     if class_counts is None:
-        return b"".join((header, rows[:head], padding, rows[head:]))
+        return b"".join((header, rows[:head], padding, rows[table.layout.first_float64 :]))
     pieces: list[bytes | memoryview] = [header]
     start, size, widest = 0, table.layout.size, table.layout.classes
     for classes in class_counts:

@@ -1,7 +1,7 @@
 """See objects that lie back to back in a buffer as a table, with a numpy view per field."""
 
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,26 +11,47 @@ from fleet_adapter.wire.messages import FIELDS, PRIMITIVES
 Array = NDArray[Any]
 
 
+class Block(NamedTuple):
+    """Where some evenly spaced fields lie. Its views have the objects as their last axis."""
+
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+    offset: int
+    strides: tuple[int, ...]
+
+    def view(self, buffer: Any, rows: int) -> Array:
+        shape, dtype, offset, strides = self
+        return np.ndarray((*shape, rows), dtype, buffer, offset, strides)
+
+
 class Layout:
-    """Where CDR puts each field of an object that starts on a multiple of 8 bytes.
+    """Where CDR puts each field of an object that follows another in a list.
 
     Fields have dotted names. `covariance.7` is an array's entry, and `classification.count`
     a list's length. The class list has `classes` entries, and any other list is empty.
+    `size` is the step from one object to the next.
     """
 
     def __init__(self, message: str, classes: int) -> None:
         self.classes = classes
         self.fields: dict[str, tuple[int, str]] = {}  # Offset and format character.
-        self.size = 0
+        self._end = 0
         self._place(message, "")
+        start = self._end  # Of the second object, whose padding all later ones have.
+        self._place(message, "")
+        self.size = self._end - start
+        self.fields = {name: (at - start, code) for name, (at, code) in self.fields.items()}
         self.first_float64 = min(at for at, code in self.fields.values() if code == "d")
+        # The bytes before that, without its padding. The first object of a list may pad otherwise.
+        ends = (at + np.dtype(code).itemsize for at, code in self.fields.values())
+        self.head = max((end for end in ends if end <= self.first_float64), default=0)
 
     def _place(self, kind: str, path: str) -> None:
         if kind in PRIMITIVES:
             size = np.dtype(PRIMITIVES[kind]).itemsize
-            offset = self.size + -self.size % size
+            offset = self._end + -self._end % size
             self.fields[path[1:]] = offset, PRIMITIVES[kind]
-            self.size = offset + size
+            self._end = offset + size
         elif kind in FIELDS:
             for name, field in FIELDS[kind].items():
                 self._place(field, f"{path}.{name}")
@@ -45,18 +66,27 @@ class Layout:
     def offset(self, field: str) -> int:
         return self.fields[field][0]
 
+    def block(self, fields: Any, order: str = "<", code: str = "") -> Block:
+        """Locate a field, or nested lists of evenly spaced ones. `code` reads another type."""
+        names = np.array(fields)
+        offsets = np.array([self.offset(name) for name in names.flat]).reshape(names.shape)
+        steps = [np.unique(np.diff(offsets, axis=axis)) for axis in range(names.ndim)]
+        assert all(len(step) <= 1 for step in steps)
+        at, own_code = self.fields[names.flat[0]] if names.size else (0, "B")
+        strides = (*(int(step.sum()) for step in steps), self.size)
+        return Block(names.shape, np.dtype(order + (code or own_code)), at, strides)
+
 
 layout = cache(Layout)
 
 
 class Table:
-    """The first `rows` objects in a buffer."""
+    """The first `rows` objects in a buffer. Looking up names is too slow for a frame's path."""
 
-    def __init__(self, layout: Layout, rows: int, buffer: memoryview, order: str = "<") -> None:
+    def __init__(self, layout: Layout, rows: int, buffer: memoryview) -> None:
         self.layout = layout
         self.rows = rows
         self.bytes = buffer[: rows * layout.size]
-        self._order = order
 
     def __getitem__(self, field: str) -> Array:
         """View one field of every object."""
@@ -65,7 +95,7 @@ class Table:
     def column(self, field: str, code: str) -> Array:
         """View the bytes from a field on as another type."""
         at = self.layout.offset(field)
-        return np.ndarray(self.rows, self._order + code, self.bytes, at, (self.layout.size,))
+        return np.ndarray(self.rows, "<" + code, self.bytes, at, (self.layout.size,))
 
     def xy(self, vector: str) -> Array:
         """View a vector's x and y as the complex number x + iy."""
@@ -77,13 +107,4 @@ class Table:
 
     def stack(self, *fields: str) -> Array:
         """View evenly spaced fields as one array, indexed by field and then by object."""
-        at, code = self.layout.fields[fields[0]]
-        step = self.layout.offset(fields[1]) - at if len(fields) > 1 else 0
-        assert all(self.layout.offset(name) == at + i * step for i, name in enumerate(fields))
-        shape, strides = (len(fields), self.rows), (step, self.layout.size)
-        return np.ndarray(shape, self._order + code, self.bytes, at, strides)
-
-    def block(self, first: str, last: str) -> Array:
-        """View the fields from `first` to `last` as one opaque value, to copy them at once."""
-        at, code = self.layout.fields[last]
-        return self.column(first, f"V{at + np.dtype(code).itemsize - self.layout.offset(first)}")
+        return self.layout.block(fields).view(self.bytes, self.rows)

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
+from fleet_adapter.config import DEFAULTED
 from fleet_adapter.wire.cdr import decode
+from fleet_adapter.wire.frame import without_stamp
 from fleet_adapter.wire.messages import RADAR_INFO
 
 REQUIRED = (
@@ -15,8 +17,6 @@ REQUIRED = (
     "acceleration_y",
     "orientation",
 )
-# Each of these has a setting `default_<field>` for radars that do not declare it.
-DEFAULTED = ("position_z", "velocity_z", "acceleration_z", "size_x", "size_y", "size_z")
 KNOWN = (*REQUIRED, *DEFAULTED, "orientation_std", "orientation_rate", "orientation_rate_std")
 
 
@@ -26,12 +26,13 @@ class Declaration:
 
     fields: frozenset[str]
     absolute_dynamics: bool
+    frame_id: str  # The mount's.
 
     @classmethod
     def decode(cls, data: bytes) -> "Declaration":
         info = decode(RADAR_INFO, data)
         names = frozenset(field["field_name"]["data"] for field in info["object_fields_info"])
-        return cls(names.intersection(KNOWN), info["absolute_dynamics"])
+        return cls(names.intersection(KNOWN), info["absolute_dynamics"], info["header"]["frame_id"])
 
     @property
     def missing(self) -> list[str]:
@@ -48,8 +49,13 @@ class Latch:
 
     latched: Declaration | None = None
     latest: Declaration | None = None
+    _content: bytes | None = None
 
-    def offer(self, declaration: Declaration) -> None:
-        self.latest = declaration
+    def offer(self, data: bytes) -> None:
+        """Take a RadarInfo, or raise DecodeError. The same one comes again and again."""
+        if (content := without_stamp(data)) == self._content:
+            return
+        self.latest = declaration = Declaration.decode(data)
+        self._content = content
         if self.latched is None and not declaration.missing:
             self.latched = declaration

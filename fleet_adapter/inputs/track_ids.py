@@ -5,6 +5,11 @@ _SEED = 0xC70F6907
 _MODULUS = 2**64
 
 
+def salt(topic: str) -> bytes:
+    """Return the UUID that has a topic's hash in bytes 4 to 11, and zeros around it."""
+    return (topic_hash(topic) << 32).to_bytes(16, "little")
+
+
 def topic_hash(topic: str) -> int:
     """Hash a topic as 64-bit libstdc++ does (MurmurHash64A), which gives upstream's UUIDs."""
     data = topic.encode()
@@ -24,3 +29,14 @@ def _multiply(value: int) -> int:
 
 def _fold(value: int) -> int:
     return value ^ value >> 47
+
+
+def radar_id(uuid: bytes) -> int:
+    """Return the radar's own number for a track. Drivers put it first, where no salt reaches."""
+    return int.from_bytes(uuid[:4], "little")
+
+
+def variant(uuid: bytes, number: int) -> bytes:
+    """Derive another UUID by adding to the last four bytes, which the radars' own leave zero."""
+    last = (int.from_bytes(uuid[12:], "little") + number) % 2**32
+    return uuid[:12] + last.to_bytes(4, "little")

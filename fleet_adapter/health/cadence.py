@@ -1,0 +1,92 @@
+"""Learn a radar's usual period from its stamps, and count the frames that did not come."""
+
+from collections import deque
+from statistics import fmean, median
+from typing import NamedTuple
+
+_REMEMBERED = 64  # Intervals.
+_ENOUGH = 8
+_STEADY = 0.25  # Of a period. A steady radar's stamps keep this near to its beat.
+_SLOWER = 1.4  # A period that is so many times another is no longer the same.
+_RELEARN = 60.0  # s
+
+
+class Beat(NamedTuple):
+    period: float
+    longest: float  # An interval above this has lost a frame.
+
+
+def find_beat(intervals: list[float]) -> Beat:
+    """Find the period, even if most frames are lost, and allow for as much jitter as there is."""
+    ordered = sorted(intervals)
+    short = ordered[len(ordered) // 7]
+    base = median([interval for interval in ordered if interval < _SLOWER * short])
+    beats = [interval / base for interval in ordered]
+    off_beat = sum(abs(count - max(round(count), 1)) > _STEADY for count in beats)
+    if off_beat <= len(ordered) // 10 and (not off_beat or len(ordered) > 3 * _ENOUGH):
+        return Beat(base, 1.6 * base)
+    middle = median(ordered)
+    jitter = median([abs(interval - middle) for interval in ordered])
+    longest = max(1.8 * middle, middle + 8 * jitter)
+    if len(ordered) > 3 * _ENOUGH:
+        longest = min(longest, max(4 * short, 1.8 * middle))
+    return Beat(fmean(interval for interval in ordered if interval <= longest), longest)
+
+
+class Cadence:
+    """Takes the intervals between a radar's stamps, in seconds."""
+
+    def __init__(self) -> None:
+        self.usual: Beat | None = None
+        self._intervals: deque[float] = deque(maxlen=_REMEMBERED)
+        self._waiting: list[tuple[int, float]] = []  # Not judged yet, each with its first stamp.
+        self._credit = 0.0  # For how long the usual period has held.
+
+    def add(self, intervals: list[tuple[int, float]]) -> list[tuple[int, float, int]]:
+        """Return the start, the length and the lost frames of each gap that is now certain."""
+        lengths = [length for _, length in intervals]
+        self._intervals.extend(lengths)
+        usual = self.usual
+        if usual and not self._waiting and len(self._intervals) == _REMEMBERED:
+            margin = _STEADY * usual.period
+            if usual.period - margin < min(lengths) and max(lengths) < usual.period + margin:
+                self._credit = min(self._credit + sum(lengths), _RELEARN)
+                return []
+        self._waiting += intervals
+        if len(self._intervals) < _ENOUGH:
+            return []
+        usual = self._learn(find_beat(list(self._intervals)), sum(lengths))
+
+        # A frame that is only late is followed by a short interval, so the next one decides.
+        gaps = [
+            (start, length, max(1, round(length / usual.period) - 1))
+            for (start, length), (_, after) in zip(self._waiting, self._waiting[1:], strict=False)
+            if length - max(usual.period - after, 0) > usual.longest
+        ]
+        self._waiting = [last for last in self._waiting[-1:] if last[1] > usual.longest]
+        return gaps
+
+    def recent_period(self) -> float:
+        """Return the mean of the last intervals, leaving out one gap."""
+        recent = sorted(list(self._intervals)[-_ENOUGH:])
+        return fmean(recent[:-1]) if len(recent) == _ENOUGH else 0.0
+
+    def is_regular(self) -> bool:
+        recent = list(self._intervals)[-_ENOUGH // 2 :]
+        return max(recent) < _SLOWER * min(recent)
+
+    def _learn(self, found: Beat, seconds: float) -> Beat:
+        """A slower beat never becomes the usual one. A faster one must outlast it."""
+        usual = self.usual
+        if usual is None or 1 / _SLOWER < found.period / usual.period < _SLOWER:
+            settled = usual and len(self._intervals) == _REMEMBERED  # Or it could creep.
+            usual = Beat(usual.period, found.longest) if usual and settled else found
+            self._credit = min(self._credit + seconds, _RELEARN)
+        elif len(self._intervals) < 2 * _ENOUGH and found.period < usual.period:
+            usual = found
+        elif found.period < usual.period:
+            self._credit -= seconds
+            if self._credit < 0:
+                usual, self._credit = found, 0.0
+        self.usual = usual
+        return usual

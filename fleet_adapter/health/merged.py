@@ -1,0 +1,58 @@
+"""Make the report on the merged output."""
+
+from fleet_adapter.ego import Ego
+from fleet_adapter.health.doubts import of_publishing
+from fleet_adapter.health.report import START_UP, Finding, Level, Report, Status
+from fleet_adapter.health.reporter import Averages
+from fleet_adapter.health.stalls import Stalls
+from fleet_adapter.merging import MAX_MERGED, Merger
+
+_RECENT = 1.0  # s
+_LOOPING = 0.4  # s. When a replay loops, odometry jumps a little before or after the frames.
+
+
+class MergedReporter:
+    def __init__(self, merger: Merger, ego: Ego, stalls: Stalls, now: float) -> None:
+        self._merger, self._ego, self._stalls = merger, ego, stalls
+        self._started = now
+        self._averages = Averages(now)
+
+    def report(self, now: float) -> Report:
+        merger, counters = self._merger, self._merger.counters
+        since = now - max(_RECENT, 2 / merger.settings.rate)
+        heard = (
+            min(since, self._stalls.began - _RECENT) if self._stalls.event.last >= since else since
+        )
+        used = [feed.name for feed in merger.feeds if feed.used >= heard]
+        missing = ", ".join(
+            f"{feed.name} ({feed.left_out.detail if feed.left_out.last >= since else 'no frames'})"
+            for feed in merger.feeds
+            if feed.used < heard
+        )
+        topic = merger.settings.topics.tracks
+        findings = of_publishing(counters, merger.outputs, self._stalls, topic, since)
+        if missing:
+            findings.append(
+                Finding("radars are missing" if used else "no radar is used", f": {missing}")
+            )
+        lasting = max(since, counters.with_odometry.last + _LOOPING)
+        if counters.odometry_fault and counters.without_odometry.last >= lasting:
+            findings.append(counters.odometry_fault)
+        if counters.over_limit.last >= since:
+            detail = f": {counters.over_limit.detail} are over the limit of {MAX_MERGED}"
+            findings.append(Finding("too many objects", detail))
+        findings += [finding for event, finding in self._ego.faults() if event.last >= since]
+
+        level = Level.ERROR if not used else Level.WARN if findings else Level.OK
+        values = {
+            **self._averages.update(counters.published.count, counters.processing_seconds, now),
+            "radars used": ", ".join(used),
+            "messages published": counters.published.count,
+            "objects in last message": counters.objects,
+            "doubles removed from last message": counters.doubles,
+            "doubles removed": counters.all_doubles,
+            "frames merged without odometry": counters.without_odometry.count,
+            **self._ego.counts(),
+        }
+        early = now - self._started < START_UP
+        return Report("merged", Status(level, findings), values, early, counters.new_tracebacks())

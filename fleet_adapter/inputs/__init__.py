@@ -1,0 +1,1 @@
+"""RadarObjects with its latch, and RadarTracks: each to the same Objects."""

@@ -1,0 +1,142 @@
+"""Follow objects from one message to the next: their UUIDs, and whose values stand for them."""
+
+import cmath
+from itertools import repeat
+from typing import NamedTuple
+
+import numpy as np
+
+from fleet_adapter import objects as row
+from fleet_adapter.ego import Twist
+from fleet_adapter.inputs.track_ids import variant
+from fleet_adapter.merging.align import Scene
+from fleet_adapter.merging.associate import associate
+from fleet_adapter.objects import UUID
+from fleet_adapter.wire.table import Array
+
+_LEAP, _FASTEST = 6.0, 100.0  # m, m/s. An id that moves further has gone to another object.
+_RETURN, _DRIFT = 1.5, 2.0  # m, m/s. An id that returns so near is the same object's.
+_LONGEST_DRIFT = 1.0  # s
+_INCUMBENT = 0.5  # Another radar takes over when its variance is less than this share.
+_UNSURE = 1e3  # m² per metre of range. Stands for a variance that is not provided.
+_UUIDS_REMEMBERED = 5000
+
+# What is kept for each track of each radar. A UUID has a serial number, by which it is older.
+# _SINCE is the message from which a track has shown another's UUID, or 0.
+_OWN, _SHOWN, _SINCE, _GROUP, _CHOSEN = range(5)
+
+
+class _Gone(NamedTuple):
+    stamp: int
+    position: complex
+    velocity: complex
+
+
+class Identities:
+    """A track has a UUID of its own, and shows the oldest of its group."""
+
+    def __init__(self) -> None:
+        self._last: Scene | None = None
+        self._index: dict[bytes, int] = {}
+        self._state = np.zeros((5, 1), int)
+        self._uuids = np.zeros((2, 1), UUID)  # Own and shown.
+        self._gone: dict[bytes, _Gone] = {}
+        self._serial = self._messages = self._generation = 0
+
+    def resolve(self, scene: Scene, motion: Twist | None) -> tuple[Array, Array]:
+        """Return the index of each object that stands for its group, and the group's UUID."""
+        count = len(scene.keys)
+        state, uuids, groups_before = self._carry_over(scene, motion)
+        group = associate(scene, state[_GROUP])
+
+        # When a group splits, its UUID stays with the track that has had it longest.
+        keeper = _least(state[_SINCE], state[_GROUP], groups_before)
+        (parted,) = (group[keeper] != group).nonzero()
+        if len(parted):
+            state[_SHOWN, parted], uuids[_SHOWN, parted] = state[_OWN, parted], uuids[_OWN, parted]
+            state[_SINCE, parted] = state[_CHOSEN, parted] = 0
+        eldest = _least(state[_SHOWN], group, count)
+        shown = state[_SHOWN][eldest]
+        self._messages += 1
+        state[_SINCE][shown != state[_SHOWN]] = self._messages
+        state[_SHOWN], uuids[_SHOWN], state[_GROUP] = shown, uuids[_SHOWN][eldest], group
+
+        state[_CHOSEN] = _least(_doubt(scene, state[_CHOSEN]), group, count) == np.arange(count)
+        (chosen,) = state[_CHOSEN].nonzero()
+        self._last, self._index = scene, dict(zip(scene.keys, range(count), strict=True))
+        if count:
+            self._state, self._uuids = state, uuids
+        return chosen, uuids[_SHOWN][chosen]
+
+    def _carry_over(self, scene: Scene, motion: Twist | None) -> tuple[Array, Array, int]:
+        """Return each track's state and UUIDs, and a bound on the numbers of their groups."""
+        previous = np.fromiter(map(self._index.get, scene.keys, repeat(-1)), int, len(scene.keys))
+        known = len(self._last.keys) if self._last else 0
+        if self._last and known:
+            limit = _LEAP + _FASTEST * abs(scene.stamp - self._last.stamp) / 1e9
+            previous[abs(scene.position - self._last.position[previous]) > limit] = -1
+        (new,) = (previous < 0).nonzero()
+        if self._last and len(previous) - len(new) < known:
+            self._retire(self._last, previous)
+
+        state, uuids = self._state.take(previous, 1), self._uuids.take(previous, 1)
+        if len(new):
+            serial, self._serial = self._serial, self._serial + len(new)
+            rows = [(serial + n, serial + n, 0, known + n, 0) for n in range(len(new))]
+            state.T[new] = rows
+            uuids[:, new] = np.frombuffer(self._christen(scene, new, previous, motion), UUID)
+        return state, uuids, known + len(new)
+
+    def _retire(self, last: Scene, previous: Array) -> None:
+        """Note where the tracks that have ended were last seen."""
+        if len(self._gone) > 2 * _UUIDS_REMEMBERED:
+            kept = {*list(self._gone)[-_UUIDS_REMEMBERED:], *self._uuids[_SHOWN].tolist()}
+            self._gone = {uuid: gone for uuid, gone in self._gone.items() if uuid in kept}
+        goes_on = np.zeros(len(last.keys) + 1, bool)
+        goes_on[previous] = goes_on[-1] = True
+        for index in (~goes_on).nonzero()[0].tolist():
+            gone = _Gone(last.stamp, last.position.item(index), last.velocity.item(index))
+            for uuid in self._uuids[:, index].tolist():
+                self._gone.pop(uuid, None)
+                self._gone[uuid] = gone
+
+    def _christen(self, scene: Scene, new: Array, previous: Array, motion: Twist | None) -> bytes:
+        """Give new tracks their radar's UUID, unless another object has it or has had it."""
+        names, in_use = [], None
+        for index in new.tolist():
+            name = scene.keys[index]
+            if gone := self._gone.get(name):  # So is any that outlives the track whose own it is.
+                if in_use is None:
+                    in_use = set(self._uuids[_SHOWN][previous[previous >= 0]].tolist())
+                if name in in_use or not _returns(gone, scene, index, motion):
+                    self._generation += 1
+                    name = variant(name, self._generation)
+            names.append(name)
+        return b"".join(names)
+
+
+def _returns(gone: _Gone, scene: Scene, index: int, motion: Twist | None) -> bool:
+    seconds, position = (scene.stamp - gone.stamp) / 1e9, scene.position.item(index)
+    travelled, turned = motion.travel(seconds) if motion else (0j, 0.0)
+    expected = (gone.position + gone.velocity * seconds - travelled) * cmath.rect(1, -turned)
+    miss: float = min(abs(position - expected), abs(position - gone.position))
+    return miss < _RETURN + _DRIFT * min(abs(seconds), _LONGEST_DRIFT)
+
+
+def _doubt(scene: Scene, chosen_before: Array) -> Array:
+    """Rank by the variance of the position, over the existence probability, and then by range."""
+    values, distance = scene.objects.values, scene.distance
+    claimed = values[row.XX] + values[row.YY] + 1e-9 * distance
+    doubt: Array = np.where(values[row.HAS_VARIANCES], claimed, _UNSURE * (1 + distance))
+    doubt /= np.minimum(np.maximum(values[row.EXISTENCE], 0.05), 1.0)
+    doubt[chosen_before > 0] *= _INCUMBENT
+    return doubt
+
+
+def _least(key: Array, group: Array, groups: int) -> Array:
+    """Give each entry the index of the entry with the least key in its group."""
+    worst_first = key.argsort(kind="stable")[::-1].copy()
+    least = np.empty(groups, int)
+    least[group[worst_first]] = worst_first  # The last assignment holds.
+    result: Array = least[group]
+    return result

@@ -1,0 +1,138 @@
+"""Make each merged message from the radars' newest frames."""
+
+import math
+from dataclasses import dataclass, field
+
+from fleet_adapter.config import Merge
+from fleet_adapter.conversion import Messages
+from fleet_adapter.ego import Ego, Twist, Unknown
+from fleet_adapter.health.counters import Event, Faults
+from fleet_adapter.health.report import START_UP, Finding
+from fleet_adapter.merging.align import align
+from fleet_adapter.merging.feed import JUMP, Feed
+from fleet_adapter.merging.identify import Identities
+from fleet_adapter.merging.keep import kept
+from fleet_adapter.merging.moment import agrees, in_step
+from fleet_adapter.objects import Objects, Reading
+from fleet_adapter.ports import Clock, Output
+from fleet_adapter.wire.frame import MAX_OBJECTS
+
+MAX_MERGED = MAX_OBJECTS  # Of all radars together, before doubles are removed.
+
+_LEAST_STEP = 1000  # ns. A stamp in float64 seconds still shows it.
+
+
+@dataclass(slots=True)
+class MergeCounters(Faults):
+    published: Event = field(default_factory=Event)
+    with_odometry: Event = field(default_factory=Event)
+    without_odometry: Event = field(default_factory=Event)
+    over_limit: Event = field(default_factory=Event)
+    odometry_fault: Finding | None = None
+    objects: int = 0  # In the last message, before `keep`.
+    doubles: int = 0
+    all_doubles: int = 0
+
+
+class Merger:
+    def __init__(
+        self, settings: Merge, feeds: list[Feed], ego: Ego, clock: Clock, now: float
+    ) -> None:
+        self.settings = settings
+        self.feeds = feeds
+        self.counters = MergeCounters()
+        self.outputs = [
+            Output(settings.topics.detections, "merged_detections"),
+            Output(settings.topics.tracks, "merged_tracks"),
+        ]
+        self._ego, self._clock = ego, clock
+        self._silent_until = now + START_UP  # The first frame says best what the time is.
+        self._identities = Identities()
+        self._stamp: int | None = None  # Of the last message.
+        self._newest = -(2**63)  # The last stamp that came from a frame.
+        self._lag: float | None = JUMP  # Of the frames behind the node's clock, if they keep to it.
+
+    def merge(self, now: float) -> None:
+        """Publish both outputs, unless there are frames but none newer than the last message."""
+        clock, odometry = self._clock.at(now), self._ego.motion.stamps
+        witnesses = [clock, *(stamp / 1e9 for stamp in odometry[-1:])]
+        ready = [feed for feed in self.feeds if feed.prepare(self._ego, now)]
+        feeds = in_step(ready, witnesses, self._clock.pace(now), now, self.settings.max_age)
+        if not feeds:
+            self._publish_nothing(clock, now)
+            return
+        stamp = max(feed.stamp for feed in feeds)
+        if stamp < self._newest - JUMP * 1e9:
+            self.forget()
+        elif stamp <= self._newest:
+            return
+        self._lag = clock - stamp / 1e9 if agrees(stamp / 1e9, clock) else None
+        self._stamp = self._newest = stamp
+        self._publish(feeds, stamp, now)
+
+    def forget(self) -> None:
+        self._identities = Identities()
+
+    def _publish(self, feeds: list[Feed], stamp: int, now: float) -> None:
+        counters, keep = self.counters, self.settings.keep
+        if sum(len(feed.keys) for feed in feeds) > MAX_MERGED:
+            self._share_limit(feeds, now)
+        motions = [self._motion((feed.stamp + stamp) // 2, now) for feed in feeds]
+        scene = align(feeds, stamp, motions)
+        for feed in feeds:
+            if feed.used == -math.inf:
+                feed.left_out = Event()  # It was only starting.
+            feed.fresh, feed.used = False, now
+        chosen, uuids = self._identities.resolve(scene, motions[0])
+        objects = Objects(scene.objects.values.take(chosen, 1), uuids)
+        if all(motions):
+            counters.with_odometry.record(now)
+        counters.objects, counters.doubles = len(chosen), len(scene.keys) - len(chosen)
+        counters.all_doubles += counters.doubles
+
+        (tracks,) = kept(objects, keep.tracks).nonzero()
+        (detections,) = (kept(objects, keep.detections) & scene.fresh[chosen]).nonzero()
+        messages = Messages(Reading(stamp, self._ego.frame, objects))
+        self._send(messages.detections(detections), messages.tracks(tracks), now)
+
+    def _publish_nothing(self, clock: float, now: float) -> None:
+        """Keep to the node's clock if the radars did, but stay behind the frames that may return.
+
+        Else the silence may be a paused replay, and the stamp advances as little as it can.
+        """
+        stamp = 0 if self._lag is None else round((clock - self._lag - self.settings.max_age) * 1e9)
+        if self._stamp is not None:
+            stamp = max(stamp, self._stamp + _LEAST_STEP)
+        elif now < self._silent_until or stamp <= 0:
+            return
+        self._stamp = stamp
+        self.counters.objects = self.counters.doubles = 0
+        messages = Messages(Reading(stamp, self._ego.frame, Objects.none()))
+        self._send(messages.detections(), messages.tracks(), now)
+
+    def _send(self, detections: bytes, tracks: bytes, now: float) -> None:
+        sent = [
+            self.counters.send(output.send, data, now)
+            for output, data in zip(self.outputs, (detections, tracks), strict=True)
+        ]
+        if all(sent):
+            self.counters.published.record(now)
+
+    def _motion(self, stamp: int, now: float) -> Twist | None:
+        try:
+            return self._ego.twist(stamp)
+        except Unknown as unknown:
+            self.counters.without_odometry.record(now)
+            self.counters.odometry_fault = unknown.finding
+            return None
+
+    def _share_limit(self, feeds: list[Feed], now: float) -> None:
+        """Cut the longest frames down to equal shares of what the others leave."""
+        room = MAX_MERGED
+        for done, feed in enumerate(sorted(feeds, key=lambda feed: len(feed.keys))):
+            if len(feed.keys) > (share := room // (len(feeds) - done)):
+                cause = f"{len(feed.keys) - share} far objects of {feed.name}"
+                self.counters.over_limit.record(now, cause)
+                feed.left_out.record(now, f"{cause} are over the limit of {MAX_MERGED} in all")
+                feed.keep_nearest(share)
+            room -= len(feed.keys)

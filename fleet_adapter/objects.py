@@ -1,0 +1,91 @@
+"""A radar's objects, as every input gives them and as the conversion and merging take them."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fleet_adapter.wire.table import Array
+
+# The rows of `Objects.values`. Vectors are in the frame of the message, and motion is over ground.
+# X, Y and Z each start four rows: position (m), velocity (m/s), acceleration (m/s²) and size (m).
+X, Y, Z = 0, 4, 8
+# XX, YY and XY each start three rows: the covariances of the first three. 0 is "not provided".
+XX, YY, XY = 12, 15, 18
+POSITION, VELOCITY, ACCELERATION, SIZE = range(4)  # Add these to the above.
+SIZES = slice(X + SIZE, XX, Y - X)
+YAW_VARIANCE, YAW_RATE_VARIANCE = 21, 22  # rad², rad²/s²
+YAW, YAW_RATE, EXISTENCE = 23, 24, 25  # rad, rad/s, probability
+HAS_VARIANCES = 26  # Starts three rows like XX: 1 if both xx and yy were provided.
+TRACK_HEADING, STATIONARY, DETECTION_HEADING = 29, 30, 31  # The headings' availability.
+SIZE_MEASURED = 32  # 0 if the length or the width is a default.
+CLASS_COUNT = 33
+CLASSES = 34  # From here on, a label and a probability for each class. Short lists end in zeros.
+LABELS, PROBABILITIES = slice(CLASSES, None, 2), slice(CLASSES + 1, None, 2)
+
+UUID = np.dtype("V16")
+
+
+class Objects(NamedTuple):
+    """A column of `values` and a UUID for each object. No other Objects shares the arrays."""
+
+    values: Array
+    uuids: Array
+
+    @classmethod
+    def none(cls) -> "Objects":
+        return cls(np.zeros((CLASSES, 0)), np.zeros(0, UUID))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Objects"]) -> "Objects":
+        rows = max(len(part.values) for part in parts)
+        values = [
+            own if len(own) == rows else np.vstack((own, np.zeros((rows - len(own), len(uuids)))))
+            for own, uuids in parts
+        ]
+        uuids = bytearray().join([part.uuids.tobytes() for part in parts])
+        return cls(np.concatenate(values, axis=1), np.frombuffer(uuids, UUID))
+
+    def select(self, indices: Array) -> "Objects":
+        return Objects(self.values.take(indices, axis=1), self.uuids.take(indices))
+
+    def plane(self, quantity: int) -> Array:
+        """Copy a vector's x and y, as x + iy."""
+        vector = np.empty(len(self.uuids), complex)
+        vector.real, vector.imag = self.values[X + quantity], self.values[Y + quantity]
+        return vector
+
+    def likeliest_labels(self) -> Array:
+        """Return each object's most probable label, which is UNKNOWN if it has none."""
+        values = self.values
+        if len(values) == CLASSES:
+            return np.zeros(len(self.uuids), int)
+        labels: Array = values[LABELS][
+            values[PROBABILITIES].argmax(axis=0), np.arange(len(self.uuids))
+        ]
+        labels[values[CLASS_COUNT] == 0] = 0
+        return labels.astype(int)
+
+
+class Reading(NamedTuple):
+    """One frame of one radar."""
+
+    stamp: int  # ns
+    frame_id: str
+    objects: Objects
+
+
+def turn(values: Array, angle: Array, first: int = POSITION) -> None:
+    """Rotate the vectors from `first` to the acceleration, and their covariances, in place."""
+    cos, sin = np.cos(angle), np.sin(angle)
+    x, y = values[X + first : X + SIZE], values[Y + first : Y + SIZE]
+    x[...], y[...] = cos * x - sin * y, sin * x + cos * y
+
+    # R C Rᵀ, in the form that takes fewest steps: the diameter of Mohr's circle turns as a vector.
+    xx, yy = values[XX + first : XX + SIZE], values[YY + first : YY + SIZE]
+    xy = values[XY + first : XY + SIZE]
+    stretch, shear = xx - yy, xy + xy
+    exchanged = sin * (sin * stretch + cos * shear)
+    xy += sin * (cos * stretch - sin * shear)
+    xx -= exchanged
+    yy += exchanged
