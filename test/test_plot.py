@@ -33,7 +33,7 @@ def test_boxes_are_the_scene_at_the_chosen_time(converted):
     near = [frame.objects for frame in frames if frame.measured > drive.after(1.3)]
     scene = Objects(*map(np.concatenate, zip(*near, strict=True)))
     boxes = [box for view in views.values() for box in view.boxes]
-    assert len(views) == 6
+    assert len(views) == 7
     assert any(box.velocity.real < -5 for box in boxes)  # Oncoming, so its twist is positive.
     for box in boxes:
         index = abs(scene.position - box.position).argmin()

@@ -55,4 +55,5 @@ class Summary:
             f"{finding} (at {time:.1f} s)" if time else str(finding)
             for time, finding in self.causes[name].values()
         ] or ["OK"]
-        return [[name, *counts, first], *[[*[""] * 4, cause] for cause in others]]
+        rows: list[list[object]] = [["", "", "", "", cause] for cause in others]
+        return [[name, *counts, first], *rows]

@@ -26,6 +26,12 @@ _UUIDS_REMEMBERED = 5000
 _OWN, _SHOWN, _SINCE, _GROUP, _CHOSEN = range(5)
 
 
+class Groups(NamedTuple):
+    number: Array  # For each object of a scene. Equal numbers mean one object.
+    uuids: Array  # For each object, that of its group.
+    chosen: Array  # The index of the object that stands for each group.
+
+
 class _Gone(NamedTuple):
     stamp: int
     position: complex
@@ -43,8 +49,7 @@ class Identities:
         self._gone: dict[bytes, _Gone] = {}
         self._serial = self._messages = self._generation = 0
 
-    def resolve(self, scene: Scene, motion: Twist | None) -> tuple[Array, Array]:
-        """Return the index of each object that stands for its group, and the group's UUID."""
+    def resolve(self, scene: Scene, motion: Twist | None) -> Groups:
         count = len(scene.keys)
         state, uuids, groups_before = self._carry_over(scene, motion)
         group = associate(scene, state[_GROUP])
@@ -66,7 +71,7 @@ class Identities:
         self._last, self._index = scene, dict(zip(scene.keys, range(count), strict=True))
         if count:
             self._state, self._uuids = state, uuids
-        return chosen, uuids[_SHOWN][chosen]
+        return Groups(group, uuids[_SHOWN], chosen)
 
     def _carry_over(self, scene: Scene, motion: Twist | None) -> tuple[Array, Array, int]:
         """Return each track's state and UUIDs, and a bound on the numbers of their groups."""

@@ -1,6 +1,7 @@
 """Make each merged message from the radars' newest frames."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from fleet_adapter.config import Merge
@@ -8,9 +9,9 @@ from fleet_adapter.conversion import Messages
 from fleet_adapter.ego import Ego, Twist, Unknown
 from fleet_adapter.health.counters import Event, Faults
 from fleet_adapter.health.report import START_UP, Finding
-from fleet_adapter.merging.align import align
+from fleet_adapter.merging.align import Scene, align
 from fleet_adapter.merging.feed import JUMP, Feed
-from fleet_adapter.merging.identify import Identities
+from fleet_adapter.merging.identify import Groups, Identities
 from fleet_adapter.merging.keep import kept
 from fleet_adapter.merging.moment import agrees, in_step
 from fleet_adapter.objects import Objects, Reading
@@ -45,6 +46,7 @@ class Merger:
             Output(settings.topics.detections, "merged_detections"),
             Output(settings.topics.tracks, "merged_tracks"),
         ]
+        self.observe: Callable[[list[Feed], Scene, Groups], object] = lambda *_: None
         self._ego, self._clock = ego, clock
         self._silent_until = now + START_UP  # The first frame says best what the time is.
         self._identities = Identities()
@@ -83,8 +85,9 @@ class Merger:
             if feed.used == -math.inf:
                 feed.left_out = Event()  # It was only starting.
             feed.fresh, feed.used = False, now
-        chosen, uuids = self._identities.resolve(scene, motions[0])
-        objects = Objects(scene.objects.values.take(chosen, 1), uuids)
+        _, uuids, chosen = groups = self._identities.resolve(scene, motions[0])
+        self.observe(feeds, scene, groups)
+        objects = Objects(scene.objects.values.take(chosen, 1), uuids[chosen])
         if all(motions):
             counters.with_odometry.record(now)
         counters.objects, counters.doubles = len(chosen), len(scene.keys) - len(chosen)
