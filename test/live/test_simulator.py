@@ -1,7 +1,7 @@
 """The live simulator keeps out of the way of a real vehicle."""
 
 import pytest
-from rig import COMMON
+from rig import COMMON, deserialize_message
 
 from fleet_adapter.ros.topics import message_class, qos
 from fleet_adapter.simulation.ego import static_transforms
@@ -77,3 +77,26 @@ def test_it_leaves_another_nodes_frames_alone(rig):
     theirs.publish(static_transforms(0, "base_link", {"rear/radar_link": Mount(-1, 3)}, ()))
     rig.until(lambda: not links()[-1])
     assert process.poll() is None
+
+
+def test_the_middleware_reads_each_kind_of_message_that_it_sends(rig):
+    for module in "nav_msgs", "tf2_msgs", "radar_msgs":
+        pytest.importorskip(module, reason=f"needs ROS 2 with {module}")
+    radars = {"front": "relative", "rear": "absolute"}
+    text = "".join(f"  {n}: {{input: radar_tracks, velocities: {v}}}\n" for n, v in radars.items())
+    (rig.folder / "vehicle.yaml").write_text(f"{COMMON}radars:\n{text}")
+    roles = {f"/{name}/objects": "radar_tracks" for name in radars}
+    roles |= {ODOMETRY: "odometry", "/tf_static": "tf_static"}
+    received = [listen(rig, topic, role) for topic, role in roles.items()]
+    rig.program("simulator", "--config=vehicle.yaml", "--scene=motorway")
+    rig.until(lambda: all(received))
+    front, rear, odometry, transforms = (
+        deserialize_message(each[0], message_class(role))
+        for each, role in zip(received, roles.values(), strict=True)
+    )
+    speed = odometry.twist.twist.linear.x
+    assert speed == pytest.approx(25, abs=3)
+    # Posts, which approach the one radar and stand for the other.
+    assert any(track.velocity.x == pytest.approx(-speed, abs=0.5) for track in front.tracks)
+    assert any(track.velocity.x == pytest.approx(0, abs=0.5) for track in rear.tracks)
+    assert front.header.frame_id in {link.child_frame_id for link in transforms.transforms}
