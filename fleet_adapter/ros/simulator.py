@@ -13,6 +13,7 @@ from rclpy.node import Node
 from rclpy.utilities import remove_ros_args
 
 from fleet_adapter.config import Vehicle, load_vehicle
+from fleet_adapter.manager import Manager
 from fleet_adapter.ros.topics import message_class, qos
 from fleet_adapter.simulation.drive import Drive, interleave
 from fleet_adapter.simulation.options import add_drive_options
@@ -37,15 +38,8 @@ def simulate(stopped: Callable[[], bool]) -> None:
 
 def _unneeded(vehicle: Vehicle | None) -> set[str]:
     """Give the roles that the node does not read with this vehicle file."""
-    roles = {"odometry", "tf_static"}
-    if vehicle and vehicle.merge:
-        return set()
-    for radar in vehicle.radars if vehicle else []:
-        if radar.settings.enabled and radar.settings.input == "radar_tracks":
-            roles.discard("tf_static")
-            if radar.settings.velocities == "relative":
-                roles.discard("odometry")
-    return roles
+    inputs = Manager(vehicle, lambda _: [], 0).inputs if vehicle else []
+    return {"odometry", "tf_static"} - {port.role for port in inputs}
 
 
 def _run(
