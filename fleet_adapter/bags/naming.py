@@ -1,0 +1,40 @@
+"""Tell from the names of topics which radar they belong to."""
+
+import os
+import re
+
+_KINDS = {"", "radar", "object", "objects", "track", "tracks", "raw", "output"}
+
+
+def radar_of(topic: str) -> tuple[str, ...]:
+    """Give the words that a radar's RadarObjects and RadarTracks topics have in common."""
+    return tuple(word for word in re.split("[/_]", topic) if word not in _KINDS)
+
+
+def radar_names(topics: list[str]) -> dict[str, str]:
+    """Name each topic's radar after the parts that set the topic apart from the others."""
+    paths = [topic.strip("/").split("/") for topic in topics]
+    shared = set(paths[0]).intersection(*paths)
+    if len({tuple(path[:-1]) for path in paths}) == len(paths):  # The folders tell them apart.
+        shared.update({path[-1] for path in paths}.difference(*(path[:-1] for path in paths)))
+    names: dict[str, str] = {}
+    for topic, path in zip(topics, paths, strict=True):
+        own = [part for part in path if part not in shared]
+        name = "_".join(own or path[-2:-1]) or "radar"
+        while name in names.values():
+            name += "_"
+        names[topic] = name
+    return names
+
+
+def radar_info_for(topic: str, objects: list[str], infos: list[str]) -> str | None:
+    """Pick the most similar RadarInfo topic, unless it is more like another radar's."""
+
+    def distance(one: str, other: str) -> tuple[int, int]:
+        words, other_words = (set(re.split("[/_]", name)) for name in (one, other))
+        return len(words ^ other_words), -len(os.path.commonpath([one, other]))
+
+    ours = [
+        info for info in infos if distance(topic, info) == min(distance(t, info) for t in objects)
+    ]
+    return min(ours, key=lambda info: distance(topic, info), default=None)
