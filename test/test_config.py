@@ -275,7 +275,7 @@ def test_schema_file_is_current():
 
 @pytest.mark.parametrize("file", SHIPPED, ids=lambda file: file.name)
 def test_shipped_vehicle_loads_and_fits_the_schema(file):
-    assert file.name == "town.yaml" or load_vehicle(file)  # That one is only a layer.
+    assert load_vehicle(file)
     jsonschema.validate(yaml.safe_load(file.read_text()), vehicle_schema())
 
 

@@ -83,6 +83,7 @@ def test_later_file_wins_and_a_shared_base_undoes_nothing(load):
         "extends: [one.yaml, two.yaml]",
         one="extends: base.yaml\nmerge: {rate: 11, max_age: 1}",
         two="extends: ./base.yaml\nmerge: {max_age: 2}",
+        base=BASE + "#" * 150_000,  # It counts once against the limit too.
     )
     assert (vehicle.merge.rate, vehicle.merge.max_age) == (11, 2)
 
@@ -123,7 +124,7 @@ def test_a_mistake_points_to_its_own_file_and_line(refusal):
         ("link.yaml", "in a loop"),
         ("", "must be the path of a file"),
         ("{a: b}", "must be the path of a file"),
-        ('"a\\0"', "cannot be read"),
+        ('"a\\0"', "must be the path of a file"),
         ("$(find-pkg-share my_car)/a.yaml", "`ros2 pkg prefix --share my_car`"),
         ("package://my_car/a.yaml", "write a path relative to this file"),
         ("$(dirname)/a.yaml", "write a path relative to this file"),

@@ -1,5 +1,6 @@
 # yaml-language-server: $schema=../../schema/vehicle.schema.json
-# A layer for buses on town routes, where bikes are near enough to be believed.
+# Buses on town routes, where bikes are near enough to be believed.
+extends: base.yaml
 common:
   classification_remap: {MOTORCYCLE: MOTORCYCLE, BICYCLE: BICYCLE}
 merge:

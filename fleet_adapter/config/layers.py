@@ -2,31 +2,21 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from fleet_adapter.config.document import MAX_DEPTH, Budget, Document
-from fleet_adapter.config.mistakes import ConfigError, KeyPath, Place, unknown
+from fleet_adapter.config.mistakes import ConfigError, Entry, KeyPath, Layer, Place
 from fleet_adapter.config.models import (
-    UPSTREAM_KEYS,
     VEHICLE_SECTIONS,
-    Settings,
     TopLevel,
     WrittenSettings,
 )
-from fleet_adapter.config.section import leaves, validate, validate_dotted
+from fleet_adapter.config.param_file import read_param_file
+from fleet_adapter.config.section import leaves, validate
+from fleet_adapter.config.vehicle import MAX_RADARS
 
-MAX_RADARS = 64
 COMMON = ("common",)
-
-
-class Entry(NamedTuple):
-    value: Any
-    place: Place
-
-
-Layer = dict[KeyPath, Entry]
 
 
 class Layers:
@@ -77,9 +67,7 @@ class Layers:
 
     def _extend(self, file: Path, place: Place, chain: list[str]) -> None:
         """Add a base. One that two files share counts once, or it would undo the first of them."""
-        if not (document := self._open(file, place)):
-            self._whole = False
-        elif (real := os.path.realpath(file)) in chain:
+        if (real := os.path.realpath(file)) in chain:
             loop = [*chain[chain.index(real) :], real]
             self.blame(place, f"the files extend each other in a loop: {' -> '.join(loop)}")
             self.raise_mistakes()
@@ -88,7 +76,10 @@ class Layers:
             self.raise_mistakes()
         elif real not in self._read:
             self._read.add(real)
-            self._add(document, [*chain, real])
+            if document := self._open(file, place):
+                self._add(document, [*chain, real])
+            else:
+                self._whole = False
 
     def _open(self, file: Path, place: Place) -> Document | None:
         try:
@@ -110,43 +101,12 @@ class Layers:
             if file not in self._param_files and (
                 opened := self._open(file, document.place((*section, "param_file")))
             ):
-                self._param_files[file] = self._upstream_settings(opened)
+                self._param_files[file] = read_param_file(opened)
+                for path, cause in opened.mistakes:
+                    self.blame(opened.place(path), cause)
             self.sections[section] |= self._param_files.get(file, {})
         for path, value in leaves(clean).items():
             self.sections[section][path] = Entry(value, document.place(section + path))
-
-    def _upstream_settings(self, document: Document) -> Layer:
-        for path, cause in document.mistakes:
-            self.blame(document.place(path), cause)
-        nodes = list(node_sections(document.data))
-        if len(nodes) != 1:
-            cause = f"must have one ros__parameters mapping, but has {len(nodes)}"
-            self.blame(document.place(()), cause)
-            return {}
-        [(node, parameters)] = nodes
-        layer: Layer = {}
-        for name, value in parameters.items():
-            key, *inner = name.split(".")
-            if key in UPSTREAM_KEYS:
-                values, mistakes = validate_dotted(Settings, name, value)
-                for path, cause in mistakes:
-                    self.blame(document.place((*node, *((name,) if inner else path))), cause)
-                for path, clean in values.items():
-                    place = document.place((*node, *((name,) if inner else path)))
-                    if layer.setdefault(path, entry := Entry(clean, place)) is not entry:
-                        self.blame(place, "repeated key")
-            elif name != "use_sim_time":
-                self.blame(document.place((*node, name)), unknown("key", key, UPSTREAM_KEYS))
-        return layer
-
-
-def node_sections(data: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath, dict[str, Any]]]:
-    """Find each `ros__parameters` mapping of a ROS parameter file."""
-    if isinstance(data, dict) and path[-1:] == ("ros__parameters",):
-        yield path, data
-    elif isinstance(data, dict):
-        for key, value in data.items():
-            yield from node_sections(value, (*path, key))
 
 
 def _beside(document: Document, name: str) -> Path:

@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from fleet_adapter.config.layers import COMMON, Layer, Layers
-from fleet_adapter.config.mistakes import KeyPath
+from fleet_adapter.config.layers import COMMON, Layers
+from fleet_adapter.config.mistakes import KeyPath, Layer
 from fleet_adapter.config.models import BUILT_IN_REMAP, Ego, Merge, Settings
 from fleet_adapter.config.names import TOKEN, TOKEN_RULE, NodeName, check_topic
 from fleet_adapter.config.overrides import UPSTREAM, Overrides
@@ -144,21 +144,8 @@ class _Loader:
 
     def _check_shared_topics(self, vehicle: Vehicle) -> None:
         """Refuse a topic with two uses. Only one RadarInfo may serve several radars."""
-        radars = [radar for radar in vehicle.radars if radar.settings.enabled]
-        uses: list[tuple[KeyPath, KeyPath, str]] = []
-        if vehicle.needs_ego:
-            uses += [(_EGO, ("tf_static",), vehicle.tf_static)]
-            uses += [(_EGO, ("odometry",), vehicle.ego.odometry)]
-        for radar in radars:
-            uses += [
-                (("radars", radar.name), ("topics", role), topic)
-                for role, topic in radar.settings.topics
-                if role != "radar_info" or radar.settings.input == "radar_objects"
-            ]
-        if vehicle.merge:
-            uses += [(_MERGE, ("topics", role), topic) for role, topic in vehicle.merge.topics]
         users: dict[str, tuple[KeyPath, KeyPath]] = {}
-        for section, path, topic in uses:
+        for section, path, topic in vehicle.topic_uses():
             if self._doubts(section, "enabled", "input", "topics", "odometry"):
                 continue
             other, role = users.setdefault(topic, (section, path))

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from fleet_adapter.text import printable
 
@@ -28,6 +28,14 @@ class Place(NamedTuple):
 
     def says(self, cause: str) -> str:
         return f"{self.origin}: {f'{self.name}: ' if self.file and self.name else ''}{cause}"
+
+
+class Entry(NamedTuple):
+    value: Any
+    place: Place
+
+
+Layer = dict[KeyPath, Entry]
 
 
 class InnerMistakes(ValueError):

@@ -4,6 +4,7 @@ import math
 from typing import Annotated, Any
 
 from fleet_adapter.config import rules
+from fleet_adapter.config.label_rules import LABEL_SET, REMAP
 from fleet_adapter.config.mistakes import Mistake
 from fleet_adapter.config.rules import MAPPING, NUMBER, POSITIVE, SWITCH, TOPIC, VEHICLE_TOPIC
 from fleet_adapter.config.section import LIVE, Section, keys
@@ -54,7 +55,7 @@ class Settings(Section):
     default_size_y: Annotated[float, POSITIVE, "Box width in m, if not provided.", LIVE] = 2.0
     default_size_z: Annotated[float, POSITIVE, "Box height in m, if not provided.", LIVE] = 2.0
     classification_remap: Annotated[
-        dict[str, str], rules.REMAP, "The output label for a label of the radar.", LIVE
+        dict[str, str], REMAP, "The output label for a label of the radar.", LIVE
     ] = BUILT_IN_REMAP["radar_objects"]
 
     def conflicts(self) -> list[Mistake]:
@@ -104,7 +105,7 @@ class Keep(Section):
     min_speed: Annotated[float, rules.NOT_NEGATIVE, "Least speed over ground, in m/s."] = 0.0
     min_range: Annotated[float, rules.NOT_NEGATIVE, "Least distance in the plane, in m."] = 0.0
     max_range: Annotated[float, rules.LIMIT, "Greatest distance in the plane, in m."] = math.inf
-    labels: Annotated[tuple[str, ...], rules.LABEL_SET, "The labels to keep."] = tuple(LABELS)
+    labels: Annotated[tuple[str, ...], LABEL_SET, "The labels to keep."] = tuple(LABELS)
 
     def conflicts(self) -> list[Mistake]:
         if self.min_range > self.max_range:

@@ -10,8 +10,7 @@ from typing import Any
 import yaml
 
 from fleet_adapter.config.document import Budget, Document
-from fleet_adapter.config.layers import Entry
-from fleet_adapter.config.mistakes import ConfigError, KeyPath, Place
+from fleet_adapter.config.mistakes import ConfigError, Entry, KeyPath, Place
 from fleet_adapter.config.names import NodeName
 from fleet_adapter.config.rules import DECIMAL
 

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
-from fleet_adapter.config.layers import COMMON, Entry, Layer, Layers
-from fleet_adapter.config.mistakes import KeyPath, Place, nearest, unknown
+from fleet_adapter.config.layers import COMMON, Layers
+from fleet_adapter.config.mistakes import Entry, KeyPath, Layer, Place, nearest, unknown
 from fleet_adapter.config.models import UPSTREAM_KEYS, VEHICLE_SECTIONS, Settings
 from fleet_adapter.config.section import keys, validate_dotted
 

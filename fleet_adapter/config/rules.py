@@ -6,9 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from fleet_adapter.config.mistakes import InnerMistakes, Mistake, quote, unknown
+from fleet_adapter.config.mistakes import quote
 from fleet_adapter.config.names import check_topic
-from fleet_adapter.wire.messages import LABELS
 
 DECIMAL = re.compile(r"[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
 
@@ -64,7 +63,7 @@ def choice(*words: str) -> Rule:
     return Rule(check, {"enum": [word or None for word in words]})
 
 
-def _of_type(kind: type, wanted: str) -> Callable[[Any], Any]:
+def of_type(kind: type, wanted: str) -> Callable[[Any], Any]:
     def check(value: Any) -> Any:
         if not isinstance(value, kind) or value == "":
             raise ValueError(f"must be {wanted}, but is {quote(value)}")
@@ -74,7 +73,7 @@ def _of_type(kind: type, wanted: str) -> Callable[[Any], Any]:
 
 
 def _topic(value: Any) -> str:
-    return check_topic(_of_type(str, "a topic name")(value))
+    return check_topic(of_type(str, "a topic name")(value))
 
 
 def _vehicle_topic(value: Any) -> str:
@@ -84,98 +83,46 @@ def _vehicle_topic(value: Any) -> str:
 
 
 def _frame(value: Any) -> str:
-    frame: str = _of_type(str, "the name of a frame")(value).removeprefix("/")  # As tf2 does.
+    frame: str = of_type(str, "the name of a frame")(value).removeprefix("/")  # As tf2 does.
     if not re.fullmatch("[!-~]{1,255}", frame):
         raise ValueError(f"must be 1 to 255 ASCII characters without spaces, but is {quote(value)}")
     return frame
 
 
 def _file(value: Any) -> str:
-    path: str = _of_type(str, "the path of a file")(value)
+    path: str = of_type(str, "the path of a file")(value)
     if found := re.search(r"\$\(find[-\w]* +([\w-]+) *\)|package://([\w-]+)", path):
         raise ValueError(
             f"{found[0]} is not expanded here; write a path relative to this file, such as "
             f"../base.yaml, or an absolute one: `ros2 pkg prefix --share {found[1] or found[2]}` "
             "prints that folder"
         )
+    if re.search("[\0\ud800-\udfff]", path):
+        raise ValueError(f"must be the path of a file, but is {quote(path)}")
     if "$(" in path:
         raise ValueError("$(...) is not expanded here; write a path relative to this file")
     return path
 
 
-def _listed(value: Any) -> list[Any]:
+def listed(value: Any) -> list[Any]:
     return list(value) if isinstance(value, list | tuple) else [value]
 
 
 def _mapping(value: Any) -> Any:
-    return {} if value == "" else _of_type(dict, "a mapping of keys to values")(value)
+    return {} if value == "" else of_type(dict, "a mapping of keys to values")(value)
 
-
-def _label(value: Any) -> str:
-    name: str = _of_type(str, "a label")(value).upper()
-    if name not in LABELS:
-        raise ValueError(unknown(f"label {quote(value)}", name, LABELS))
-    return name
-
-
-def _label_set(value: Any) -> tuple[str, ...]:
-    if not (labels := set(map(_label, _listed(value)))):
-        raise ValueError("must have at least one label; without this key, all are kept")
-    return tuple(label for label in LABELS if label in labels)
-
-
-def _remap(value: Any) -> dict[str, str]:
-    if not isinstance(value, list):
-        pairs = list(_mapping(value).items())
-    elif len(value) % 2 or not all(isinstance(entry, str) for entry in value):
-        raise ValueError("a list must hold labels in pairs: [FROM, TO, FROM, TO]")
-    else:
-        pairs = list(zip(value[::2], value[1::2], strict=True))
-    remap: dict[str, str] = {}
-    mistakes = []
-    for source, target in pairs:
-        labels = []
-        for label in source, target:
-            try:
-                labels.append(_label(label))
-            except ValueError as error:
-                mistakes.append(Mistake((source,), str(error)))
-        if source.upper() in remap:
-            mistakes.append(Mistake((source,), f"repeated key: {source.upper()} is mapped twice"))
-        elif len(labels) == 2:
-            remap[labels[0]] = labels[1]
-    if mistakes:
-        raise InnerMistakes(mistakes)
-    return remap
-
-
-_ANY_CASE = "|".join(re.sub("[A-Z]", lambda m: f"[{m[0]}{m[0].lower()}]", name) for name in LABELS)
-LABEL_SCHEMA = {
-    "anyOf": [{"enum": list(LABELS)}, {"type": "string", "pattern": f"^({_ANY_CASE})$"}]
-}
-_LABEL = {"$ref": "#/definitions/Label"}
 
 NUMBER = Rule(_number, {"type": "number"})
 POSITIVE = Rule(_positive, {"type": "number", "exclusiveMinimum": 0})
-SWITCH = Rule(_of_type(bool, "true or false"), {"type": "boolean"})
+SWITCH = Rule(of_type(bool, "true or false"), {"type": "boolean"})
 NOT_NEGATIVE = Rule(_not_negative, {"type": "number", "minimum": 0})
 LIMIT = Rule(_limit, POSITIVE.schema)
 FRAME = Rule(_frame, {"type": "string", "pattern": "^[!-~]+$"})
 FILE = Rule(_file, {"type": "string", "minLength": 1})
 FILES = Rule(
-    lambda value: tuple(map(_file, _listed(value))),
+    lambda value: tuple(map(_file, listed(value))),
     {"anyOf": [FILE.schema, {"type": "array", "items": FILE.schema}]},
 )
-LABEL_SET = Rule(_label_set, {"anyOf": [_LABEL, {"type": "array", "items": _LABEL, "minItems": 1}]})
 TOPIC = Rule(_topic, {"type": "string", "pattern": "^~?[A-Za-z0-9_/{}]*$", "minLength": 1})
 VEHICLE_TOPIC = Rule(_vehicle_topic, TOPIC.schema)
 MAPPING = Rule(_mapping, {"type": ["object", "null"]})
-REMAP = Rule(
-    _remap,
-    {
-        "type": ["object", "array", "null"],
-        "propertyNames": _LABEL,
-        "additionalProperties": _LABEL,
-        "items": _LABEL,
-    },
-)

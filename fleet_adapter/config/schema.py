@@ -4,11 +4,12 @@ import json
 import math
 from typing import Any
 
-from fleet_adapter.config.layers import MAX_RADARS
+from fleet_adapter.config.label_rules import LABEL_SCHEMA
 from fleet_adapter.config.models import VEHICLE_SECTIONS, TopLevel, WrittenSettings
 from fleet_adapter.config.names import TOKEN
-from fleet_adapter.config.rules import LABEL_SCHEMA, MAPPING
+from fleet_adapter.config.rules import MAPPING
 from fleet_adapter.config.section import Section, keys
+from fleet_adapter.config.vehicle import MAX_RADARS
 
 
 def vehicle_schema() -> dict[str, Any]:

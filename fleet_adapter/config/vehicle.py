@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from fleet_adapter.config.layers import MAX_RADARS
+from fleet_adapter.config.mistakes import KeyPath
 from fleet_adapter.config.models import Ego, Merge, Settings
 
-__all__ = ["MAX_RADARS", "Provenance", "Radar", "Vehicle"]
+MAX_RADARS = 64
 
 
 @dataclass(frozen=True)
@@ -42,3 +42,20 @@ class Vehicle:
         """Whether mounts and odometry are of any use."""
         inputs = [radar.settings.input for radar in self.radars if radar.settings.enabled]
         return self.merge is not None or "radar_tracks" in inputs
+
+    def topic_uses(self) -> list[tuple[KeyPath, KeyPath, str]]:
+        """List each topic that the node reads or writes, after its section and its key."""
+        radars = [radar for radar in self.radars if radar.settings.enabled]
+        uses: list[tuple[KeyPath, KeyPath, str]] = []
+        if self.needs_ego:
+            uses += [(("ego",), ("tf_static",), self.tf_static)]
+            uses += [(("ego",), ("odometry",), self.ego.odometry)]
+        for radar in radars:
+            uses += [
+                (("radars", radar.name), ("topics", role), topic)
+                for role, topic in radar.settings.topics
+                if role != "radar_info" or radar.settings.input == "radar_objects"
+            ]
+        if self.merge:
+            uses += [(("merge",), ("topics", role), topic) for role, topic in self.merge.topics]
+        return uses

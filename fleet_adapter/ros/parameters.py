@@ -87,8 +87,18 @@ def set_atomically(
     result = store(clean)
     if result.successful:
         manager.configure(vehicle)
+        if unused := [p.name for p in clean if _is_unused(manager, p.name)]:
+            result.reason = f"{', '.join(unused)}: has no effect, since this radar never uses it"
+            log.warning(node, result.reason)
     return result
 
 
 def _has_value(node: Node, name: str, value: Any) -> bool:
     return repr(value) == repr(node.get_parameter(name).value)  # With ==, 1 would be true.
+
+
+def _is_unused(manager: Manager, name: str) -> bool:
+    prefix, setting = split(name)
+    radar = prefix.removeprefix("radars.")
+    field = setting.removeprefix("default_")
+    return radar != prefix and field in manager.pipelines[radar].unused_defaults

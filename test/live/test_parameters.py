@@ -2,7 +2,7 @@ import math
 
 import pytest
 import yaml
-from rig import rclpy, srv
+from rig import Parameter, message_class, qos, rclpy, srv
 
 from fleet_adapter.config import NodeName
 from fleet_adapter.config.overlay import Overlay
@@ -95,6 +95,32 @@ def test_tuning_holds_from_the_next_frame_for_that_radar_alone(rig):
     assert rig.set({"radars.a.timeout": 1000}) == []
     rig.status("b", "objects stopped")
     assert rig.status("a").message == "OK"
+
+
+def test_tuning_a_default_that_the_radar_never_uses_says_so(rig):
+    adapter = rig.start("a")
+    tuned = [Parameter(f"radars.a.default_size_{a}", value=3).to_parameter_msg() for a in "xz"]
+    unused, used = rig.call(srv.SetParameters, "set_parameters", parameters=tuned).results
+    assert (unused.successful, used.successful, used.reason) == (True, True, "")
+    assert unused.reason.startswith("radars.a.default_size_x: has no effect")
+    rig.until(lambda: unused.reason in adapter.log)
+
+
+def test_merged_output_is_tuned_live(rig):
+    rig.adapter(rig.vehicle("a"), "-p", "merge.enabled:=true", "-p", "merge.max_age:=5")
+    rig.drive("a")
+    merged = []
+    topic, kind = "/fleet_adapter/merged/tracks", message_class("merged_tracks")
+    rig.node.create_subscription(kind, topic, merged.append, qos("merged_tracks"))
+
+    def count():
+        rig.convert("a")
+        return len(merged[-1].objects) if merged else 0
+
+    rig.until(count)
+    assert rig.set({"merge.keep.tracks.min_range": 5000, "merge.keep.tracks.labels": "car"}) == []
+    rig.until(lambda: count() == 0)
+    assert rig.set({"merge.rate": 10}) == ["merge.rate: cannot be changed while the node runs"]
 
 
 def test_refused_value_gives_its_reason_and_changes_nothing(rig):
