@@ -1,6 +1,7 @@
 """What tests share that needs no optional library."""
 
 import os
+import struct
 import subprocess
 import sys
 from pathlib import Path
@@ -35,6 +36,27 @@ def outputs(pipeline, data, now=0.0):
         port.send = sent.append
     pipeline.on_objects(data, now)
     return sent
+
+
+def mutate(random, data):
+    data = bytearray(data)
+    for _ in range(random.randint(1, 4)):
+        at = random.randrange(len(data) if random.random() < 0.6 else min(40, len(data)))
+        word = at & ~3
+        match random.randrange(5):
+            case 0:
+                data[at] = random.getrandbits(8)
+            case 1:
+                data[word : word + 4] = struct.pack("<I", random.randrange(12))
+            case 2:
+                data[word : word + 4] = random.choice(
+                    [b"\xff" * 4, b"\0\0\x80\x7f", b"\1\0\xf0\x7f"]
+                )
+            case 3:
+                data[at:at] = random.randbytes(random.choice([1, 4, 8]))
+            case 4:
+                del data[at + 1 : at + random.choice([2, 5, 9, 1000])]
+    return bytes(data)
 
 
 def python(*arguments, **options):

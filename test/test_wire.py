@@ -6,7 +6,7 @@ from random import Random
 import pytest
 from codec import DETECTIONS, INFO, OBJECTS, STORE, TRACKS, decode, encode, plain
 from frames import random_message
-from helpers import frame, outputs
+from helpers import frame, mutate, outputs
 
 from fleet_adapter.bags.description import type_hash
 from fleet_adapter.simulation.ars548 import radar_info
@@ -99,27 +99,6 @@ def test_limits_are_inclusive(latched):
     assert "65 classes are over the limit" in latched.counters.undecodable.detail
 
 
-def mutate(random, data):
-    data = bytearray(data)
-    for _ in range(random.randint(1, 4)):
-        at = random.randrange(len(data) if random.random() < 0.6 else min(40, len(data)))
-        word = at & ~3
-        match random.randrange(5):
-            case 0:
-                data[at] = random.getrandbits(8)
-            case 1:
-                data[word : word + 4] = struct.pack("<I", random.randrange(12))
-            case 2:
-                data[word : word + 4] = random.choice(
-                    [b"\xff" * 4, b"\0\0\x80\x7f", b"\1\0\xf0\x7f"]
-                )
-            case 3:
-                data[at:at] = random.randbytes(random.choice([1, 4, 8]))
-            case 4:
-                del data[at + 1 : at + random.choice([2, 5, 9, 1000])]
-    return bytes(data)
-
-
 def test_mutated_messages_never_raise_and_always_decode(latched):
     """FUZZ_ROUNDS makes the run longer."""
     random, rounds = Random(0), int(os.environ.get("FUZZ_ROUNDS", 5000))
@@ -136,4 +115,5 @@ def test_mutated_messages_never_raise_and_always_decode(latched):
             detections, tracks = decode(sent[0], DETECTIONS), decode(sent[1], TRACKS)
             assert len(detections.objects) == len(tracks.objects)
     assert min(latched.counters.converted.count, latched.counters.undecodable.count) > rounds / 10
+    assert latched.counters.crashed.count == 0
     assert outputs(latched, frame()) == healthy

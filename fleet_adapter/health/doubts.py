@@ -83,15 +83,18 @@ def of_publishers(
     return findings
 
 
-def of_stamps(radar: Pipeline, clock: Clock, any_on_time: bool, since: float) -> list[Finding]:
-    timing, where = radar.timing, f" on {radar.settings.topics.objects}: "
+def of_clock(radar: Pipeline, clock: Clock, any_on_time: bool, since: float) -> list[Finding]:
+    if radar.timing.off.last < since:
+        return []
+    offset = radar.timing.wrong_offset
+    size = f"{abs(offset):.1f} s {'ahead of' if offset > 0 else 'behind'} the clock"
+    guess = _guess(offset, clock, any_on_time)
+    return [Finding("stamps are off", f" on {radar.frames.topic}: {size}{guess}")]
+
+
+def of_stamps(radar: Pipeline, since: float) -> list[Finding]:
+    timing, where = radar.timing, f" on {radar.frames.topic}: "
     findings = []
-    if timing.off.last >= since:
-        offset = float(timing.off.detail)
-        size = f"{abs(offset):.1f} s {'ahead of' if offset > 0 else 'behind'} the clock"
-        findings.append(
-            Finding("stamps are off", where + size + _guess(offset, clock, any_on_time))
-        )
     if timing.repeated.last >= since:
         detail = f"{_frames(timing.repeated.count)} had the stamp of the one before"
         findings.append(Finding("frames are repeated", where + detail))

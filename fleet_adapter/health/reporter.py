@@ -72,19 +72,23 @@ class RadarReporter:
         heard = counters.converted.last
         if heard + settings.timeout >= stalls.began:  # It was alive when the node stalled.
             heard = max(heard, stalls.event.last)
-        if now - heard > settings.timeout:
-            return Status(Level.ERROR, [why_silent(radar, self._publishers, recent)])
-
         any_on_time = radar.timing.off.last < recent or any(
             other.timing.offset is not None and abs(other.timing.offset) <= OFF
             for other in self._radars
         )
+        off = doubts.of_clock(radar, self._clock, any_on_time, recent)
+        if now - heard > settings.timeout:
+            # A wrong clock is why no odometry fits.
+            cause = off if counters.no_odometry.last >= recent else []
+            return Status(Level.ERROR, [*cause, why_silent(radar, self._publishers, recent)])
+
         if crowded := doubts.of_publishers(radar, self._publishers, self._shared, recent):
             radar.timing.relearn()  # Their rate together is not the radar's.
         findings = [
             *doubts.of_publishing(counters, radar.outputs, stalls, settings.topics.objects, recent),
             *crowded,
-            *doubts.of_stamps(radar, self._clock, any_on_time, recent),
+            *off,
+            *doubts.of_stamps(radar, recent),
             *doubts.of_frames(radar, recent),
             *(doubts.of_radar_info(radar.latch, settings.topics.radar_info) if radar.latch else ()),
         ]

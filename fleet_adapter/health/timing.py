@@ -29,6 +29,7 @@ class Timing:
         self.cadence = Cadence()
         self.frames = self.missed_frames = 0
         self.offset: float | None = None  # The last stamp minus the clock.
+        self.wrong_offset = 0.0  # The last that was off.
         self.off, self.repeated, self.disordered, self.paired = Event(), Event(), Event(), Event()
         self.missed, self.overrun = Event(), Event()  # The second: while the node was behind.
         self.on_gap: Callable[[Gap], object] = lambda _: None
@@ -48,7 +49,8 @@ class Timing:
             self.offset = offset = stamp / 1e9 - clock
             self._off_in_a_row = self._off_in_a_row + 1 if abs(offset) > OFF else 0
             if self._off_in_a_row and not self._excused(arrived):
-                self.off.record(arrived, str(offset))
+                self.off.record(arrived)
+                self.wrong_offset = offset
             if (interval := self._step(stamp, arrived)) is not None:
                 intervals.append(interval)
         if max(self.paired.last, self.disordered.last) >= now - OFF:

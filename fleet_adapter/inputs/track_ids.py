@@ -1,5 +1,7 @@
 """Salt track ids with the radar's topic, so that two radars never give the same UUID."""
 
+from hashlib import blake2s
+
 _MULTIPLIER = 0xC6A4A7935BD1E995
 _SEED = 0xC70F6907
 _MODULUS = 2**64
@@ -37,6 +39,5 @@ def radar_id(uuid: bytes) -> int:
 
 
 def variant(uuid: bytes, number: int) -> bytes:
-    """Derive another UUID by adding to the last four bytes, which the radars' own leave zero."""
-    last = (int.from_bytes(uuid[12:], "little") + number) % 2**32
-    return uuid[:12] + last.to_bytes(4, "little")
+    """Derive another UUID for each number but 0. It keeps the radar's own id."""
+    return uuid[:4] + blake2s(b"%d" % number, key=uuid, digest_size=12).digest() if number else uuid

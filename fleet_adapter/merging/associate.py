@@ -22,7 +22,7 @@ _ERRORS = np.array(
 ).T[..., np.newaxis]
 _LONGEST = 25.0  # m
 _GATE = 14.0  # Squared deviations of position and velocity together.
-_SIZE_MISMATCH = 4.0  # Added for each e-fold of length, squared.
+_SIZE_MISMATCH = 7.0  # Added for each e-fold of length, squared.
 _LOYALTY = 0.4  # Pairs that were joined in the last message count as so much closer.
 _REACH = 3.0  # Deviations to each side within which pairs are looked for.
 

@@ -15,7 +15,7 @@ class Block(NamedTuple):
     """Where some evenly spaced fields lie. Its views have the objects as their last axis."""
 
     shape: tuple[int, ...]
-    dtype: np.dtype[Any]
+    dtype: "np.dtype[Any]"
     offset: int
     strides: tuple[int, ...]
 
