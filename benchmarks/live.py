@@ -1,13 +1,18 @@
-"""Compare the node with upstream and with the floor, on a sourced, native ROS 2."""
+"""Compare the node with Autoware's, side by side, on a sourced, native ROS 2."""
 
 import argparse
+import heapq
+import itertools
 import os
 import shlex
 import sys
 import tempfile
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from statistics import median
+from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parent.parent
 sys.path += [str(ROOT / "scripts")]
@@ -17,124 +22,150 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import rclpy
 import yaml
-from load import TOPICS, Load, Scenario
+from load import Contestant, Load
 from loopback import isolate
 
+from fleet_adapter.config import load_vehicle
+from fleet_adapter.simulation.drive import SIX_RADARS, Drive
 from fleet_adapter.text import columns
 
+
+class Scenario(NamedTuple):
+    merged: bool
+    objects: int  # About so many in a frame, changing from one to the next.
+    radars: int = 6
+    rival: str = "upstream"  # Or "RadarTracks": our own node on that input.
+
+
 SCENARIOS = {
-    "6x50": Scenario(),
-    "6x200": Scenario(objects=range(200, 201)),
-    "6x5": Scenario(objects=range(5, 6)),
-    "1x50": Scenario(radars=1),
-    "6x1-100": Scenario(objects=range(1, 101)),
-    "6x50-mixed": Scenario(mixed_classes=True),
-    "6x200-mixed": Scenario(objects=range(200, 201), mixed_classes=True),
-    "6x200-10Hz": Scenario(rate=10, objects=range(200, 201)),
-    "24x200-10Hz": Scenario(radars=24, rate=10, objects=range(200, 201)),
+    "chain-50": Scenario(merged=True, objects=50),
+    "chain-200": Scenario(merged=True, objects=200),
+    "chain-24x200": Scenario(merged=True, objects=200, radars=24, rival=""),
+    "own-5": Scenario(merged=False, objects=5),
+    "own-50": Scenario(merged=False, objects=50),
+    "own-200": Scenario(merged=False, objects=200),
+    "tracks-50": Scenario(merged=False, objects=50, rival="RadarTracks"),
+    "tracks-200": Scenario(merged=False, objects=200, rival="RadarTracks"),
 }
-SOAK = Scenario(objects=range(201), mixed_classes=True, frame_ids=("base_link", "radar_1", ""))
-WARM_UP = 2  # s
+RATE = 19.8  # Hz. At exactly 20, the age of a merged message would depend on the moment of start.
+WARM_UP = 4  # s
+OUTPUTS = {"detections": "detected_objects", "tracks": "tracked_objects"}
 
 
-def commands(scenario: Scenario, folder: str, upstream: str | None) -> dict[str, list[str]]:
-    file = Path(folder, "vehicle.yaml")
-    file.write_text(
-        yaml.safe_dump({"common": {"topics": TOPICS}, "radars": dict.fromkeys(scenario.names)})
+def outputs(prefix: str, names: list[str], merged: bool) -> dict[str, str]:
+    if merged:
+        return {f"{prefix}/{leaf}": f"merged_{role}" for role, leaf in OUTPUTS.items()}
+    return {f"{prefix}/{name}/{leaf}": role for name in names for role, leaf in OUTPUTS.items()}
+
+
+def write_vehicle(file: Path, names: list[str], merged: bool, tracks: bool) -> list[str]:
+    """Return the command that runs our node with its outputs under the file's name."""
+    inputs = "/sensing/radar/{name}/"
+    topics = {role: f"/{file.stem}/{{name}}/{leaf}" for role, leaf in OUTPUTS.items()}
+    topics["objects"] = inputs + ("objects_raw" if tracks else "radar_objects")
+    common = {"topics": topics | {"radar_info": inputs + "radar_info"}}
+    common |= {"input": "radar_tracks", "velocities": "relative"} if tracks else {}
+    merge = {"topics": {role: f"/{file.stem}/{leaf}" for role, leaf in OUTPUTS.items()}}
+    vehicle = {"common": common, "radars": dict.fromkeys(names)} | (
+        {"merge": merge} if merged else {}
     )
-    contestants = {
-        "ours": [sys.executable, "-m", "fleet_adapter.ros", "--ros-args", "-p", f"config:={file}"],
-        "floor": [sys.executable, str(ROOT / "benchmarks/floor.py"), str(file)],
-    }
-    if upstream:
-        contestants["upstream"] = [*shlex.split(upstream), *scenario.names]
-    return contestants
+    file.write_text(yaml.safe_dump(vehicle))
+    options = ["--ros-args", "-p", f"config:={file}", "-r", f"__node:={file.stem}"]
+    return [sys.executable, "-m", "fleet_adapter.ros", *options]
 
 
-def compare(options: argparse.Namespace, folder: str) -> int:
-    rows = [
-        [
-            "scenario",
-            "contestant",
-            "CPU us/frame",
-            "range",
-            "upstream/this",
-            "latency us",
-            "p99",
-            "PSS MB",
-            "ready s",
-            "exit s",
-            "lost",
-        ]
-    ]
-    lost = 0
-    for name in options.scenarios:
-        scenario, runs = SCENARIOS[name], defaultdict(list)
-        frames, contestants = (
-            scenario.frames(),
-            [*commands(scenario, folder, options.upstream).items()],
-        )
-        for turn in range(options.rounds):
-            print(f"{name}: round {turn + 1} of {options.rounds}", file=sys.stderr)
-            for contestant, command in contestants:
-                with Load(scenario, frames, command) as load:
-                    load.measure(WARM_UP)
-                    result = load.measure(options.seconds)
-                    runs[contestant].append(
-                        result | {"ready": load.seconds_to_ready, "exit": load.stop()}
-                    )
-            contestants.append(contestants.pop(0))
-        medians = {
-            who: {key: median(run[key] for run in runs[who]) for key in result} for who in runs
+@contextmanager
+def running(
+    scenario: Scenario, upstream: str | None, seed: int, seconds: float | None
+) -> Iterator[tuple[Load, dict[str, Contestant]]]:
+    """With `seconds`, the drive is made ahead, so that making it disturbs no measurement."""
+    merged = scenario.merged
+    names = [*SIX_RADARS, *(f"radar_{number}" for number in range(6, scenario.radars))]
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
+        commands, drives = {}, []
+        for name in ["ours", "RadarTracks"] if scenario.rival == "RadarTracks" else ["ours"]:
+            file = Path(folder, f"{name}.yaml")
+            commands[name] = write_vehicle(file, names, merged, tracks=name != "ours")
+            how = {"scene": "town", "seed": seed, "rate": RATE, "objects": scenario.objects}
+            drives.append(Drive.of(load_vehicle(file), **how))
+        if upstream and scenario.rival == "upstream":
+            commands["upstream"] = [
+                *shlex.split(upstream),
+                "chain" if merged else "adapters",
+                *names,
+            ]
+
+        roles = {topic: role for drive in drives for topic, role in drive.roles.items()}
+        merging = heapq.merge(*(drive.messages(seconds or float("inf")) for drive in drives))
+        messages = (message for message, _ in itertools.groupby(merging))  # Odometry once.
+        messages = iter(list(messages)) if seconds else messages
+        contestants = {
+            name: stack.enter_context(Contestant(command, outputs(f"/{name}", names, merged)))
+            for name, command in commands.items()
         }
-        for who, middle in medians.items():
-            cpu = [run["cpu"] for run in runs[who]]
-            missing = sum(run["lost"] for run in runs[who])
-            lost += missing
-            rows.append(
-                [
-                    name,
-                    who,
-                    f"{middle['cpu']:.0f}",
-                    f"{min(cpu):.0f}-{max(cpu):.0f}",
-                    f"{medians['upstream']['cpu'] / middle['cpu']:.2f}" if options.upstream else "",
-                    *(f"{middle[key]:.0f}" for key in ("median", "p99", "pss")),
-                    *(f"{median(run[key] for run in runs[who]):.2f}" for key in ("ready", "exit")),
-                    f"{missing}/{sum(run['frames'] for run in runs[who])}",
-                ]
+        load = stack.enter_context(Load(roles, messages, contestants, stamp_on_sending=not merged))
+        load.measure(WARM_UP)
+        for name, contestant in contestants.items():
+            if not all(contestant.ages.values()):
+                sys.exit(f"{contestant.log()}\nNo output from {name}")
+        yield load, contestants
+
+
+def spread(values: list[float], digits: int) -> str:
+    return f"{min(values):.{digits}f}-{max(values):.{digits}f}"
+
+
+def compare(options: argparse.Namespace) -> None:
+    rows = [("scenario", "node", "CPU us/frame", "/ ours", "age ms", "99%", "least Hz", "PSS MB")]
+    for title in options.scenarios:
+        runs = defaultdict(lambda: defaultdict(list))
+        for seed in range(options.rounds):
+            print(f"{title}: round {seed + 1} of {options.rounds}", file=sys.stderr)
+            length = WARM_UP + options.seconds + 1
+            with running(SCENARIOS[title], options.upstream, seed, length) as (load, _):
+                results = load.measure(options.seconds)
+            for name, result in results.items():
+                for key, value in (
+                    result | {"ratio": result["cpu"] / results["ours"]["cpu"]}
+                ).items():
+                    runs[name][key].append(value)
+        rows += [
+            (
+                title,
+                name,
+                spread(run["cpu"], 0),
+                spread(run["ratio"], 2),
+                *(f"{median(run[key]):.2f}" for key in ("median", "p99")),
+                f"{min(run['rate']):.1f}",
+                f"{max(run['pss']):.0f}",
             )
+            for name, run in runs.items()
+        ]
     print(columns(rows))
-    return lost
 
 
-def soak(minutes: int, folder: str) -> int:
-    lost = 0
-    with Load(SOAK, SOAK.frames(), commands(SOAK, folder, None)["ours"]) as load:
+def soak(minutes: int) -> None:
+    with running(Scenario(merged=True, objects=100), None, 0, None) as (load, contestants):
         for minute in range(1, minutes + 1):
-            result = load.measure(60)
-            lost += result["lost"]
-            line = "{lost} of {frames} frames lost, {cpu:.0f} us/frame, PSS {pss:.1f} MB"
-            print(f"minute {minute}:", line.format(**result), flush=True)
-    return lost
+            line = "{rate:.2f} Hz, {cpu:.0f} us/frame, PSS {pss:.1f} MB"
+            print(f"minute {minute}:", line.format(**load.measure(60)["ours"]), flush=True)
+        print(f"The node's log:\n{contestants['ours'].log()}")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--upstream",
-        metavar="COMMAND",
-        help="one process with upstream's node for each radar name that is appended to the command",
-    )
+    parser.add_argument("--upstream", metavar="COMMAND", help="see docs/performance.md")
     parser.add_argument("--scenarios", nargs="+", choices=SCENARIOS, default=list(SCENARIOS))
-    parser.add_argument("--rounds", type=int, default=4)
-    parser.add_argument("--seconds", type=float, default=6, help="of each measurement")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--seconds", type=float, default=10, help="of each measurement")
     parser.add_argument("--soak", type=int, metavar="MINUTES", help="run only the soak test")
     options = parser.parse_args()
     isolate()
     rclpy.init(args=[])
-    with tempfile.TemporaryDirectory() as folder:
-        lost = soak(options.soak, folder) if options.soak else compare(options, folder)
-    sys.exit(f"{lost} frames did not arrive on both outputs" if lost else None)
+    if options.soak:
+        soak(options.soak)
+    else:
+        compare(options)
 
 
 if __name__ == "__main__":
