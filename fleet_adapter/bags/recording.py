@@ -40,9 +40,6 @@ class Recording:
             raise BagError(f"{path} is not a bag: it has no .mcap or .db3 file")
         self._refuse_copies()
 
-    def measure(self) -> None:
-        """Do nothing: `start` and `end` are known from construction."""
-
     def topics(self, message_type: str) -> list[str]:
         return sorted(channel.topic for channel in self.counts if channel.type == message_type)
 

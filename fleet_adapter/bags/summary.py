@@ -26,7 +26,7 @@ class Summary:
                 self._tracebacks += report.news
 
     def table(self) -> str:
-        manager, recording = self._replay.manager, self._replay.recording
+        manager = self._replay.manager
         rows: list[list[object]] = [["radar", "in", "out", "dropped", "diagnostics"]]
         for name, pipeline in manager.pipelines.items():
             counters = pipeline.counters
@@ -38,14 +38,9 @@ class Summary:
             doubles = f"{merger.counters.all_doubles} doubles"
             rows += self._rows("merged", "", merger.counters.published.count, doubles)
 
-        # An ARS548 has both types, in one namespace.
-        read = {pipeline.settings.topics.objects for pipeline in manager.pipelines.values()}
-        folders = {topic.rpartition("/")[0] for topic in read}
-        unread = [topic for topic in recording.topics(RADAR_OBJECTS) if topic not in read]
-        unread += [t for t in recording.topics(RADAR_TRACKS) if t.rpartition("/")[0] not in folders]
         notes = [
             *(f"{finding} ({event.count} in all)" for event, finding in manager.ego.faults()),
-            *(f"No radar reads {topic}" for topic in unread),
+            *(f"No radar reads {topic}" for topic in unread_topics(self._replay)),
             *self._tracebacks,
         ]
         return "\n".join([columns(rows), *map(printable, notes)])
@@ -57,3 +52,13 @@ class Summary:
         ] or ["OK"]
         rows: list[list[object]] = [["", "", "", "", cause] for cause in others]
         return [[name, *counts, first], *rows]
+
+
+def unread_topics(replay: Replay) -> list[str]:
+    manager, recording = replay.manager, replay.recording
+    # An ARS548 has both types, in one namespace.
+    read = {pipeline.settings.topics.objects for pipeline in manager.pipelines.values()}
+    folders = {topic.rpartition("/")[0] for topic in read}
+    unread = [topic for topic in recording.topics(RADAR_OBJECTS) if topic not in read]
+    unread += [t for t in recording.topics(RADAR_TRACKS) if t.rpartition("/")[0] not in folders]
+    return unread

@@ -1,5 +1,7 @@
 """The tree of static transforms."""
 
+from collections.abc import Collection
+
 from fleet_adapter.ego.transform import IDENTITY, Transform
 from fleet_adapter.wire.cdr import DecodeError, decode
 from fleet_adapter.wire.messages import TF_MESSAGE
@@ -15,6 +17,11 @@ class Mounts:
         self._parents: dict[str, tuple[str, Transform]] = {}
         self._with_children: set[str] = set()
         self._found: dict[tuple[str, str], Transform | None] = {}
+
+    @property
+    def frames(self) -> Collection[str]:
+        """Those that have a parent."""
+        return self._parents.keys()
 
     def add(self, data: bytes) -> list[str]:
         """Take the sound transforms of a TFMessage, and say what is wrong with each other one."""

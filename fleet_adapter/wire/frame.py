@@ -40,6 +40,14 @@ def without_stamp(data: bytes) -> bytes:
     return data[:ORIGIN] + data[_AFTER_STAMP:]
 
 
+def stamp_of(data: bytes) -> int:
+    """Read only the stamp, in ns, of a message that starts with a header."""
+    if len(data) < _AFTER_STAMP:
+        raise DecodeError("the message is cut short")
+    sec, nanosec = struct.unpack_from(byte_order(data) + "iI", data, ORIGIN)
+    return int(sec * 10**9 + nanosec)
+
+
 class Frame(NamedTuple):
     """A message whose counts and length have been checked."""
 
