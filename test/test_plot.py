@@ -1,17 +1,26 @@
 import math
+import resource
 from itertools import takewhile
 
 import numpy as np
 import pytest
-from helpers import SYNTHETIC, cli
+from helpers import ROOT, SYNTHETIC, cli
 
-pytest.importorskip("rosbags", reason="plots need the pip extra `plot`")
+pytest.importorskip("mcap", reason="plots need the pip extra `plot`")
 pytest.importorskip("matplotlib", reason="plots need the pip extra `plot`")
 from fleet_adapter.analysis.plot import draw, plot
 from fleet_adapter.analysis.snapshot import Box, View, snapshot
 from fleet_adapter.bags import BagError
-from fleet_adapter.simulation.drive import Drive
+from fleet_adapter.bags.recording import Recording
+from fleet_adapter.bags.writer import new_bag
+from fleet_adapter.inputs.track_ids import radar_id
+from fleet_adapter.simulation.drive import START, Drive
 from fleet_adapter.simulation.objects import Objects
+from fleet_adapter.wire.cdr import decode, encode
+
+
+def views_at(bag, seconds):
+    return snapshot(Recording(bag), START + round(seconds * 1e9))
 
 
 @pytest.fixture(scope="module")
@@ -28,11 +37,11 @@ def test_command_writes_a_picture(converted, tmp_path):
 
 
 def test_boxes_are_the_scene_at_the_chosen_time(converted):
-    drive, (_, views) = Drive(), snapshot(converted, 1.5)
+    drive, views = Drive(), views_at(converted, 1.5)
     frames = takewhile(lambda frame: frame.measured < drive.after(1.7), drive.frames())
     near = [frame.objects for frame in frames if frame.measured > drive.after(1.3)]
     scene = Objects(*map(np.concatenate, zip(*near, strict=True)))
-    boxes = [box for view in views.values() for box in view.boxes]
+    boxes = [box for view in views.values() if not view.merged for box in view.boxes]
     assert len(views) == 7
     assert any(box.velocity.real < -5 for box in boxes)  # Oncoming, so its twist is positive.
     for box in boxes:
@@ -46,7 +55,7 @@ def test_boxes_are_the_scene_at_the_chosen_time(converted):
 def test_forward_is_up_and_each_frame_has_a_panel():
     box = Box(position=20 + 5j, heading=1j, size=4 + 2j, velocity=0, label="CAR")
     views = {"a": View("one", [box], 0), "b": View("one", [box], 0), "c": View("two", [], 0)}
-    first, second = draw(views, "title", math.inf).axes
+    first, second = draw(views, ["title"], math.inf).axes
     assert (first.get_title(), second.get_title()) == ("one", "two")
     assert first.xaxis_inverted()
     assert first.get_aspect() == 1
@@ -67,10 +76,78 @@ def test_empty_and_non_finite_frames_can_be_drawn(tmp_path):
 
 def test_mistakes_are_named(converted, tmp_path):
     for bag, name, seconds, reach, cause in (
-        (converted, "a.png", 60, 50, "is outside"),
+        (converted, "a.png", "60", 50, "is outside"),
         (converted, "a.png", None, -1, "--range must be"),
         (converted, "out.mcap", None, 50, "must end in"),
         (converted.parent / "drive", "a.png", None, 50, "run `fleet-adapter convert`"),
     ):
         with pytest.raises(BagError, match=cause):
             plot(bag, tmp_path / name, seconds, reach)
+
+
+def test_merged_objects_are_outlines_over_the_radars_own(converted):
+    views = views_at(converted, 1.5)
+    assert [name for name, view in views.items() if view.merged] == ["merged"]
+    (axes,) = draw(views, [], math.inf).axes
+    boxes = [patch for patch in axes.patches if type(patch).__name__ == "Polygon"]
+    outlines = [box for box in boxes if box.get_facecolor()[3] == 0]
+    assert len(outlines) == len(views["merged"].boxes) < len(boxes) - len(outlines)
+    assert min(box.zorder for box in outlines) > max(b.zorder for b in {*boxes} - {*outlines})
+
+
+def test_merged_topic_is_found_under_any_name(converted, tmp_path):
+    recording = Recording(converted)
+    tracks = [channel for channel in recording.counts if "Tracked" in channel.type]
+    names = {channel.topic: channel.topic for channel in tracks}
+    names["/sensing/radar/tracked_objects"] = "/perception/all/objects"
+    with new_bag(tmp_path / "b", "mcap", dict.fromkeys(names.values(), "tracks")) as write:
+        for channel, time, data in recording.read(tracks):
+            write(names[channel.topic], time, data)
+    assert views_at(tmp_path / "b", 1.5)["merged"].boxes == views_at(converted, 1.5)["merged"].boxes
+
+
+def test_ids_and_the_clock_time_are_shown(converted, tmp_path, monkeypatch):
+    monkeypatch.setenv("TZ", "JST-9")
+    assert not cli("plot", converted, "-o", tmp_path / "a.svg", "--ids", "--time=7:13:21").stderr
+    text, box = (tmp_path / "a.svg").read_text(), views_at(converted, 1)["front_center"].boxes[0]
+    assert "2023-11-15 07:13:21.0 JST (UTC+09:00)" in text
+    assert f"{box.label.lower()} {radar_id(box.uuid)} " in text
+
+
+def test_radar_in_its_own_frame_joins_the_panel_where_tf_allows(converted, tmp_path):
+    recording, before = Recording(converted), views_at(converted, 1.5)
+    frames = {"front_left": "front_left/radar_link", "rear_left": "nowhere"}
+    wanted = [c for c in recording.counts if "Tracked" in c.type or c.topic == "/tf_static"]
+    roles = {c.topic: "tracks" for c in wanted} | {"/tf_static": "tf_static"}
+    with new_bag(tmp_path / "b", "mcap", roles) as write:
+        for (topic, kind), time, data in recording.read(wanted):
+            if (frame := frames.get(topic.split("/")[-2])) and abs(time - START - 1.5e9) < 3e8:
+                message = decode(kind, data, 5000)
+                message["header"]["frame_id"] = frame
+                data = encode(kind, message)
+            write(topic, time, data)
+    views, turn = views_at(tmp_path / "b", 1.5), np.exp(1j * math.radians(70))
+    assert [name for name, view in views.items() if view.frame_id != "base_link"] == ["rear_left"]
+    for box, own in zip(views["front_left"].boxes, before["front_left"].boxes, strict=True):
+        assert box.position == pytest.approx(5.37 + 1.08j + turn * own.position)
+        assert box.velocity == pytest.approx(turn * own.velocity)
+
+
+def test_radar_tracks_radars_are_drawn(tmp_path):
+    config = f"--config={ROOT}/config/ars408_and_srr520.yaml"
+    assert cli("simulate", "drive", "--seconds=2", config, cwd=tmp_path).returncode == 0
+    assert cli("convert", "drive", "out", config, cwd=tmp_path).returncode == 0
+    views = views_at(tmp_path / "out", 1.5)
+    assert sum(bool(view.boxes) and not view.merged for view in views.values()) == 5
+    assert {view.frame_id for view in views.values()} == {"base_link"}
+
+
+def test_full_disk_leaves_the_old_picture(converted, tmp_path):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+
+    (picture := tmp_path / "a.png").write_text("old")
+    done = cli("plot", converted, "-o", picture, preexec_fn=limit)
+    assert done.returncode == 1
+    assert "a.png was not written" in done.stderr
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]

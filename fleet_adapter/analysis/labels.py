@@ -2,6 +2,7 @@
 
 import math
 from itertools import product
+from typing import Any
 
 from matplotlib.axes import Axes
 
@@ -18,21 +19,21 @@ class Labels:
         self._axes = axes
         self._cell = text_height
         self._covered: set[tuple[int, int]] = set()
-        self._boxes: list[tuple[str, float, float, float, float]] = []
+        self._boxes: list[tuple[str, Any, float, float, float, float]] = []
 
-    def add(self, text: str, outline: list[tuple[float, float]]) -> None:
+    def add(self, text: str, outline: list[tuple[float, float]], colour: Any = "0.2") -> None:
         across, up = zip(*outline, strict=True)
         width, height = max(across) - min(across), max(up) - min(up)
         place = min(across) + width / 2, min(up) + height / 2
         self._covered |= self._cells(*place, width, height)
-        self._boxes.append((text, *place, width, height))
+        self._boxes.append((text, colour, *place, width, height))
 
     def draw(self) -> None:
-        done: dict[tuple[int, int], str] = {}
-        for text, across, up, width, height in self._boxes:
-            if any(done.get(cell) == text for cell in self._cells(across, up, 0, 0)):
+        done: dict[tuple[int, int], object] = {}
+        for text, colour, across, up, width, height in self._boxes:
+            if any(done.get(cell) == (text, colour) for cell in self._cells(across, up, 0, 0)):
                 continue  # Two radars see this object, and one label is enough.
-            done |= dict.fromkeys(self._cells(across, up, self._cell, self._cell), text)
+            done |= dict.fromkeys(self._cells(across, up, self._cell, self._cell), (text, colour))
             own = self._cells(across, up, width, height)
             size = len(text) * _LETTER_WIDTH * self._cell, 0.8 * self._cell
             aside, above = (width + size[0] + self._cell) / 2, height / 2 + self._cell
@@ -46,7 +47,7 @@ class Labels:
             place = min(needs, key=lambda at: len(needs[at] & self._covered))
             self._covered |= needs[place]
             self._axes.text(
-                *place, text, size=POINTS, color="0.2", ha="center", va="center", clip_on=True
+                *place, text, size=POINTS, color=colour, ha="center", va="center", clip_on=True
             )
 
     def _cells(self, across: float, up: float, width: float, height: float) -> set[tuple[int, int]]:

@@ -3,14 +3,31 @@
 Every file is imported at each start, so heavy libraries are imported inside `run`.
 """
 
-from argparse import ArgumentParser
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
 
-from fleet_adapter.config import NodeName
+from fleet_adapter.config import NodeName, Vehicle, load_vehicle
+
+TIME_HELP = "seconds from the start, epoch seconds, or a clock time such as 12:03:41"
 
 
 def add_node_options(parser: ArgumentParser) -> None:
     parser.add_argument("--namespace", default="", help="the node's namespace")
     parser.add_argument("--name", default=NodeName().name, help="the node's name")
+
+
+def add_recording(parser: ArgumentParser) -> None:
+    parser.add_argument("bag", type=Path, help="a recording of the radars' drivers")
+    parser.add_argument(
+        "--config", metavar="VEHICLE.yaml", help="the vehicle (default: what `init` finds)"
+    )
+    add_node_options(parser)
+
+
+def chosen_vehicle(options: Namespace) -> Vehicle | None:
+    if options.config is None:
+        return None
+    return load_vehicle(options.config, NodeName(options.name, options.namespace))
 
 
 def add_storage_option(parser: ArgumentParser) -> None:

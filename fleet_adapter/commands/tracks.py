@@ -1,0 +1,42 @@
+"""List the tracks at a place and a time of a recording, and which radars saw the same object."""
+
+import cmath
+import re
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+
+from fleet_adapter.commands import TIME_HELP, add_recording, chosen_vehicle
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser._negative_number_matcher = re.compile(r"-\.?\d")  # Else -30,0 counts as an option.
+    add_recording(parser)
+    parser.add_argument("--time", required=True, help=TIME_HELP)
+    parser.add_argument(
+        "--near",
+        type=_place,
+        metavar="X,Y",
+        help="metres ahead and to the left (default: anywhere)",
+    )
+    parser.add_argument(
+        "--radius", type=float, default=5.0, help="metres around --near (default: %(default)s)"
+    )
+    parser.add_argument(
+        "--window", type=float, default=1.0, help="seconds around --time (default: %(default)s)"
+    )
+
+
+def run(options: Namespace) -> None:
+    from fleet_adapter.analysis.tracks import list_tracks
+
+    where = options.near, options.radius, options.window
+    print(list_tracks(options.bag, chosen_vehicle(options), options.time, *where))
+
+
+def _place(text: str) -> complex:
+    try:
+        x, y = map(float, text.strip("() ").replace("\N{MINUS SIGN}", "-").split(","))
+        if cmath.isfinite(place := complex(x, y)):
+            return place
+    except ValueError:
+        pass
+    raise ArgumentTypeError("expected two numbers and a comma, as in 30,-1.5")
