@@ -12,6 +12,7 @@ from fleet_adapter.merging import Merger
 from fleet_adapter.merging.schedule import Schedule
 from fleet_adapter.pipeline import Pipeline
 from fleet_adapter.ports import Clock, Input, Publishers
+from fleet_adapter.workspace import Workspace
 
 
 class Manager:
@@ -23,8 +24,11 @@ class Manager:
     def __init__(self, vehicle: Vehicle, publishers: Publishers, now: float) -> None:
         self.vehicle = vehicle
         self.clock, self.ego, self._stalls = Clock(), Ego.of(vehicle), Stalls()
+        space = Workspace()
         self.pipelines = {
-            radar.name: Pipeline(radar, self.ego, self.clock, self._stalls, bool(vehicle.merge))
+            radar.name: Pipeline(
+                radar, self.ego, self.clock, self._stalls, space, bool(vehicle.merge)
+            )
             for radar in vehicle.radars
             if radar.settings.enabled
         }
@@ -35,7 +39,7 @@ class Manager:
         self.merger = None
         if vehicle.merge:
             feeds = [radar.feed for radar in radars if radar.feed]
-            self.merger = Merger(vehicle.merge, feeds, self.ego, self.clock, now)
+            self.merger = Merger(vehicle.merge, feeds, self.ego, self.clock, space, now)
             self.outputs += self.merger.outputs
             self._schedule = Schedule(vehicle.merge.rate, self.clock, now)
             self._merged_reporter = MergedReporter(self.merger, self.ego, self._stalls, now)

@@ -39,12 +39,15 @@ class Objects(NamedTuple):
     @classmethod
     def joined(cls, parts: Sequence["Objects"]) -> "Objects":
         rows = max(len(part.values) for part in parts)
-        values = [
-            own if len(own) == rows else np.vstack((own, np.zeros((rows - len(own), len(uuids)))))
-            for own, uuids in parts
-        ]
-        uuids = bytearray().join([part.uuids.tobytes() for part in parts])
-        return cls(np.concatenate(values, axis=1), np.frombuffer(uuids, UUID))
+        uuids = np.frombuffer(b"".join([part.uuids.tobytes() for part in parts]), UUID)
+        values, start = np.empty((rows, len(uuids))), 0
+        for own, _ in parts:
+            height, width = own.shape
+            values[:height, start : start + width] = own
+            if height < rows:
+                values[height:, start : start + width] = 0.0
+            start += width
+        return cls(values, uuids)
 
     def select(self, indices: Array) -> "Objects":
         return Objects(self.values.take(indices, axis=1), self.uuids.take(indices))
@@ -77,7 +80,8 @@ class Reading(NamedTuple):
 
 def turn(values: Array, angle: Array, first: int = POSITION) -> None:
     """Rotate the vectors from `first` to the acceleration, and their covariances, in place."""
-    cos, sin = np.cos(angle), np.sin(angle)
+    rows = SIZE - first  # Repeating once costs less than broadcasting in every step.
+    cos, sin = np.cos(angle)[np.newaxis].repeat(rows, 0), np.sin(angle)[np.newaxis].repeat(rows, 0)
     x, y = values[X + first : X + SIZE], values[Y + first : Y + SIZE]
     x[...], y[...] = cos * x - sin * y, sin * x + cos * y
 

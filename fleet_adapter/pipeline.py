@@ -5,7 +5,7 @@ import warnings
 from time import perf_counter
 
 from fleet_adapter.config import DEFAULTED, Radar, Settings
-from fleet_adapter.conversion import Messages
+from fleet_adapter.conversion import convert
 from fleet_adapter.ego import Ego, Unknown
 from fleet_adapter.health.counters import Counters
 from fleet_adapter.health.stalls import Stalls
@@ -18,12 +18,15 @@ from fleet_adapter.merging import Feed
 from fleet_adapter.objects import Reading
 from fleet_adapter.ports import Clock, Input, Output
 from fleet_adapter.wire.cdr import DecodeError
+from fleet_adapter.workspace import Workspace
 
 
 class Pipeline:
     """Reads, converts and checks one radar's frames. Bad input is counted and never raises."""
 
-    def __init__(self, radar: Radar, ego: Ego, clock: Clock, stalls: Stalls, merged: bool) -> None:
+    def __init__(
+        self, radar: Radar, ego: Ego, clock: Clock, stalls: Stalls, space: Workspace, merged: bool
+    ) -> None:
         # NaN and infinity pass through and are counted. np.errstate would cost 15 µs a frame.
         warnings.filterwarnings("ignore", category=RuntimeWarning, module=r"fleet_adapter\.")
         self.name = radar.name
@@ -31,7 +34,7 @@ class Pipeline:
         self.timing = Timing(clock, stalls)
         self.feed = Feed(radar.name) if merged else None
         self.latest: Reading | None = None
-        self._ego, self._clock = ego, clock
+        self._ego, self._clock, self._space = ego, clock, space
         self._reader: RadarObjectsReader | RadarTracksReader | None = None
 
         topics, tracks = radar.settings.topics, radar.settings.input == "radar_tracks"
@@ -70,9 +73,9 @@ class Pipeline:
         """Use these settings from the next frame on."""
         self.settings = settings
         if self.latch is None:
-            self._reader = RadarTracksReader(settings, self._ego)
+            self._reader = RadarTracksReader(settings, self._ego, self._space)
         elif latched := self.latch.latched:
-            self._reader = RadarObjectsReader(settings, latched.fields)
+            self._reader = RadarObjectsReader(settings, latched.fields, self._space)
         if self.feed:
             self.feed.default_size = [getattr(settings, f"default_size_{axis}") for axis in "xyz"]
 
@@ -114,11 +117,11 @@ class Pipeline:
     def _pass_on(self, reading: Reading, now: float) -> None:
         counters, (detections, tracks), sent = self.counters, self.outputs, True
         if detections.wanted or tracks.wanted:
-            messages = Messages(reading)
+            as_detections, as_tracks = convert(reading, self._space)
             if detections.wanted:
-                sent = counters.send(detections.send, messages.detections(), now)
+                sent = counters.send(detections.send, as_detections, now)
             if tracks.wanted:
-                sent = counters.send(tracks.send, messages.tracks(), now) and sent
+                sent = counters.send(tracks.send, as_tracks, now) and sent
         if sent:
             if not counters.converted.count:
                 counters.first_converted = now

@@ -20,6 +20,7 @@ from fleet_adapter.objects import POSITION, VELOCITY
 from fleet_adapter.wire.cdr import DecodeError
 from fleet_adapter.wire.messages import ODOMETRY, RADAR_TRACKS, TF_MESSAGE
 from fleet_adapter.wire.table import Array
+from fleet_adapter.workspace import Workspace
 
 _STEP = 5 * 10**8  # ns between the frames that are compared.
 _SLOWEST = 2.0  # m/s. Below it, the predictions are as close as a radar's noise.
@@ -45,7 +46,8 @@ class _Sample(NamedTuple):
 class _Witness:
     def __init__(self, ego: Ego) -> None:
         self._ego = ego
-        self._reader = RadarTracksReader(Settings(velocities="absolute"), ego)  # Adds nothing.
+        # As absolute, a velocity gets nothing added.
+        self._reader = RadarTracksReader(Settings(velocities="absolute"), ego, Workspace())
         self._before: _Sample | None = None
         self._due = self._steps = 0
         self._votes = Counter(relative=0, absolute=0)

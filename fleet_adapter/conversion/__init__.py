@@ -1,5 +1,5 @@
 """Objects to the two output messages: the tuned path."""
 
-from fleet_adapter.conversion.messages import Messages
+from fleet_adapter.conversion.converter import convert
 
-__all__ = ["Messages"]
+__all__ = ["convert"]

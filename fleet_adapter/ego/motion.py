@@ -87,6 +87,10 @@ class Motion:
         if not has_after:
             return twists[after - 1]
         late = (stamp - stamps[after - 1]) / (stamps[after] - stamps[after - 1])
+        (x, y, z, turn), (x2, y2, z2, turn2) = twists[after - 1 : after + 1]
         return Twist(
-            *[a + late * (b - a) for a, b in zip(*twists[after - 1 : after + 1], strict=True)]
+            x + late * (x2 - x),
+            y + late * (y2 - y),
+            z + late * (z2 - z),
+            turn + late * (turn2 - turn),
         )

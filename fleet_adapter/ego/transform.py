@@ -19,6 +19,7 @@ class Transform:
     def __init__(self, rotation: Array, translation: Array) -> None:
         self.rotation = rotation
         self.translation = translation
+        self.position = complex(translation[0], translation[1])
         self._shifts = bool(translation.any())
         self._turns = not np.array_equal(rotation, np.eye(3))
         # Only xx, yy and xy are known, so their map is that of the rotation's part in the plane.
@@ -38,10 +39,6 @@ class Transform:
         x, y, z, w = (entry / length for entry in quaternion)
         cross = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
         return cls(np.eye(3) + 2 * cross @ (w * np.eye(3) + cross), np.array(shift))
-
-    @property
-    def position(self) -> complex:
-        return complex(self.translation[0], self.translation[1])
 
     @property
     def yaw(self) -> float:

@@ -1,6 +1,5 @@
 """Check a frame's values and ids. This only reports."""
 
-import sys
 from collections import Counter
 from functools import cache
 
@@ -15,28 +14,28 @@ _LARGEST_SIZE = 100.0  # m
 _SIZES = {row.X + row.SIZE: "length", row.Y + row.SIZE: "width", row.Z + row.SIZE: "height"}
 
 
+_ONE = np.array(1.0).view("u8")  # As such integers, negative numbers and NaN are greater.
+_PER_LARGEST_SIZE = np.array(1 / _LARGEST_SIZE)
+
+
 @cache
-def _ranges(rows: int) -> tuple[Array, Array]:
-    low, high = np.full((rows, 1), -sys.float_info.max), np.full((rows, 1), sys.float_info.max)
-    for which, limit in (list(_SIZES), _LARGEST_SIZE), (row.EXISTENCE, 1), (row.PROBABILITIES, 1):
-        low[which], high[which] = 0, limit
-    return low, high
+def _bounded_rows(rows: int) -> Array:
+    return np.array([*_SIZES, row.EXISTENCE, *range(rows)[row.PROBABILITIES]])
 
 
 def check_objects(values: Array, keys: list[bytes], counters: Counters, now: float) -> bool:
-    """Count what is wrong with a frame, and say whether it is sound."""
-    low, high = _ranges(len(values))
-    inside = values >= low
-    inside &= values <= high
-    if not (sound := 0 not in inside.tobytes()):
-        finite = np.isfinite(values)
-        if not finite.all():
-            counters.non_finite.record(now)
-        if len(outside := np.argwhere(finite & ~inside)):
-            at, index = outside[0]
+    """Count what is wrong with a frame, and say whether it is finite and its ids differ."""
+    if not (sound := 0 not in np.isfinite(values).tobytes()):
+        counters.non_finite.record(now)
+    rows = _bounded_rows(len(values))
+    shares = values.take(rows, 0)
+    shares[: len(_SIZES)] *= _PER_LARGEST_SIZE
+    if 1 in (shares.view("u8") > _ONE).tobytes():
+        for place, index in np.argwhere(np.isfinite(shares) & ((shares < 0) | (shares > 1)))[:1]:
+            at = rows[place]
             what = _SIZES.get(at, f"{'existence' if at == row.EXISTENCE else 'class'} probability")
-            limits = f"not 0 to {high[at, 0]:g}"
-            counters.out_of_range.record(now, f"{what} {values[at, index]:.4g}, {limits}")
+            limit = _LARGEST_SIZE if at in _SIZES else 1
+            counters.out_of_range.record(now, f"{what} {values[at, index]:.4g}, not 0 to {limit:g}")
     if len(set(keys)) < len(keys):
         [(uuid, times)] = Counter(keys).most_common(1)
         counters.duplicate_ids.record(now, f"{times} objects have the id {radar_id(uuid)}")

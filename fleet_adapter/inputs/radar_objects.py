@@ -1,8 +1,5 @@
 """Read RadarObjects, as the radar's RadarInfo and its settings say."""
 
-from functools import cache
-from typing import NamedTuple
-
 import numpy as np
 
 from fleet_adapter import objects as row
@@ -12,41 +9,44 @@ from fleet_adapter.inputs.track_ids import salt
 from fleet_adapter.objects import UUID, Objects, Reading
 from fleet_adapter.wire.frame import unpack_frame
 from fleet_adapter.wire.messages import MOVEMENT_STATIC, ORIENTATION_AVAILABLE, RADAR_OBJECT
-from fleet_adapter.wire.table import Block, Layout
+from fleet_adapter.wire.table import Array, Layout
+from fleet_adapter.workspace import Workspace
 
 _DEVIATIONS = {"orientation_std": row.YAW_VARIANCE, "orientation_rate_std": row.YAW_RATE_VARIANCE}
-_ID_IN_UUID = Block((), np.dtype("<u4"), 0, (UUID.itemsize,))
+_STATIC = np.array(float(MOVEMENT_STATIC))
 
 
-class _Blocks(NamedTuple):
-    id: Block
-    movement: Block
-    deviations: Block
-    yaw_to_existence: Block
-    class_count: Block
-    labels: Block
-    probabilities: Block
-
-
-@cache
-def _blocks(layout: Layout, order: str) -> _Blocks:
-    classes = [f"classifications.{index}" for index in range(layout.classes)]
-    names = (
-        "object_id",
-        "movement_status",
-        list(_DEVIATIONS),
-        ["orientation", "orientation_rate", "existence_probability"],
-        "classifications.count",
-        [f"{entry}.label" for entry in classes],
-        [f"{entry}.probability" for entry in classes],
-    )
-    return _Blocks(*(layout.block(name, order) for name in names))
+class _Stage(fields.Stage):
+    def __init__(self, capacity: int, layout: Layout, order: str) -> None:
+        super().__init__(capacity, layout, order, layout.classes)
+        values, field = self.values, self.field
+        classes = [f"classifications.{index}" for index in range(layout.classes)]
+        self.uuid_bytes = bytearray(capacity * UUID.itemsize)
+        self.uuids = np.frombuffer(self.uuid_bytes, UUID)
+        self.label_bytes = bytearray(capacity * layout.classes)
+        self.labels: Array = np.ndarray((layout.classes, capacity), "u1", self.label_bytes)
+        self.copies += [
+            (self.uuids.view("<u4")[::4], field("object_id")),
+            (values[row.STATIONARY], field("movement_status")),
+            (values[row.YAW_VARIANCE : row.YAW], field(list(_DEVIATIONS))),
+            (
+                values[row.YAW : row.EXISTENCE + 1],
+                field(["orientation", "orientation_rate", "existence_probability"]),
+            ),
+            (values[row.CLASS_COUNT], field("classifications.count")),
+            (self.labels, field([f"{entry}.label" for entry in classes])),
+            (values[row.PROBABILITIES], field([f"{entry}.probability" for entry in classes])),
+        ]
+        values[row.TRACK_HEADING] = values[row.DETECTION_HEADING] = ORIENTATION_AVAILABLE
+        self.variances = values[row.YAW_VARIANCE : row.YAW]
+        self.stationary, self.remapped = values[row.STATIONARY], values[row.LABELS]
 
 
 class RadarObjectsReader:
-    def __init__(self, settings: Settings, declared: frozenset[str]) -> None:
+    def __init__(self, settings: Settings, declared: frozenset[str], space: Workspace) -> None:
+        self._space = space
         self._labels = fields.label_table(settings.classification_remap)
-        self._salted = bytearray(salt(settings.topics.objects))
+        self._salt = salt(settings.topics.objects)
         self._constants = [
             *(
                 (fields.row_of(name), value)
@@ -54,36 +54,24 @@ class RadarObjectsReader:
                 if name not in declared
             ),
             *((at, 0.0) for name, at in _DEVIATIONS.items() if name not in declared),
-            (row.TRACK_HEADING, ORIENTATION_AVAILABLE),
-            (row.DETECTION_HEADING, ORIENTATION_AVAILABLE),
             (row.SIZE_MEASURED, float(declared >= {"size_x", "size_y"})),
         ]
 
     def read(self, data: bytes) -> tuple[Reading, int]:
         """Return the frame and the number of its impossible covariances, or raise DecodeError."""
-        frame = unpack_frame(data, RADAR_OBJECT)
-        stamp, frame_id, order, count, layout, rows = frame
+        stamp, frame_id, order, count, layout, _ = frame = unpack_frame(data, RADAR_OBJECT)
         if not count:
             return Reading(stamp, frame_id, Objects.none()), 0
-        values = fields.read_vectors(frame, layout.classes)
-        of = _blocks(layout, order)
+        stage = self._space.stage(_Stage, count, layout, order)
+        stage.uuid_bytes[:] = self._salt * len(stage.uuids)
+        stage.load(frame)
+        stage.variances *= stage.variances  # They came as standard deviations.
+        stage.stationary[...] = stage.stationary == _STATIC
+        stage.label_bytes[:] = stage.label_bytes.translate(self._labels)
+        stage.remapped[...] = stage.labels
 
-        values[row.YAW : row.EXISTENCE + 1] = of.yaw_to_existence.view(rows, count)
-        variances = values[row.YAW_VARIANCE : row.YAW]
-        variances[...] = of.deviations.view(rows, count)
-        variances *= variances
-        values[row.STATIONARY] = of.movement.view(rows, count) == MOVEMENT_STATIC
+        values = stage.values[:, :count].copy()
         for at, constant in self._constants:
             values[at] = constant
-
-        values[row.CLASS_COUNT] = of.class_count.view(rows, count)
-        labels = of.labels.view(rows, count)
-        values[row.LABELS] = np.ndarray(
-            labels.shape, "u1", labels.tobytes().translate(self._labels)
-        )
-        values[row.PROBABILITIES] = of.probabilities.view(rows, count)
-
-        uuids = self._salted * count
-        _ID_IN_UUID.view(uuids, count)[...] = of.id.view(rows, count)
-        objects = Objects(values, np.ndarray(count, UUID, uuids))
+        objects = Objects(values, stage.uuids[:count].copy())
         return Reading(stamp, frame_id, objects), fields.clean_covariances(values)

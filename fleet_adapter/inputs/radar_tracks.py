@@ -1,7 +1,5 @@
 """Read RadarTracks into the vehicle's frame, with velocities over ground."""
 
-from functools import cache
-
 import numpy as np
 
 from fleet_adapter import objects as row
@@ -12,7 +10,8 @@ from fleet_adapter.inputs.track_ids import salt
 from fleet_adapter.objects import ACCELERATION, UUID, VELOCITY, Objects, Reading, X, Y, Z
 from fleet_adapter.wire import messages
 from fleet_adapter.wire.frame import unpack_frame
-from fleet_adapter.wire.table import Block, Layout
+from fleet_adapter.wire.table import Layout
+from fleet_adapter.workspace import Workspace
 
 _FIRST_CLASS, _NAMED_CLASSES = 32000, 8
 _STANDING = 1.0  # m/s
@@ -27,13 +26,16 @@ _HEADINGS = np.array(
 )[..., np.newaxis]
 
 
-@cache
-def _blocks(layout: Layout, order: str) -> tuple[Block, Block]:
-    return layout.block("uuid.uuid.0", code="V16"), layout.block("classification", order)
+class _Stage(fields.Stage):
+    def __init__(self, capacity: int, layout: Layout, order: str) -> None:
+        super().__init__(capacity, layout, order, classes=1)
+        self.uuids, self.classes = self.field("uuid.uuid.0", "V16"), self.field("classification")
+        self.values[[row.EXISTENCE, row.CLASS_COUNT]] = self.values[row.PROBABILITIES] = 1.0
 
 
 class RadarTracksReader:
-    def __init__(self, settings: Settings, ego: Ego) -> None:
+    def __init__(self, settings: Settings, ego: Ego, space: Workspace) -> None:
+        self._space = space
         self._ego = ego
         self._relative = settings.velocities == "relative"
         self._salt = salt(settings.topics.objects)
@@ -46,12 +48,14 @@ class RadarTracksReader:
     def read(self, data: bytes) -> tuple[Reading, int]:
         """As for RadarObjects. It raises Unknown if the mount or needed odometry is."""
         frame, ego = unpack_frame(data, messages.RADAR_TRACK), self._ego
-        stamp, self.frame_id, order, count, layout, rows = frame
+        stamp, self.frame_id, order, count, layout, _ = frame
         mount = ego.mount(self.frame_id)
         own = ego.twist(stamp) if self._relative else None
         if not count:
             return Reading(stamp, ego.frame, Objects.none()), 0
-        values = fields.read_vectors(frame, classes=1)
+        stage = self._space.stage(_Stage, count, layout, order)
+        stage.load(frame)
+        values = stage.values[:, :count].copy()
         covariances = values[row.XX : row.XY + 3]
         covariances[covariances >= _UNKNOWN_COVARIANCE] = 0.0
         impossible = fields.clean_covariances(values)
@@ -71,8 +75,6 @@ class RadarTracksReader:
         values[row.SIZES] = np.where(measured, values[row.SIZES], self._sizes)
         values[row.SIZE_MEASURED] = np.logical_and(measured[0], measured[1])
 
-        uuid, classification = _blocks(layout, order)
-        values[row.CLASSES] = self._labels.take(classification.view(rows, count))
-        values[row.CLASS_COUNT] = values[row.CLASSES + 1] = values[row.EXISTENCE] = 1.0
-        salted = uuid.view(rows, count).copy().view("u1") ^ np.frombuffer(self._salt * count, "u1")
+        values[row.CLASSES] = self._labels.take(stage.classes[:count])
+        salted = stage.uuids[:count].copy().view("u1") ^ np.frombuffer(self._salt * count, "u1")
         return Reading(stamp, ego.frame, Objects(values, salted.view(UUID))), impossible

@@ -20,6 +20,7 @@ _LONGEST_DRIFT = 1.0  # s
 _INCUMBENT = 0.5  # Another radar takes over when its variance is less than this share.
 _UNSURE = 1e3  # m² per metre of range. Stands for a variance that is not provided.
 _UUIDS_REMEMBERED = 5000
+_FEW = 32
 
 # What is kept for each track of each radar. A UUID has a serial number, by which it is older.
 # _SINCE is the message from which a track has shown another's UUID, or 0.
@@ -32,10 +33,7 @@ class Groups(NamedTuple):
     chosen: Array  # The index of the object that stands for each group.
 
 
-class _Gone(NamedTuple):
-    stamp: int
-    position: complex
-    velocity: complex
+_Gone = tuple[int, complex, complex]  # The stamp, position and velocity of a track's last sight.
 
 
 class Identities:
@@ -86,46 +84,54 @@ class Identities:
 
         state, uuids = self._state.take(previous, 1), self._uuids.take(previous, 1)
         if len(new):
-            serial, self._serial = self._serial, self._serial + len(new)
-            rows = [(serial + n, serial + n, 0, known + n, 0) for n in range(len(new))]
-            state.T[new] = rows
-            uuids[:, new] = np.frombuffer(self._christen(scene, new, previous, motion), UUID)
+            numbers = np.arange(len(new))
+            state[_OWN][new] = state[_SHOWN][new] = numbers + self._serial
+            state[_SINCE][new] = state[_CHOSEN][new] = 0
+            state[_GROUP][new] = numbers + known
+            self._serial += len(new)
+            names = np.frombuffer(self._christen(scene, new, previous, motion), UUID)
+            uuids[_OWN][new] = uuids[_SHOWN][new] = names
         return state, uuids, known + len(new)
 
     def _retire(self, last: Scene, previous: Array) -> None:
         """Note where the tracks that have ended were last seen."""
         if len(self._gone) > 2 * _UUIDS_REMEMBERED:
-            kept = {*list(self._gone)[-_UUIDS_REMEMBERED:], *self._uuids[_SHOWN].tolist()}
+            by_age = sorted(self._gone, key=lambda uuid: self._gone[uuid][0])
+            kept = {*by_age[-_UUIDS_REMEMBERED:], *self._uuids[_SHOWN].tolist()}
             self._gone = {uuid: gone for uuid, gone in self._gone.items() if uuid in kept}
         goes_on = np.zeros(len(last.keys) + 1, bool)
         goes_on[previous] = goes_on[-1] = True
-        for index in (~goes_on).nonzero()[0].tolist():
-            gone = _Gone(last.stamp, last.position.item(index), last.velocity.item(index))
-            for uuid in self._uuids[:, index].tolist():
-                self._gone.pop(uuid, None)
-                self._gone[uuid] = gone
+        (which,) = (~goes_on).nonzero()
+        sights = [
+            *zip(repeat(last.stamp), last.position[which].tolist(), last.velocity[which].tolist())
+        ]
+        for uuids in self._uuids.take(which, 1).tolist():
+            self._gone.update(zip(uuids, sights, strict=True))
 
     def _christen(self, scene: Scene, new: Array, previous: Array, motion: Twist | None) -> bytes:
         """Give new tracks their radar's UUID, unless another object has it or has had it."""
-        names, in_use = [], None
-        for index in new.tolist():
+        names = []
+        shown = self._uuids[_SHOWN][previous[previous >= 0]]
+        # Searching the bytes is fastest for a few, and takes time with the square for many.
+        in_use = shown.tobytes() if len(new) < _FEW else set(shown.tolist())
+        for index, position in zip(new.tolist(), scene.position[new].tolist(), strict=True):
             name = scene.keys[index]
-            if gone := self._gone.get(name):  # So is any that outlives the track whose own it is.
-                if in_use is None:
-                    in_use = set(self._uuids[_SHOWN][previous[previous >= 0]].tolist())
-                if name in in_use or not _returns(gone, scene, index, motion):
-                    self._generation += 1
-                    name = variant(name, self._generation)
+            gone = self._gone.get(name)  # So is any UUID that outlives the track whose own it is.
+            if gone and (not _returns(gone, scene.stamp, position, motion) or name in in_use):
+                self._generation += 1
+                name = variant(name, self._generation)
             names.append(name)
         return b"".join(names)
 
 
-def _returns(gone: _Gone, scene: Scene, index: int, motion: Twist | None) -> bool:
-    seconds, position = (scene.stamp - gone.stamp) / 1e9, scene.position.item(index)
+def _returns(gone: _Gone, stamp: int, position: complex, motion: Twist | None) -> bool:
+    then, place, velocity = gone
+    seconds = (stamp - then) / 1e9
+    near = _RETURN + _DRIFT * min(abs(seconds), _LONGEST_DRIFT)
+    if abs(position - place) < near:
+        return True
     travelled, turned = motion.travel(seconds) if motion else (0j, 0.0)
-    expected = (gone.position + gone.velocity * seconds - travelled) * cmath.rect(1, -turned)
-    miss: float = min(abs(position - expected), abs(position - gone.position))
-    return miss < _RETURN + _DRIFT * min(abs(seconds), _LONGEST_DRIFT)
+    return abs(position * cmath.rect(1, turned) + travelled - place - velocity * seconds) < near
 
 
 def _doubt(scene: Scene, chosen_before: Array) -> Array:

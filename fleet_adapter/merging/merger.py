@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from fleet_adapter.config import Merge
-from fleet_adapter.conversion import Messages
+from fleet_adapter.conversion import convert
 from fleet_adapter.ego import Ego, Twist, Unknown
 from fleet_adapter.health.counters import Event, Faults
 from fleet_adapter.health.report import START_UP, Finding
@@ -17,6 +17,7 @@ from fleet_adapter.merging.moment import agrees, in_step
 from fleet_adapter.objects import Objects, Reading
 from fleet_adapter.ports import Clock, Output
 from fleet_adapter.wire.frame import MAX_OBJECTS
+from fleet_adapter.workspace import Workspace
 
 MAX_MERGED = MAX_OBJECTS  # Of all radars together, before doubles are removed.
 
@@ -37,7 +38,13 @@ class MergeCounters(Faults):
 
 class Merger:
     def __init__(
-        self, settings: Merge, feeds: list[Feed], ego: Ego, clock: Clock, now: float
+        self,
+        settings: Merge,
+        feeds: list[Feed],
+        ego: Ego,
+        clock: Clock,
+        space: Workspace,
+        now: float,
     ) -> None:
         self.settings = settings
         self.feeds = feeds
@@ -47,7 +54,7 @@ class Merger:
             Output(settings.topics.tracks, "merged_tracks"),
         ]
         self.observe: Callable[[list[Feed], Scene, Groups], object] = lambda *_: None
-        self._ego, self._clock = ego, clock
+        self._ego, self._clock, self._space = ego, clock, space
         self._silent_until = now + START_UP  # The first frame says best what the time is.
         self._identities = Identities()
         self._stamp: int | None = None  # Of the last message.
@@ -93,10 +100,10 @@ class Merger:
         counters.objects, counters.doubles = len(chosen), len(scene.keys) - len(chosen)
         counters.all_doubles += counters.doubles
 
-        (tracks,) = kept(objects, keep.tracks).nonzero()
-        (detections,) = (kept(objects, keep.detections) & scene.fresh[chosen]).nonzero()
-        messages = Messages(Reading(stamp, self._ego.frame, objects))
-        self._send(messages.detections(detections), messages.tracks(tracks), now)
+        tracks = kept(objects, keep.tracks)
+        detections = kept(objects, keep.detections, scene.fresh[chosen])
+        reading = Reading(stamp, self._ego.frame, objects)
+        self._send(convert(reading, self._space, detections, tracks), now)
 
     def _publish_nothing(self, clock: float, now: float) -> None:
         """Keep to the node's clock if the radars did, but stay behind the frames that may return.
@@ -110,13 +117,12 @@ class Merger:
             return
         self._stamp = stamp
         self.counters.objects = self.counters.doubles = 0
-        messages = Messages(Reading(stamp, self._ego.frame, Objects.none()))
-        self._send(messages.detections(), messages.tracks(), now)
+        self._send(convert(Reading(stamp, self._ego.frame, Objects.none()), self._space), now)
 
-    def _send(self, detections: bytes, tracks: bytes, now: float) -> None:
+    def _send(self, messages: tuple[bytes, bytes], now: float) -> None:
         sent = [
             self.counters.send(output.send, data, now)
-            for output, data in zip(self.outputs, (detections, tracks), strict=True)
+            for output, data in zip(self.outputs, messages, strict=True)
         ]
         if all(sent):
             self.counters.published.record(now)

@@ -99,7 +99,7 @@ def _equal_classes(rows: bytes, count: int, order: str) -> tuple[Layout, bytes]:
     (widest,) = read(rows, _CLASS_COUNT)
     size = _BARE.size + widest * _CLASS_SIZE
     objects = []
-    if count * size > len(rows) or not _same_uint32(rows, _CLASS_COUNT, count * size, size):
+    if count * size > len(rows) or not _same_class_counts(rows, count, size):
         end = 0
         for _ in range(count):
             start, end = end, end + _BARE.size + read(rows, end + _CLASS_COUNT)[0] * _CLASS_SIZE
@@ -115,30 +115,30 @@ def _equal_classes(rows: bytes, count: int, order: str) -> tuple[Layout, bytes]:
     return layout(RADAR_OBJECT, widest), rows
 
 
-def _same_uint32(data: bytes, first: int, end: int, step: int) -> bool:
-    """Say whether evenly spaced numbers are all equal, comparing them byte by byte."""
-    for at in first, first + 1, first + 2, first + 3:
-        column = data[at:end:step]
-        if column != column[:1] * len(column):
-            return False
-    return True
+def _same_class_counts(rows: bytes, count: int, size: int) -> bool:
+    column = memoryview(rows)[: count * size].cast("I")[_CLASS_COUNT // 4 :: size // 4].tobytes()
+    return column == column[:4] * count
 
 
-def pack_message(header: bytes, table: Table, class_counts: list[int] | None = None) -> bytes:
-    """Write a header and a table's objects as one message.
+def pack_message(header: bytes, table: Table) -> bytes:
+    """Write a header and a table's objects as one message."""
+    return pack_rows(header, table.layout, table.bytes)
 
-    `class_counts` is for output tables, whose class lists end at the first float64.
-    """
-    rows, head = table.bytes, table.layout.head
+
+def pack_rows(
+    header: bytes, layout: Layout, rows: memoryview, class_counts: list[float] | None = None
+) -> bytes:
+    """`class_counts` is for outputs, whose class lists end at the first float64."""
     if not rows:
         return header
+    head = layout.head
     padding = bytes(_padding(len(header) + head))
     if class_counts is None:
-        return b"".join((header, rows[:head], padding, rows[table.layout.first_float64 :]))
+        return b"".join((header, rows[:head], padding, rows[layout.first_float64 :]))
     pieces: list[bytes | memoryview] = [header]
-    start, size, widest = 0, table.layout.size, table.layout.classes
+    start, size, widest = 0, layout.size, layout.classes
     for classes in class_counts:
-        pieces.append(rows[start : head - (widest - classes) * _CLASS_SIZE])
+        pieces.append(rows[start : head - int(widest - classes) * _CLASS_SIZE])
         start, head = head, head + size
     pieces.append(rows[start:])
     pieces.insert(2, padding)

@@ -68,13 +68,20 @@ class Layout:
 
     def block(self, fields: Any, order: str = "<", code: str = "") -> Block:
         """Locate a field, or nested lists of evenly spaced ones. `code` reads another type."""
-        names = np.array(fields)
-        offsets = np.array([self.offset(name) for name in names.flat]).reshape(names.shape)
-        steps = [np.unique(np.diff(offsets, axis=axis)) for axis in range(names.ndim)]
-        assert all(len(step) <= 1 for step in steps)
-        at, own_code = self.fields[names.flat[0]] if names.size else (0, "B")
-        strides = (*(int(step.sum()) for step in steps), self.size)
-        return Block(names.shape, np.dtype(order + (code or own_code)), at, strides)
+        first, shape, strides = fields, [], []
+        while not isinstance(first, str):
+            shape.append(len(first))
+            starts = [self.block(entry).offset for entry in first]
+            strides.append(starts[1] - starts[0] if len(first) > 1 else 0)
+            assert all(at == starts[0] + n * strides[-1] for n, at in enumerate(starts))
+            first = first[0] if first else next(iter(self.fields))
+        at, own_code = self.fields[first]
+        return Block(tuple(shape), np.dtype(order + (code or own_code)), at, (*strides, self.size))
+
+    def span(self, first: str, last: str) -> Block:
+        """Locate the fields from `first` to `last` as one opaque value, to copy them at once."""
+        at, code = self.fields[last]
+        return self.block(first, code=f"V{at + np.dtype(code).itemsize - self.offset(first)}")
 
 
 layout = cache(Layout)
