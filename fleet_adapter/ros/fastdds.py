@@ -9,6 +9,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 _SEGMENT = 16 * 2**20  # Bytes.
 _USERS_OWN = (
@@ -31,18 +32,18 @@ _BUILTIN_TRANSPORT = "<sendSocketBufferSize>{half}</sendSocketBufferSize>"
 
 @contextmanager
 def large_segment() -> Iterator[None]:
-    """Enter this before ROS starts. Other middlewares, and a user's profile, are unaffected."""
+    """Hold this while ROS and the node start. A user's own profile is left alone."""
     segment = min(_SEGMENT, _free_shared_memory() // 4)  # Too large a one ends in SIGBUS.
     configured = any(map(os.environ.get, _USERS_OWN)) or any(Path().glob("DEFAULT_FAST*.xml"))
     if configured or segment < 2**20:
         yield
         return
     rtps = _OWN_TRANSPORT if _localhost_only() else _BUILTIN_TRANSPORT.format(half=segment // 2)
-    with open(os.memfd_create("profile"), "w") as file:
+    with NamedTemporaryFile("w", prefix="fleet_adapter_", suffix=".xml", dir="/dev/shm") as file:
         file.write(_PROFILE.format(segment=segment, rtps=rtps))
         file.flush()
         names = _USERS_OWN[:2]
-        os.environ |= dict.fromkeys(names, f"/proc/self/fd/{file.fileno()}")
+        os.environ |= dict.fromkeys(names, file.name)
         try:
             yield
         finally:

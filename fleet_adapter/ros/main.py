@@ -4,7 +4,7 @@ import os
 import signal
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import NoReturn
 
 from fleet_adapter.ros import log
@@ -62,10 +62,13 @@ def _refuse(reason: str) -> NoReturn:
 
 def node() -> None:
     log.keep_colours()
-    with large_segment(), ros_program("fleet_adapter_node") as stopped, log.never_blocking():
+    starting = ExitStack()
+    starting.enter_context(large_segment())
+    with starting, ros_program("fleet_adapter_node") as stopped, log.never_blocking():
         from fleet_adapter.ros.node import FleetAdapter
 
         adapter = FleetAdapter()
+        starting.close()
         adapter.run(stopped)
         adapter.destroy_node()
 

@@ -87,7 +87,8 @@ class Outputs:
         after, now = self._sockets.backlog(), monotonic()
         blocked = now - started > _BLOCKED and after > self._sockets.capacity() / 4
         topic.strikes = topic.strikes + 1 if blocked or after - before > len(data) / 2 else 0
-        if blocked and topic.strikes >= _STRIKES:
-            self._rest_until = now + _REST * (now - started)
-            waited = f"all radars waited {(now - started) * 1e3:.0f} ms for the network link"
-            topic.port.blocked.record(now, waited)
+        if blocked:  # Any topic may be, by what the middleware sends again for another.
+            self._rest_until = now + min(_REST * (now - started), _CAREFUL_FOR)
+            if topic.strikes >= _STRIKES:
+                waited = f"all radars waited {(now - started) * 1e3:.0f} ms for the network link"
+                topic.port.blocked.record(now, waited)

@@ -29,10 +29,11 @@ def _installed(message: str) -> Any:
     except (ImportError, AttributeError) as error:
         cure = f"install or update the ROS package {package}, and source its workspace"
         raise ConfigError([f"{message} is needed, but missing ({error}): {cure}"]) from None
-    theirs = (f"{_spelt(of)} {field}" for field, of in kind.get_fields_and_field_types().items())
-    for found, expected in zip_longest(theirs, definition(message).splitlines(), fillvalue=""):
+    theirs = (f"'{_spelt(of)} {field}'" for field, of in kind.get_fields_and_field_types().items())
+    ours = map(repr, definition(message).splitlines())
+    for found, expected in zip_longest(theirs, ours, fillvalue="no more fields"):
         if found != expected:
-            difference = f"it has '{found}' where fleet_adapter expects '{expected}'"
+            difference = f"it has {found} where fleet_adapter expects {expected}"
             cure = f"use matching versions of {package} and fleet_adapter"
             raise ConfigError([f"the installed {message} differs: {difference}; {cure}"])
     for nested in {of.partition("[")[0] for of in FIELDS[message].values()} & FIELDS.keys():

@@ -78,7 +78,7 @@ class Driver(threading.Thread):
     def __init__(self, objects, info, data):
         super().__init__()
         self.stamps = []
-        self.clock = time.time_ns
+        self.clock, self.rate = time.time_ns, RATE
         self._publishers, self._data = (objects, info), data
         self._stopping = threading.Event()
         self.start()
@@ -90,7 +90,7 @@ class Driver(threading.Thread):
                 info.publish(radar_info(0, "radar"))
             self.stamps.append(struct.pack("<iI", *divmod(self.clock(), 10**9)))
             objects.publish(self._data[:4] + self.stamps[-1] + self._data[12:])
-            due = max(due + 1 / RATE, time.monotonic() + 0.5 / RATE)  # No burst after a stall.
+            due = max(due, time.monotonic() - 0.5 / self.rate) + 1 / self.rate  # Never a burst.
 
     def stop(self):
         self._stopping.set()
@@ -134,9 +134,9 @@ class Rig:
         code = f"from fleet_adapter.ros.main import *; {name}()"
         return self.run(sys.executable, "-c", code, *arguments, **options)
 
-    def vehicle(self, *radars):
+    def vehicle(self, *radars, sections=""):
         (self.folder / "vehicle.yaml").write_text(
-            COMMON + "radars:\n" + "".join(f"  {r}:\n" for r in radars)
+            COMMON + sections + "\nradars:\n" + "".join(f"  {r}:\n" for r in radars)
         )
         return "vehicle.yaml"
 
@@ -166,12 +166,17 @@ class Rig:
         self.until(converts)
         self.convert(radar)
 
+    def play(self, radar, **changes):
+        """Start a steady driver in the background."""
+        roles = "objects", "radar_info"
+        objects, info = (self.advertise(f"/{radar}/{role}", role) for role in roles)
+        self.drivers[radar] = Driver(objects, info, frame(**changes))
+        return self.drivers[radar]
+
     def stream(self, *radars, like="tracks", **changes):
         """Play steady drivers in the background, and return once their frames come out."""
         for radar in radars:
-            roles = "objects", "radar_info"
-            objects, info = (self.advertise(f"/{radar}/{role}", role) for role in roles)
-            self.drivers[radar] = Driver(objects, info, frame(**changes))
+            self.play(radar, **changes)
         for radar in radars:
             for role in "detections", "tracks":
                 got = self.listen(f"/{radar}/{role}", role, like)
@@ -183,7 +188,7 @@ class Rig:
         drivers = {radar: self.drivers[radar] for radar in radars}
         first = {radar: len(driver.stamps) for radar, driver in drivers.items()}
         during()
-        self.until(lambda: all(len(drivers[r].stamps) > first[r] + seconds * RATE for r in radars))
+        self.pause(seconds)
         sent = {radar: set(driver.stamps[first[radar] :]) for radar, driver in drivers.items()}
         self.pause(1)
         missing = [
@@ -192,6 +197,14 @@ class Rig:
             for role in ("detections", "tracks")
         ]
         return sum(map(len, missing)) / (2 * sum(map(len, sent.values())))
+
+    def slow_down(self, *radars):
+        """Halve these drivers' rate until this machine carries it, as one that emulates must."""
+        while self.lost(*radars, seconds=2):
+            for radar in radars:
+                self.drivers[radar].rate /= 2
+                assert self.drivers[radar].rate > 1
+            self.pause(2)
 
     def until(self, condition):
         deadline = time.monotonic() + PATIENCE

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 from helpers import frame
-from rig import FEW, PATIENCE, PEER
+from rig import FEW, PATIENCE, PEER, message_class, qos
 
 from fleet_adapter.simulation.ars548 import radar_info
 
@@ -95,6 +95,31 @@ def test_flood_starves_neither_other_radars_nor_services(rig):
     flood(rig, "loud")
     assert rig.lost("good") < FEW
     assert rig.set({"radars.good.timeout": 2}) == []
+
+
+def test_stalled_node_does_not_blame_the_drivers(rig):
+    adapter = rig.adapter(rig.vehicle("a", "b"), "-p", "radars.a.timeout:=1.0")
+    rig.stream("a", "b")
+    rig.status("a", "OK")
+    adapter.send_signal(signal.SIGSTOP)
+    rig.pause(4)
+    rig.reports.clear()
+    adapter.send_signal(signal.SIGCONT)
+    for status in rig.until(lambda: rig.reports)[0].status:
+        assert status.message.startswith("node fell behind")
+    rig.status("a", "OK")
+    assert "objects stopped" not in adapter.log
+    assert "frames are missed" not in adapter.log
+
+
+def test_second_publisher_is_reported_while_it_lasts(rig):
+    rig.adapter(rig.vehicle("a", "b"))
+    rig.stream("a", "b")
+    second = rig.node.create_publisher(message_class("objects"), "/a/objects", qos("objects"))
+    assert "/a/objects" in rig.status("a", "two publishers").message
+    rig.status("b", "OK")
+    rig.node.destroy_publisher(second)
+    rig.status("a", "OK")
 
 
 @pytest.mark.parametrize("signals", ["SIGINT", "SIGTERM", "SIGINT SIGINT"])

@@ -14,9 +14,12 @@ import pytest
 from helpers import ROOT
 from rig import FEW, PATIENCE, PEER, rclpy, srv
 
+from rcl_interfaces.msg import Log  # isort: skip
+
 fast_dds = pytest.mark.skipif(
     "fastrtps" not in rclpy.get_rmw_implementation_identifier(), reason="concerns only Fast DDS"
 )
+NODE = [sys.executable, "-m", "fleet_adapter.ros", "--ros-args", "-p", "config:=vehicle.yaml"]
 PROFILE = '<profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">{}</profiles>'
 
 
@@ -45,7 +48,7 @@ def test_frozen_subscriber_costs_a_best_effort_one_nothing(rig):
     rig.stream(*radars, like="objects", count=200)
     subscriber = rig.run(sys.executable, PEER, "subscribe", *radars)
     rig.until(lambda: len(set(subscriber.log.split())) >= 2 * len(radars))
-    rig.pause(2)  # Frozen in the middle of its first exchange, it could hold a lock of Fast DDS.
+    rig.slow_down(*radars)  # Also, frozen in its first exchange it could hold a lock of Fast DDS.
     assert rig.lost(*radars, during=lambda: subscriber.send_signal(signal.SIGSTOP)) < FEW
     adapter.terminate()
     assert adapter.wait(PATIENCE) == 0
@@ -63,12 +66,22 @@ def test_large_segment_yields_to_a_users_profile(rig):
 
 
 @fast_dds
+def test_large_segment_without_localhost_only(rig):
+    alone = 'ip link set lo up; unset ROS_LOCALHOST_ONLY ROS_AUTOMATIC_DISCOVERY_RANGE; exec "$@"'
+    if not shutil.which("ip"):
+        pytest.skip("needs iproute2")
+    rig.vehicle("a")
+    adapter = rig.run(*unshare("--net"), "sh", "-c", alone, "sh", *NODE)
+    rig.until(lambda: "serving a" in adapter.log)
+    assert segment_megabytes(adapter) > 8
+
+
+@fast_dds
 @pytest.mark.parametrize("size", ["3m", "20m"])
 def test_small_shared_memory_does_not_end_the_node(rig, size):
     mount = f'mount -t tmpfs -o size={size} tmpfs /dev/shm && exec "$@"'
-    node = [sys.executable, "-m", "fleet_adapter.ros", "--ros-args", "-p", "config:=vehicle.yaml"]
     rig.vehicle("a")
-    adapter = rig.run(*unshare("--mount"), "sh", "-c", mount, "sh", *node)
+    adapter = rig.run(*unshare("--mount"), "sh", "-c", mount, "sh", *NODE)
     rig.until(lambda: "serving a" in adapter.log or adapter.poll() is not None)
     assert adapter.poll() is None
 
@@ -96,6 +109,8 @@ def test_full_stderr_pipe_costs_no_frames(rig):
     reader, writer = os.pipe()
     adapter = rig.adapter(rig.vehicle("good", "bad"), stderr=writer)
     rig.stream("good")
+    rosout = []
+    rig.node.create_subscription(Log, "/rosout", rosout.append, 100)
     with open(reader), open(writer), open(f"/proc/self/fd/{writer}", "wb", 0) as filler:
         os.set_blocking(filler.fileno(), False)
         while filler.write(b"."):
@@ -107,7 +122,7 @@ def test_full_stderr_pipe_costs_no_frames(rig):
                     os.write(own, bytes(4096))
                     time.sleep(0.002)
         assert rig.lost("good", during=lambda: rig.stream("bad", size=float("nan"))) < FEW
-        rig.status("bad", "non-finite")
+        rig.until(lambda: any("bad: non-finite" in line.msg for line in rosout))
         adapter.terminate()
         assert adapter.wait(PATIENCE) == 0
 
@@ -142,3 +157,5 @@ def test_subscriber_behind_a_slow_link_costs_other_radars_nothing(rig):
     [result] = [json.loads(line) for line in benchmark.log.splitlines() if line.startswith("{")]
     assert result["reached the remote subscriber (%)"] > 10
     assert result["lost of the other radars (%)"] < 100 * FEW
+    assert "slow subscriber on /radar_0/" in result["warnings"].pop("radar_0")
+    assert "slow subscriber" not in str(result["warnings"])
