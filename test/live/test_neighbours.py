@@ -149,6 +149,8 @@ def test_burst_of_requests_costs_no_frames(rig):
 
 
 def test_subscriber_behind_a_slow_link_costs_other_radars_nothing(rig):
+    if "qemu" in Path("/proc/self/comm").read_text():
+        pytest.skip("discovery across the link needs multicast, which qemu-user lacks")
     unshare("--net")
     if not shutil.which("tc"):
         pytest.skip("needs iproute2")
