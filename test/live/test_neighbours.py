@@ -150,7 +150,7 @@ def test_burst_of_requests_costs_no_frames(rig):
 
 def test_subscriber_behind_a_slow_link_costs_other_radars_nothing(rig):
     if "qemu" in Path("/proc/self/comm").read_text():
-        pytest.skip("discovery across the link needs multicast, which qemu-user lacks")
+        pytest.skip("an emulated node cannot carry six radars of 50 objects")
     unshare("--net")
     if not shutil.which("tc"):
         pytest.skip("needs iproute2")
