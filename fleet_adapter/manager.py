@@ -12,7 +12,7 @@ from fleet_adapter.merging import Merger
 from fleet_adapter.merging.schedule import Schedule
 from fleet_adapter.pipeline import Pipeline
 from fleet_adapter.ports import Clock, Input, Publishers
-from fleet_adapter.workspace import Workspace
+from fleet_adapter.staging import Workspace
 
 
 class Manager:

@@ -1,6 +1,6 @@
 """A radar's objects, as every input gives them and as the conversion and merging take them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -78,18 +78,36 @@ class Reading(NamedTuple):
     objects: Objects
 
 
-def turn(values: Array, angle: Array, first: int = POSITION) -> None:
-    """Rotate the vectors from `first` to the acceleration, and their covariances, in place."""
-    rows = SIZE - first  # Repeating once costs less than broadcasting in every step.
-    cos, sin = np.cos(angle)[np.newaxis].repeat(rows, 0), np.sin(angle)[np.newaxis].repeat(rows, 0)
-    x, y = values[X + first : X + SIZE], values[Y + first : Y + SIZE]
-    x[...], y[...] = cos * x - sin * y, sin * x + cos * y
+def _at_once(function: np.ufunc, *operands: Array) -> Array:
+    result: Array = function(*operands)
+    return result
 
-    # R C Rᵀ, in the form that takes fewest steps: the diameter of Mohr's circle turns as a vector.
-    xx, yy = values[XX + first : XX + SIZE], values[YY + first : YY + SIZE]
-    xy = values[XY + first : XY + SIZE]
-    stretch, shear = xx - yy, xy + xy
-    exchanged = sin * (sin * stretch + cos * shear)
-    xy += sin * (cos * stretch - sin * shear)
-    xx -= exchanged
-    yy += exchanged
+
+def turned(
+    values: Array,
+    cos: Array,
+    sin: Array,
+    first: int = POSITION,
+    do: Callable[..., Array] = _at_once,
+) -> tuple[Array, ...]:
+    """Rotate the vectors from `first` to the acceleration, and return their x, y, xx, yy and xy.
+
+    Every step goes through `do`, so that the per-frame path can record it.
+    """
+
+    def rotate(x: Array, y: Array) -> tuple[Array, Array]:
+        return (
+            do(np.subtract, do(np.multiply, cos, x), do(np.multiply, sin, y)),
+            do(np.add, do(np.multiply, sin, x), do(np.multiply, cos, y)),
+        )
+
+    x, y, xx, yy, xy = (values[start + first : start + SIZE] for start in (X, Y, XX, YY, XY))
+    # R C Rᵀ in few steps, by rotating the diameter of Mohr's circle as a vector.
+    stretch, shear = rotate(do(np.subtract, xx, yy), do(np.add, xy, xy))
+    exchanged = do(np.multiply, sin, shear)
+    return (
+        *rotate(x, y),
+        do(np.subtract, xx, exchanged),
+        do(np.add, yy, exchanged),
+        do(np.add, xy, do(np.multiply, sin, stretch)),
+    )

@@ -11,14 +11,16 @@ from fleet_adapter.health.counters import Counters
 from fleet_adapter.health.stalls import Stalls
 from fleet_adapter.health.timing import Timing
 from fleet_adapter.health.values import check_objects
+from fleet_adapter.inputs.fields import FrameStage
 from fleet_adapter.inputs.latch import Latch
 from fleet_adapter.inputs.radar_objects import RadarObjectsReader
 from fleet_adapter.inputs.radar_tracks import RadarTracksReader
 from fleet_adapter.merging import Feed
 from fleet_adapter.objects import Reading
 from fleet_adapter.ports import Clock, Input, Output
+from fleet_adapter.staging import Workspace
 from fleet_adapter.wire.cdr import DecodeError
-from fleet_adapter.workspace import Workspace
+from fleet_adapter.wire.frame import Frame
 
 
 class Pipeline:
@@ -33,6 +35,7 @@ class Pipeline:
         self.counters = Counters()
         self.timing = Timing(clock, stalls)
         self.feed = Feed(radar.name) if merged else None
+        self.keeps_latest = merged
         self.latest: Reading | None = None
         self._ego, self._clock, self._space = ego, clock, space
         self._reader: RadarObjectsReader | RadarTracksReader | None = None
@@ -99,10 +102,9 @@ class Pipeline:
             counters.before_radar_info.record(now)
             return
         try:
-            reading, impossible = self._reader.read(data)
-            stamp = reading.stamp
-            counters.impossible_covariances += impossible
-            self._pass_on(reading, now)
+            frame, stage = self._reader.read(data)
+            stamp = frame.stamp
+            self._pass_on(frame, stage, now)
         except DecodeError as error:
             counters.undecodable.record(now, str(error))
         except Unknown as unknown:
@@ -114,10 +116,15 @@ class Pipeline:
         self.timing.noted.append((stamp, self._clock.at(now), now))
         counters.processing_seconds += perf_counter() - started
 
-    def _pass_on(self, reading: Reading, now: float) -> None:
+    def _pass_on(self, frame: Frame, stage: FrameStage, now: float) -> None:
         counters, (detections, tracks), sent = self.counters, self.outputs, True
+        # The stage is done with before anything is sent, since a sink may convert another frame.
+        keys, sound = check_objects(stage, counters, now)
+        impossible, reading = stage.impossible.count(1), None
+        if self.keeps_latest:
+            reading = Reading(frame.stamp, frame.frame_id, stage.objects())
         if detections.wanted or tracks.wanted:
-            as_detections, as_tracks = convert(reading, self._space)
+            as_detections, as_tracks = convert(stage, frame.header)
             if detections.wanted:
                 sent = counters.send(detections.send, as_detections, now)
             if tracks.wanted:
@@ -127,10 +134,10 @@ class Pipeline:
                 counters.first_converted = now
             counters.converted.record(now)
 
-        self.latest = reading
-        keys = reading.objects.uuids.tolist()
-        counters.objects_in_last_frame = len(keys)
-        sound = check_objects(reading.objects.values, keys, counters, now)
-        if feed := self.feed:
-            feed.mount_frame = self.mount_frame
-            feed.offer(reading, keys, sound, self._clock.pace(now), now)
+        counters.objects_in_last_frame = frame.count
+        counters.impossible_covariances += impossible
+        if reading:
+            self.latest = reading
+            if feed := self.feed:
+                feed.mount_frame = self.mount_frame
+                feed.offer(reading, keys, sound, self._clock.pace(now), now)

@@ -132,3 +132,13 @@ def test_uuid_is_upstreams(radar, uuid):
     message.objects[0].object_id = 7
     [track] = decode(outputs(pipeline, encode(message))[1], TRACKS).objects
     assert track.object_id.uuid.tobytes().hex() == uuid
+
+
+def test_a_sink_that_converts_another_frame_changes_nothing(bench):
+    bench = bench("merge:\nradars: {a: , b: }")
+    detections = bench.manager.pipelines["a"].outputs[0]
+    detections.send = lambda _: bench.frame("b", position=[90 + 0j])
+    bench.frame("a", position=[30 + 0j])
+    bench.until(0.05)
+    assert [seen.position for seen in bench.last("tracks", "a")] == [30]
+    assert [seen.position for seen in bench.last()] == [30, 90]

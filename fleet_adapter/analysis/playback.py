@@ -36,6 +36,8 @@ class Playback:
         """Yield each radar frame, with its objects unless the node dropped it."""
         radars = {pipeline.frames: pipeline for pipeline in self.manager.pipelines.values()}
         latest: dict[Pipeline, Reading | None] = dict.fromkeys(radars.values())
+        for pipeline in latest:
+            pipeline.keeps_latest = True
         for port, data in self.replay.run():
             if radar := radars.get(port):
                 yield radar, data, None if radar.latest is latest[radar] else radar.latest

@@ -17,10 +17,10 @@ from fleet_adapter.config import Settings
 from fleet_adapter.ego import Ego, Unknown
 from fleet_adapter.inputs.radar_tracks import RadarTracksReader
 from fleet_adapter.objects import POSITION, VELOCITY
+from fleet_adapter.staging import Workspace
 from fleet_adapter.wire.cdr import DecodeError
 from fleet_adapter.wire.messages import ODOMETRY, RADAR_TRACKS, TF_MESSAGE
 from fleet_adapter.wire.table import Array
-from fleet_adapter.workspace import Workspace
 
 _STEP = 5 * 10**8  # ns between the frames that are compared.
 _SLOWEST = 2.0  # m/s. Below it, the predictions are as close as a radar's noise.
@@ -59,7 +59,8 @@ class _Witness:
         self._due = time + _STEP
         before, self._before = self._before, None
         try:
-            (stamp, _, objects), _ = self._reader.read(data)
+            frame, stage = self._reader.read(data)
+            stamp, objects = frame.stamp, stage.objects()
             twist = self._ego.twist(stamp)
         except (DecodeError, Unknown) as error:
             if len(self._obstacles) < 100 or str(error) in self._obstacles:

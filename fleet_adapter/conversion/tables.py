@@ -1,23 +1,16 @@
-"""Where each row of Objects goes in a track and in a detection."""
-
-from functools import cache
+"""How the rows of Objects become tracks and detections."""
 
 import numpy as np
 
 from fleet_adapter import objects as row
-from fleet_adapter.objects import ACCELERATION, POSITION, SIZE, VELOCITY, X, Y, Z
+from fleet_adapter.objects import SIZE, VELOCITY, X, Y, Z, turned
+from fleet_adapter.staging import Program, Stage
 from fleet_adapter.wire.messages import DETECTED_OBJECT, TRACKED_OBJECT
-from fleet_adapter.wire.table import Block, Layout, layout
+from fleet_adapter.wire.table import Array, layout
 
 _POSE = "kinematics.pose_with_covariance"
 _TWIST = "kinematics.twist_with_covariance"
 _ACCELERATION = "kinematics.acceleration_with_covariance"
-_VECTORS = {
-    POSITION: f"{_POSE}.pose.position",
-    VELOCITY: f"{_TWIST}.twist.linear",
-    ACCELERATION: f"{_ACCELERATION}.accel.linear",
-    SIZE: "shape.dimensions",
-}
 _XX, _XY, _YX, _YY, _YAW_YAW = 0, 1, 6, 7, 35  # In Autoware's 6x6 matrix.
 # From the first field to the last, a detection has the same bytes as its track.
 _SHARED = (
@@ -25,83 +18,84 @@ _SHARED = (
     (f"{_TWIST}.twist.linear.x", f"{_TWIST}.covariance.{_YAW_YAW}"),
     ("shape.dimensions.x", "shape.dimensions.z"),
 )
-Rows = int | slice
+_HALF, _MINUS_ONE = np.array(0.5), np.array(-1.0)
 
 
-def _entries(entry: int) -> list[str]:
-    return [f"{block}.covariance.{entry}" for block in (_POSE, _TWIST, _ACCELERATION)]
-
-
-@cache
-def _track_fields(track: Layout) -> list[tuple[Block, Rows]]:
-    classes = [f"classification.{index}" for index in range(track.classes)]
-    fields: list[tuple[object, Rows]] = [
-        *(
-            ([f"{vector}.{axis}" for axis in "xyz"], slice(X + quantity, Z + quantity + 1, Y - X))
-            for quantity, vector in _VECTORS.items()
-        ),
-        (_entries(_XX), slice(row.XX, row.YY)),
-        (_entries(_YY), slice(row.YY, row.XY)),
-        ([_entries(_XY), _entries(_YX)], slice(row.XY, row.YAW_VARIANCE)),
-        (_entries(_YAW_YAW)[:ACCELERATION], slice(row.YAW_VARIANCE, row.YAW)),
-        (f"{_TWIST}.twist.angular.z", row.YAW_RATE),
-        ("existence_probability", row.EXISTENCE),
-        (
-            ["kinematics.orientation_availability", "kinematics.is_stationary"],
-            slice(row.TRACK_HEADING, row.STATIONARY + 1),
-        ),
-        ("classification.count", row.CLASS_COUNT),
-        ([f"{entry}.label" for entry in classes], row.LABELS),
-        ([f"{entry}.probability" for entry in classes], row.PROBABILITIES),
-    ]
-    return [(track.block(names), rows) for names, rows in fields]
-
-
-@cache
-def _detection_fields(detection: Layout) -> list[tuple[Block, Rows]]:
-    flags = ["kinematics.has_position_covariance", "kinematics.has_twist_covariance"]
-    return [
-        (
-            detection.block(flags, code="B"),
-            slice(row.HAS_VARIANCES, row.HAS_VARIANCES + len(flags)),
-        ),
-        (detection.block("kinematics.orientation_availability"), row.DETECTION_HEADING),
-    ]
+def _entries(entry: int, blocks: tuple[str, ...]) -> list[str]:
+    return [f"{block}.covariance.{entry}" for block in blocks]
 
 
 class Tables:
-    """Objects' rows, both outputs' objects, and the copies from those to these.
+    """Both outputs' objects for a stage, and the program that writes them.
 
     Zeros stand for the rest: the bounding box's type, its empty footprint, and other covariances.
     """
 
-    def __init__(self, capacity: int, classes: int) -> None:
-        self.values = values = np.zeros((row.CLASSES + 2 * classes, capacity))
-        self.track, self.detection = (
-            layout(TRACKED_OBJECT, classes),
-            layout(DETECTED_OBJECT, classes),
-        )
-        self.tracks = tracks = memoryview(bytearray(capacity * self.track.size))
-        self.detections = detections = memoryview(bytearray(capacity * self.detection.size))
+    def __init__(self, stage: Stage) -> None:
+        self.track = layout(TRACKED_OBJECT, stage.classes)
+        self.detection = layout(DETECTED_OBJECT, stage.classes)
+        self.tracks = memoryview(bytearray(stage.capacity * self.track.size))
+        self.detections = memoryview(bytearray(stage.capacity * self.detection.size))
+        self.program = Program()
+        self._capacity = stage.capacity
+        self._write_kinematics(stage.values)
+        self._write_the_rest(stage)
+        self._derive_detections(stage.values)
 
-        self.uuids = self.track.block("object_id.uuid.0", code="V16").view(tracks, capacity)
-        self.quaternion_z, self.quaternion_w = (
-            self.track.block(f"{_POSE}.pose.orientation.{part}").view(tracks, capacity)
-            for part in "zw"
+    def _in_track(self, fields: object, code: str = "") -> Array:
+        return self.track.block(fields, code=code).view(self.tracks, self._capacity)
+
+    def _write_kinematics(self, values: Array) -> None:
+        do, field = self.program, self._in_track
+        half_yaw = do(np.multiply, values[row.YAW], _HALF)
+        do(np.sin, half_yaw, to=field(f"{_POSE}.pose.orientation.z"))
+        do(np.cos, half_yaw, to=field(f"{_POSE}.pose.orientation.w"))
+        do.copy(
+            values[X : row.XX : Y], to=field([f"{_POSE}.pose.position.{axis}" for axis in "xyz"])
         )
-        self.to_tracks = [
-            (block.view(tracks, capacity), values[rows])
-            for block, rows in _track_fields(self.track)
-        ]
-        self.to_detections = [
-            (
-                self.detection.span(*ends).view(detections, capacity),
-                self.track.span(*ends).view(tracks, capacity),
-            )
-            for ends in _SHARED
-        ]
-        self.to_detections += [
-            (block.view(detections, capacity), values[rows])
-            for block, rows in _detection_fields(self.detection)
-        ]
-        self.detection.block("kinematics.has_twist").view(detections, capacity)[...] = True
+        do.copy(
+            values[row.XX : row.XY : 3],
+            to=field([*_entries(_XX, (_POSE,)), *_entries(_YY, (_POSE,))]),
+        )
+        do.copy(values[row.XY], to=field([*_entries(_XY, (_POSE,)), *_entries(_YX, (_POSE,))]))
+
+        # Rotate the velocity and the acceleration into the object's frame.
+        back = do(np.multiply, values[row.YAW], _MINUS_ONE)
+        cos, sin = (
+            do.copy(do(of, back), to=np.zeros((2, self._capacity))) for of in (np.cos, np.sin)
+        )
+        x, y, xx, yy, xy = turned(values, cos, sin, VELOCITY, do)
+        vectors, blocks = (f"{_TWIST}.twist", f"{_ACCELERATION}.accel"), (_TWIST, _ACCELERATION)
+        for axis, rows in ("x", x), ("y", y), ("z", values[Z + VELOCITY : Z + SIZE]):
+            do.copy(rows, to=field([f"{vector}.linear.{axis}" for vector in vectors]))
+        do.copy(xx, to=field(_entries(_XX, blocks)))
+        do.copy(yy, to=field(_entries(_YY, blocks)))
+        do.copy(xy, to=field([_entries(_XY, blocks), _entries(_YX, blocks)]))
+        do.copy(values[row.YAW_RATE], to=field(f"{_TWIST}.twist.angular.z"))
+        do.copy(values[row.YAW_VARIANCE : row.YAW], to=field(_entries(_YAW_YAW, (_POSE, _TWIST))))
+
+    def _write_the_rest(self, stage: Stage) -> None:
+        self.program.copy(stage.uuids, to=self._in_track("object_id.uuid.0", "V16"))
+        classes = [f"classification.{index}" for index in range(stage.classes)]
+        flags = ["kinematics.orientation_availability", "kinematics.is_stationary"]
+        for rows, fields in (
+            (row.SIZES, [f"shape.dimensions.{axis}" for axis in "xyz"]),
+            (row.EXISTENCE, "existence_probability"),
+            (slice(row.TRACK_HEADING, row.STATIONARY + 1), flags),
+            (row.CLASS_COUNT, "classification.count"),
+            (row.LABELS, [f"{entry}.label" for entry in classes]),
+            (row.PROBABILITIES, [f"{entry}.probability" for entry in classes]),
+        ):
+            self.program.copy(stage.values[rows], to=self._in_track(fields))
+
+    def _derive_detections(self, values: Array) -> None:
+        do, detection, where = self.program, self.detection, (self.detections, self._capacity)
+        for ends in _SHARED:
+            shared = self.track.span(*ends).view(self.tracks, self._capacity)
+            do.copy(shared, to=detection.span(*ends).view(*where))
+        flags = ["kinematics.has_position_covariance", "kinematics.has_twist_covariance"]
+        has_variances = values[row.HAS_VARIANCES : row.HAS_VARIANCES + len(flags)]
+        do.copy(has_variances, to=detection.block(flags, code="B").view(*where))
+        heading = detection.block("kinematics.orientation_availability").view(*where)
+        do.copy(values[row.DETECTION_HEADING], to=heading)
+        detection.block("kinematics.has_twist").view(*where)[...] = True

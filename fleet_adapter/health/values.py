@@ -1,43 +1,58 @@
 """Check a frame's values and ids. This only reports."""
 
+import struct
 from collections import Counter
-from functools import cache
 
 import numpy as np
 
 from fleet_adapter import objects as row
 from fleet_adapter.health.counters import Counters
 from fleet_adapter.inputs.track_ids import radar_id
+from fleet_adapter.objects import UUID
+from fleet_adapter.staging import Program, Stage
 from fleet_adapter.wire.table import Array
 
 _LARGEST_SIZE = 100.0  # m
-_SIZES = {row.X + row.SIZE: "length", row.Y + row.SIZE: "width", row.Z + row.SIZE: "height"}
+_SIZES = ("length", "width", "height")
+_BOUNDED = (*_SIZES, "existence probability", "class probability")
 
 
-_ONE = np.array(1.0).view("u8")  # As such integers, negative numbers and NaN are greater.
-_PER_LARGEST_SIZE = np.array(1 / _LARGEST_SIZE)
+class _Checks:
+    """A stage's spare columns hold zeros and defaults, which pass."""
+
+    def __init__(self, stage: Stage) -> None:
+        self.program = do = Program()
+        self.split = struct.Struct(f"{UUID.itemsize}s" * stage.capacity).unpack
+        values = stage.values
+        self.finite = bytearray(values.size)
+        do(np.isfinite, values, to=np.ndarray(values.shape, bool, self.finite))
+
+        self.bounded = bounded = np.zeros((len(_SIZES) + 1 + stage.classes, stage.capacity))
+        do.copy(values[row.SIZES], to=bounded[: len(_SIZES)])
+        do.copy(values[row.EXISTENCE], to=bounded[len(_SIZES)])
+        do.copy(values[row.PROBABILITIES], to=bounded[len(_SIZES) + 1 :])
+        self.limits = np.ones(bounded.shape)
+        self.limits[: len(_SIZES)] = _LARGEST_SIZE
+        self.within = bytearray(bounded.size)
+        within: Array = np.ndarray(bounded.shape, bool, self.within)
+        # As unsigned integers, negative numbers are greater than all others.
+        do(np.less_equal, bounded.view("u8"), self.limits.view("u8"), to=within)
 
 
-@cache
-def _bounded_rows(rows: int) -> Array:
-    return np.array([*_SIZES, row.EXISTENCE, *range(rows)[row.PROBABILITIES]])
-
-
-def check_objects(values: Array, keys: list[bytes], counters: Counters, now: float) -> bool:
-    """Count what is wrong with a frame, and say whether it is finite and its ids differ."""
-    if not (sound := 0 not in np.isfinite(values).tobytes()):
+def check_objects(stage: Stage, counters: Counters, now: float) -> tuple[tuple[bytes, ...], bool]:
+    """Count what is wrong. Return the UUIDs, and whether they differ and all is finite."""
+    checks = stage.part(_Checks)
+    checks.program.run()
+    if not (sound := 0 not in checks.finite):
         counters.non_finite.record(now)
-    rows = _bounded_rows(len(values))
-    shares = values.take(rows, 0)
-    shares[: len(_SIZES)] *= _PER_LARGEST_SIZE
-    if 1 in (shares.view("u8") > _ONE).tobytes():
-        for place, index in np.argwhere(np.isfinite(shares) & ((shares < 0) | (shares > 1)))[:1]:
-            at = rows[place]
-            what = _SIZES.get(at, f"{'existence' if at == row.EXISTENCE else 'class'} probability")
-            limit = _LARGEST_SIZE if at in _SIZES else 1
-            counters.out_of_range.record(now, f"{what} {values[at, index]:.4g}, not 0 to {limit:g}")
+    if 0 in checks.within:
+        values, limits = checks.bounded[:, : stage.count], checks.limits[:, : stage.count]
+        for at, index in np.argwhere(np.isfinite(values) & ((values < 0) | (values > limits)))[:1]:
+            what = f"{_BOUNDED[min(at, len(_BOUNDED) - 1)]} {values[at, index]:.4g}"
+            counters.out_of_range.record(now, f"{what}, not 0 to {limits[at, index]:g}")
+    keys = checks.split(stage.uuid_bytes)[: stage.count]
     if len(set(keys)) < len(keys):
         [(uuid, times)] = Counter(keys).most_common(1)
         counters.duplicate_ids.record(now, f"{times} objects have the id {radar_id(uuid)}")
-        return False
-    return sound
+        sound = False
+    return keys, sound

@@ -1,20 +1,23 @@
 """The fields that both kinds of radar message have, and the rules for them."""
 
-from collections.abc import Mapping
-
 import numpy as np
 
 from fleet_adapter import objects as row
 from fleet_adapter.config import DEFAULTED, Settings
+from fleet_adapter.inputs.track_ids import salt
+from fleet_adapter.objects import UUID
+from fleet_adapter.staging import Program, Stage
+from fleet_adapter.staging.program import ZERO
 from fleet_adapter.wire.frame import Frame
 from fleet_adapter.wire.messages import LABELS, NOT_PROVIDED
 from fleet_adapter.wire.table import Array, Layout
-from fleet_adapter.workspace import Copies, run
 
 _VECTORS = ("position", "velocity", "acceleration", "size")
 _XX, _XY, _YY = 0, 1, 3  # In the radar's upper triangle.
-# As arrays, since a plain float would be converted in every call.
-_ZERO, _NOT_PROVIDED, _ROUNDING_ALLOWANCE = map(np.array, (0.0, NOT_PROVIDED, 1.001))
+_NOT_PROVIDED, _ROUNDING_ALLOWANCE = np.array(NOT_PROVIDED), np.array(1.001)
+
+# What sets one radar's reading apart from another's.
+CONSTANTS = np.dtype([("salt", UUID), *((name, "f8") for name in DEFAULTED), ("labels", "u1", 256)])
 
 
 def defaults(settings: Settings) -> dict[str, float]:
@@ -28,47 +31,57 @@ def row_of(field: str) -> int:
     return {"x": row.X, "y": row.Y, "z": row.Z}[axis] + _VECTORS.index(vector)
 
 
-def label_table(remap: Mapping[str, str]) -> bytes:
-    """Give the output label for each number of the radar. One without a name is UNKNOWN."""
-    return bytes(LABELS.index(remap[label]) for label in LABELS).ljust(256, b"\0")
+def constants(settings: Settings) -> Array:
+    """Pack a radar's settings. A label's number without a name gives UNKNOWN."""
+    packed = np.zeros((), CONSTANTS)
+    packed["salt"] = salt(settings.topics.objects)
+    for name, value in defaults(settings).items():
+        packed[name] = value
+    remap = settings.classification_remap
+    packed["labels"][: len(LABELS)] = [LABELS.index(remap[label]) for label in LABELS]
+    return packed
 
 
-class Stage:
-    """Room for a frame's bytes, and the copies of its vectors and covariances into rows."""
+class FrameStage(Stage):
+    """A stage with room for a frame's bytes and a radar's constants, and a program to read them."""
 
     def __init__(self, capacity: int, layout: Layout, order: str, classes: int) -> None:
-        self.values = values = np.zeros((row.CLASSES + 2 * classes, capacity))
-        self._bytes = memoryview(bytearray(capacity * layout.size))
-        self._where = layout, order, capacity
+        super().__init__(capacity, classes)
+        self.program = Program()
+        self.impossible = bytearray(row.SIZE * capacity)  # 1 for each such cross term.
+        self._rows = memoryview(bytearray(capacity * layout.size))
+        self._constants = memoryview(bytearray(CONSTANTS.itemsize))
+        self.constants: Array = np.ndarray((), CONSTANTS, self._constants)
+        self._layout, self._order = layout, order
 
         def covariances(entry: int) -> list[str]:
             return [f"{vector}_covariance.{entry}" for vector in _VECTORS[: row.SIZE]]
 
-        vectors = [[f"{vector}.{axis}" for vector in _VECTORS] for axis in "xyz"]
-        variances = [covariances(_XX), covariances(_YY)]
-        self.copies: Copies = [
-            (values[row.X : row.XX].reshape(3, -1, capacity), self.field(vectors)),
-            (values[row.XX : row.XY].reshape(2, -1, capacity), self.field(variances)),
-            (values[row.XY : row.YAW_VARIANCE], self.field(covariances(_XY))),
-        ]
+        for rows, fields in (
+            (slice(row.X, row.XX), [[f"{vector}.{axis}" for vector in _VECTORS] for axis in "xyz"]),
+            (slice(row.XX, row.XY), [covariances(_XX), covariances(_YY)]),
+            (slice(row.XY, row.YAW_VARIANCE), covariances(_XY)),
+        ):
+            sent = self.field(fields)
+            self.program.copy(sent, to=self.values[rows].reshape(sent.shape))
 
     def field(self, names: object, code: str = "") -> Array:
-        layout, order, capacity = self._where
-        return layout.block(names, order, code).view(self._bytes, capacity)
+        return self._layout.block(names, self._order, code).view(self._rows, self.capacity)
 
-    def load(self, frame: Frame) -> None:
-        size = frame.objects * frame.layout.size
-        self._bytes[:size] = frame.rows[:size]
-        run(self.copies)
+    def load(self, frame: Frame, constants: bytes) -> None:
+        self.count, self.class_counts = frame.count, frame.class_counts
+        self._constants[:] = constants
+        frame.unpack_into(self._rows)
+        self.program.run()
 
-
-def clean_covariances(values: Array) -> int:
-    """Make 0 of what is not provided and of impossible cross terms, and count the latter."""
-    variances, xy = values[row.XX : row.XY], values[row.XY : row.YAW_VARIANCE]
-    xx, yy = values[row.XX : row.YY], values[row.YY : row.XY]
-    np.maximum(variances, _ZERO, out=variances)
-    xy[xy == _NOT_PROVIDED] = _ZERO
-    values[row.HAS_VARIANCES : row.TRACK_HEADING] = np.logical_and(xx, yy)
-    impossible: Array = xy * xy > xx * yy * _ROUNDING_ALLOWANCE
-    xy[impossible] = _ZERO
-    return impossible.tobytes().count(1)
+    def clean_covariances(self) -> None:
+        """Make 0 of what is not provided, and of cross terms that no covariance can have."""
+        do, values = self.program, self.values
+        variances, xy = values[row.XX : row.XY], values[row.XY : row.YAW_VARIANCE]
+        xx, yy = values[row.XX : row.YY], values[row.YY : row.XY]
+        do.put(ZERO, to=variances, where=do(np.less_equal, variances, ZERO))
+        do.put(ZERO, to=xy, where=do(np.equal, xy, _NOT_PROVIDED))
+        do.copy(do(np.logical_and, xx, yy), to=values[row.HAS_VARIANCES : row.TRACK_HEADING])
+        bound = do(np.multiply, do(np.multiply, xx, yy), _ROUNDING_ALLOWANCE)
+        impossible: Array = np.ndarray(xy.shape, bool, self.impossible)
+        do.put(ZERO, to=xy, where=do(np.greater, do(np.multiply, xy, xy), bound, to=impossible))

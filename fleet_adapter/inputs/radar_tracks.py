@@ -1,80 +1,116 @@
 """Read RadarTracks into the vehicle's frame, with velocities over ground."""
 
+import struct
+
 import numpy as np
 
 from fleet_adapter import objects as row
 from fleet_adapter.config import Settings
-from fleet_adapter.ego import Ego
-from fleet_adapter.inputs import fields
-from fleet_adapter.inputs.track_ids import salt
-from fleet_adapter.objects import ACCELERATION, UUID, VELOCITY, Objects, Reading, X, Y, Z
+from fleet_adapter.ego import Ego, Twist
+from fleet_adapter.inputs.fields import FrameStage, constants, row_of
+from fleet_adapter.objects import ACCELERATION, VELOCITY, X, Y, Z
+from fleet_adapter.staging import Program, Workspace
+from fleet_adapter.staging.program import ZERO
 from fleet_adapter.wire import messages
-from fleet_adapter.wire.frame import unpack_frame
-from fleet_adapter.wire.table import Layout
-from fleet_adapter.workspace import Workspace
+from fleet_adapter.wire.frame import Frame, header_at
+from fleet_adapter.wire.table import layout
 
-_FIRST_CLASS, _NAMED_CLASSES = 32000, 8
+_LAYOUT = layout(messages.RADAR_TRACK, 0)
+_FIRST_CLASS, _NAMED_CLASSES = np.array(32000), 8
 _STANDING = 1.0  # m/s
-_UNKNOWN_COVARIANCE = 1e6
-# Rows from TRACK_HEADING on, for an object that stands and for one that moves.
-_HEADINGS = np.array(
-    [
-        (messages.ORIENTATION_UNAVAILABLE, True, messages.ORIENTATION_UNAVAILABLE),
-        (messages.ORIENTATION_AVAILABLE, False, messages.ORIENTATION_SIGN_UNKNOWN),
-    ],
-    float,
-)[..., np.newaxis]
-
-
-class _Stage(fields.Stage):
-    def __init__(self, capacity: int, layout: Layout, order: str) -> None:
-        super().__init__(capacity, layout, order, classes=1)
-        self.uuids, self.classes = self.field("uuid.uuid.0", "V16"), self.field("classification")
-        self.values[[row.EXISTENCE, row.CLASS_COUNT]] = self.values[row.PROBABILITIES] = 1.0
+_UNKNOWN_COVARIANCE = np.array(1e6)
+_TWIST = struct.Struct(f"{len(Twist._fields)}d")
 
 
 class RadarTracksReader:
     def __init__(self, settings: Settings, ego: Ego, space: Workspace) -> None:
-        self._space = space
-        self._ego = ego
+        self._ego, self._space = ego, space
         self._relative = settings.velocities == "relative"
-        self._salt = salt(settings.topics.objects)
-        self._sizes = np.array([[fields.defaults(settings)[f"size_{axis}"]] for axis in "xyz"])
-        named = fields.label_table(settings.classification_remap)[:_NAMED_CLASSES]
-        self._labels = np.full(2**16, named[0], "u1")
-        self._labels[_FIRST_CLASS : _FIRST_CLASS + _NAMED_CLASSES] = list(named)
+        packed = constants(settings)
+        packed["labels"][_NAMED_CLASSES:] = packed["labels"][0]  # They count as UNKNOWN.
+        self._constants = packed.tobytes()
         self.frame_id = ""  # The driver's own, in the last frame.
 
-    def read(self, data: bytes) -> tuple[Reading, int]:
-        """As for RadarObjects. It raises Unknown if the mount or needed odometry is."""
-        frame, ego = unpack_frame(data, messages.RADAR_TRACK), self._ego
-        stamp, self.frame_id, order, count, layout, _ = frame
-        mount = ego.mount(self.frame_id)
-        own = ego.twist(stamp) if self._relative else None
-        if not count:
-            return Reading(stamp, ego.frame, Objects.none()), 0
-        stage = self._space.stage(_Stage, count, layout, order)
-        stage.load(frame)
-        values = stage.values[:, :count].copy()
-        covariances = values[row.XX : row.XY + 3]
-        covariances[covariances >= _UNKNOWN_COVARIANCE] = 0.0
-        impossible = fields.clean_covariances(values)
+    def read(self, data: bytes) -> tuple[Frame, FrameStage]:
+        """Raises DecodeError, or Unknown if the mount or needed odometry is."""
+        frame, ego = Frame(data, _LAYOUT), self._ego
+        self.frame_id = frame.frame_id
+        mount = ego.mount(frame.frame_id)
+        stage = self._space.stage(_Stage, frame.count, frame.order, self._relative)
+        if self._relative:
+            _TWIST.pack_into(stage.own_twist, 0, *ego.twist(frame.stamp))
+        stage.load(frame, self._constants)
+        mount.move_vectors(stage.values)
+        stage.in_vehicle_frame.run()
+        frame.frame_id, frame.header = ego.frame, header_at(frame.stamp, ego.frame, frame.count)
+        return frame, stage
 
-        mount.move_vectors(values)
-        vx, vy = values[X + VELOCITY], values[Y + VELOCITY]
-        if own:  # Add the velocity of the point of the vehicle's frame where the object is.
-            vx += own.x - own.yaw_rate * values[Y]
-            vy += own.y + own.yaw_rate * values[X]
-            values[Z + VELOCITY] += own.z
-            values[X + ACCELERATION : row.XX : Y - X] = 0.0
-        standing = vx * vx + vy * vy < _STANDING**2
-        np.arctan2(vy, vx, values[row.YAW])[standing] = 0.0
-        values[row.TRACK_HEADING : row.DETECTION_HEADING + 1] = np.where(standing, *_HEADINGS)
 
-        measured = values[row.SIZES] > 0.0
-        values[row.SIZES] = np.where(measured, values[row.SIZES], self._sizes)
-        values[row.SIZE_MEASURED] = np.logical_and(measured[0], measured[1])
+class _Stage(FrameStage):
+    def __init__(self, capacity: int, order: str, relative: bool) -> None:
+        super().__init__(capacity, _LAYOUT, order, classes=1)
+        self.own_twist = bytearray(_TWIST.size)
+        self.in_vehicle_frame = Program()
+        do, values = self.program, self.values
+        covariances = values[row.XX : row.YAW_VARIANCE]
+        do.put(ZERO, to=covariances, where=do(np.greater_equal, covariances, _UNKNOWN_COVARIANCE))
+        self.clean_covariances()
+        self._identify()
+        self._fill_in_sizes()
+        if relative:
+            self._add_own_motion()
+        self._head_along_the_velocity()
 
-        values[row.CLASSES] = self._labels.take(stage.classes[:count])
-        salted = stage.uuids[:count].copy().view("u1") ^ np.frombuffer(self._salt * count, "u1")
-        return Reading(stamp, ego.frame, Objects(values, salted.view(UUID))), impossible
+    def _identify(self) -> None:
+        do, values = self.program, self.values
+        do.copy(self.field("uuid.uuid.0", "V16"), to=self.uuids)
+        salts = do.copy(self.constants["salt"], to=self.uuids.copy())
+        do(np.bitwise_xor, self.uuids.view("u1"), salts.view("u1"), to=self.uuids.view("u1"))
+
+        numbers = do.copy(self.field("classification"), to=np.zeros(self.capacity, int))
+        labels = np.zeros(self.capacity, "u1")
+        # Numbers outside the table take its first or last entry, and both are UNKNOWN's.
+        do.call(
+            self.constants["labels"].take, do(np.subtract, numbers, _FIRST_CLASS), 0, labels, "clip"
+        )
+        do.copy(labels, to=values[row.LABELS])
+        values[[row.EXISTENCE, row.CLASS_COUNT]] = values[row.PROBABILITIES] = 1.0
+
+    def _fill_in_sizes(self) -> None:
+        do, measured = self.program, []
+        for name in "size_x", "size_y", "size_z":
+            size = self.values[row_of(name)]
+            measured.append(do(np.greater, size, ZERO))
+            do.put(self.constants[name], to=size, where=do(np.logical_not, measured[-1]))
+        do.copy(do(np.logical_and, *measured[:2]), to=self.values[row.SIZE_MEASURED])
+
+    def _add_own_motion(self) -> None:
+        """Add the velocity of the point of the vehicle's frame where each object is."""
+        do, values, own = self.in_vehicle_frame, self.values, np.frombuffer(self.own_twist)
+        ahead, aside, up, yaw_rate = (own[index, ...] for index in range(len(own)))
+        for axis, added in (
+            (X, do(np.subtract, ahead, do(np.multiply, yaw_rate, values[Y]))),
+            (Y, do(np.add, aside, do(np.multiply, yaw_rate, values[X]))),
+            (Z, up),
+        ):
+            do(np.add, values[axis + VELOCITY], added, to=values[axis + VELOCITY])
+        do.copy(ZERO, to=values[X + ACCELERATION : row.XX : Y - X])
+
+    def _head_along_the_velocity(self) -> None:
+        """What stands gets the vehicle's heading, as one that is unavailable."""
+        do, values = self.in_vehicle_frame, self.values
+        x, y = values[X + VELOCITY], values[Y + VELOCITY]
+        speed_squared = do(np.add, do(np.multiply, x, x), do(np.multiply, y, y))
+        standing = do(np.less, speed_squared, np.array(_STANDING**2))
+        do.copy(standing, to=values[row.STATIONARY])
+        do.put(ZERO, to=do(np.arctan2, y, x, to=values[row.YAW]), where=standing)
+        unavailable = np.array(float(messages.ORIENTATION_UNAVAILABLE))
+        for at, availability in (
+            (row.TRACK_HEADING, messages.ORIENTATION_AVAILABLE),
+            (row.DETECTION_HEADING, messages.ORIENTATION_SIGN_UNKNOWN),
+        ):
+            do.put(
+                unavailable,
+                to=do.copy(np.array(float(availability)), to=values[at]),
+                where=standing,
+            )

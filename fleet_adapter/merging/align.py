@@ -7,7 +7,7 @@ import numpy as np
 from fleet_adapter import objects as row
 from fleet_adapter.ego import Twist
 from fleet_adapter.merging.feed import Feed
-from fleet_adapter.objects import POSITION, VELOCITY, Objects, X, Y, turn
+from fleet_adapter.objects import POSITION, VELOCITY, Objects, X, Y, turned
 from fleet_adapter.wire.table import Array
 
 
@@ -29,11 +29,11 @@ def align(feeds: list[Feed], stamp: int, motions: list[Twist | None]) -> Scene:
     """`motions` has the vehicle's for each feed. Where it is unknown, the objects stay put."""
     objects = Objects.joined([feed.objects for feed in feeds])
     radar = np.arange(len(feeds)).repeat([len(feed.keys) for feed in feeds])
-    steps, keys = [], []
+    steps, keys = [], list[bytes]()
     for feed, motion in zip(feeds, motions, strict=True):
         seconds = (stamp - feed.stamp) / 1e9 if motion else 0.0
-        travelled, turned = motion.travel(seconds) if motion else (0j, 0.0)
-        steps.append((seconds, travelled.real, travelled.imag, -turned))
+        travelled, turn = motion.travel(seconds) if motion else (0j, 0.0)
+        steps.append((seconds, travelled.real, travelled.imag, -turn))
         keys += feed.keys
     age, ahead, aside, angle = np.array(steps).T.take(radar, 1)
 
@@ -41,7 +41,9 @@ def align(feeds: list[Feed], stamp: int, motions: list[Twist | None]) -> Scene:
     values[X] += values[X + VELOCITY] * age - ahead
     values[Y] += values[Y + VELOCITY] * age - aside
     if any(step[-1] for step in steps):
-        turn(values, angle)
+        results = turned(values, np.cos(angle), np.sin(angle))
+        for start, result in zip((X, Y, row.XX, row.YY, row.XY), results, strict=True):
+            values[start : start + row.SIZE] = result
         values[row.YAW] += angle
 
     position, velocity = objects.plane(POSITION), objects.plane(VELOCITY)

@@ -1,6 +1,7 @@
 """A radar's newest frame, as it waits for the next merged message."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -28,12 +29,12 @@ class Feed:
         self.outcast = False  # Its clock was shown to be wrong, and has not been set since.
         self.left_out = Event()
         self.objects = Objects.none()
-        self.keys: list[bytes] = []  # The UUIDs.
+        self.keys: Sequence[bytes] = []  # The UUIDs.
         self.position = 0j  # Of the mount.
         self._waiting: tuple[str, bool] | None = None
 
     def offer(
-        self, reading: Reading, keys: list[bytes], sound: bool, time: float, now: float
+        self, reading: Reading, keys: Sequence[bytes], sound: bool, time: float, now: float
     ) -> None:
         """Take a frame, unless it is no newer. `sound` says that it has passed all checks."""
         if self.arrived > -math.inf:

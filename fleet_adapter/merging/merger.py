@@ -14,10 +14,10 @@ from fleet_adapter.merging.feed import JUMP, Feed
 from fleet_adapter.merging.identify import Groups, Identities
 from fleet_adapter.merging.keep import kept
 from fleet_adapter.merging.moment import agrees, in_step
-from fleet_adapter.objects import Objects, Reading
+from fleet_adapter.objects import Objects
 from fleet_adapter.ports import Clock, Output
-from fleet_adapter.wire.frame import MAX_OBJECTS
-from fleet_adapter.workspace import Workspace
+from fleet_adapter.staging import Workspace
+from fleet_adapter.wire.frame import MAX_OBJECTS, header_at
 
 MAX_MERGED = MAX_OBJECTS  # Of all radars together, before doubles are removed.
 
@@ -102,8 +102,8 @@ class Merger:
 
         tracks = kept(objects, keep.tracks)
         detections = kept(objects, keep.detections, scene.fresh[chosen])
-        reading = Reading(stamp, self._ego.frame, objects)
-        self._send(convert(reading, self._space, detections, tracks), now)
+        header = header_at(stamp, self._ego.frame, len(chosen))
+        self._send(convert(self._space.staged(objects), header, detections, tracks), now)
 
     def _publish_nothing(self, clock: float, now: float) -> None:
         """Keep to the node's clock if the radars did, but stay behind the frames that may return.
@@ -117,7 +117,8 @@ class Merger:
             return
         self._stamp = stamp
         self.counters.objects = self.counters.doubles = 0
-        self._send(convert(Reading(stamp, self._ego.frame, Objects.none()), self._space), now)
+        header = header_at(stamp, self._ego.frame, 0)
+        self._send((header, header), now)
 
     def _send(self, messages: tuple[bytes, bytes], now: float) -> None:
         sent = [

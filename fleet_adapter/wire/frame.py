@@ -7,10 +7,9 @@ differ, so short class lists are filled up on the way in and cut back on the way
 
 import struct
 from functools import lru_cache
-from typing import NamedTuple
 
 from fleet_adapter.wire.cdr import LITTLE_ENDIAN, ORIGIN, DecodeError, byte_order, text
-from fleet_adapter.wire.messages import RADAR_OBJECT, RADAR_TRACK
+from fleet_adapter.wire.messages import RADAR_OBJECT
 from fleet_adapter.wire.table import Layout, Table, layout
 
 MAX_OBJECTS = 5000
@@ -48,76 +47,99 @@ def stamp_of(data: bytes) -> int:
     return int(sec * 10**9 + nanosec)
 
 
-class Frame(NamedTuple):
-    """A message whose counts and length have been checked."""
-
-    stamp: int  # ns
-    frame_id: str
-    order: str
-    objects: int
-    layout: Layout
-    rows: bytes  # The objects, each laid out so.
-
-
 def header_at(stamp: int, frame_id: str, count: int) -> bytes:
     """Write all that precedes the first object, for a stamp in nanoseconds."""
-    sec, nanosec = divmod(stamp, 10**9)
-    if sec >= 2**31:  # A driver's nanosec may hold whole seconds.
-        sec, nanosec = 2**31 - 1, min(stamp - (2**31 - 1) * 10**9, 2**32 - 1)
+    sec = min(max(stamp // 10**9, -(2**31)), 2**31 - 1)  # A driver's nanosec may hold seconds.
+    nanosec = min(max(stamp - sec * 10**9, 0), 2**32 - 1)
     return pack_header(sec, nanosec, frame_id.encode() + b"\0", count)
 
 
-def unpack_frame(data: bytes, kind: str) -> Frame:
-    """Check a RadarObjects or RadarTracks message. `kind` is the type of its objects."""
-    order = byte_order(data)
-    try:
-        (id_length,) = _UINT32[order].unpack_from(data, _AFTER_STAMP)
-        form = _header(id_length, order)
-        _, sec, nanosec, _, frame_id, count = form.unpack_from(data)
-        if count > MAX_OBJECTS:
-            raise DecodeError(f"{count} objects are over the limit of {MAX_OBJECTS}")
-        shape, rows = layout(kind, 0), b""
-        if count:
-            body = form.size + shape.head + _padding(form.size + shape.head)
-            head = data[form.size : form.size + shape.head].ljust(shape.first_float64)
-            rows = head + memoryview(data)[body:]
-            if kind != RADAR_TRACK:
-                shape, rows = _equal_classes(rows, count, order)
-    except struct.error:
-        raise DecodeError("the message is cut short") from None
-    if len(rows) < count * shape.size:
-        raise DecodeError("the message is cut short")
-    return Frame(sec * 10**9 + nanosec, text(frame_id), order, count, shape, rows)
+def with_count(header: bytes, count: int) -> bytes:
+    return header[:-4] + _UINT32["<"].pack(count)
 
 
-def _padding(position: int) -> int:
-    return (ORIGIN - position) % 8
+class Frame:
+    """A RadarObjects or RadarTracks message whose counts and length have been checked."""
 
+    __slots__ = (
+        *("_data", "_start", "class_counts", "count"),
+        *("frame_id", "header", "layout", "order", "stamp"),
+    )
 
-def _equal_classes(rows: bytes, count: int, order: str) -> tuple[Layout, bytes]:
-    read = _UINT32[order].unpack_from
-    (widest,) = read(rows, _CLASS_COUNT)
-    size = _BARE.size + widest * _CLASS_SIZE
-    objects = []
-    if count * size > len(rows) or not _same_class_counts(rows, count, size):
-        end = 0
-        for _ in range(count):
-            start, end = end, end + _BARE.size + read(rows, end + _CLASS_COUNT)[0] * _CLASS_SIZE
-            objects.append(rows[start:end])
-        if end > len(rows):
+    def __init__(self, data: bytes, bare: Layout) -> None:
+        """`bare` is the layout of its objects without classes."""
+        self._data, self.layout = data, bare
+        self.order = order = byte_order(data)
+        self.class_counts: list[int] | None = None  # Given only where they differ.
+        try:
+            (id_length,) = _UINT32[order].unpack_from(data, _AFTER_STAMP)
+            _, sec, nanosec, _, frame_id, count = _header(id_length, order).unpack_from(data)
+            self.frame_id = text(frame_id)
+            if count > MAX_OBJECTS:
+                raise DecodeError(f"{count} objects are over the limit of {MAX_OBJECTS}")
+            self.count: int = count
+            self.stamp: int = sec * 10**9 + nanosec  # ns
+            self.header = pack_header(sec, nanosec, frame_id, count)
+            # Where the first object would start if it were padded as the others are.
+            head_end = len(self.header) + bare.head
+            self._start = head_end + (ORIGIN - head_end) % 8 - bare.first_float64
+            end = (
+                self._count_classes()
+                if count and bare is _BARE
+                else self._start + count * bare.size
+            )
+        except struct.error:
+            raise DecodeError("the message is cut short") from None
+        if count and end > len(data):
             raise DecodeError("the message is cut short")
-        size = max(map(len, objects))
-        widest = (size - _BARE.size) // _CLASS_SIZE
-    if widest > MAX_CLASSES:
-        raise DecodeError(f"{widest} classes are over the limit of {MAX_CLASSES}")
-    if objects:
-        rows = b"".join([entry.ljust(size, b"\0") for entry in objects])
-    return layout(RADAR_OBJECT, widest), rows
+
+    def _count_classes(self) -> int:
+        """Return where the last object ends."""
+        data, read = self._data, _UINT32[self.order].unpack_from
+        at = self._start + _CLASS_COUNT
+        (widest,) = read(data, at)
+        size = _BARE.size + widest * _CLASS_SIZE
+        end: int = self._start + self.count * size
+        if end > len(data) or not _same_uint32(data, at, end, size):
+            self.class_counts = counts = []
+            for _ in range(self.count):
+                (classes,) = read(data, at)
+                counts.append(classes)
+                at += _BARE.size + classes * _CLASS_SIZE
+            end, widest = at - _CLASS_COUNT, max(counts)
+        if end <= len(data):
+            if widest > MAX_CLASSES:
+                raise DecodeError(f"{widest} classes are over the limit of {MAX_CLASSES}")
+            self.layout = layout(RADAR_OBJECT, widest)
+        return end
+
+    def unpack_into(self, rows: memoryview) -> None:
+        """Copy the objects into rows of `layout`, and fill the rest with zeros."""
+        data, start, size = self._data, self._start, self.layout.size
+        end = self.count * size
+        rows[end:] = bytes(len(rows) - end)
+        if not end:
+            return
+        if self.class_counts is None:
+            rows[:end] = memoryview(data)[start : start + end]
+        else:
+            objects = []
+            for classes in self.class_counts:
+                stop = start + _BARE.size + classes * _CLASS_SIZE
+                objects.append(data[start:stop].ljust(size, b"\0"))
+                start = stop
+            rows[:end] = b"".join(objects)
+        start, head = len(self.header), self.layout.head
+        rows[:head] = data[start : start + head]
 
 
-def _same_class_counts(rows: bytes, count: int, size: int) -> bool:
-    column = memoryview(rows)[: count * size].cast("I")[_CLASS_COUNT // 4 :: size // 4].tobytes()
-    return column == column[:4] * count
+def _same_uint32(data: bytes, first: int, end: int, step: int) -> bool:
+    """Say whether evenly spaced numbers are all equal, comparing them byte by byte."""
+    for at in first, first + 1, first + 2, first + 3:
+        column = data[at:end:step]
+        if column != column[:1] * len(column):
+            return False
+    return True
 
 
 def pack_message(header: bytes, table: Table) -> bytes:
@@ -126,19 +148,19 @@ def pack_message(header: bytes, table: Table) -> bytes:
 
 
 def pack_rows(
-    header: bytes, layout: Layout, rows: memoryview, class_counts: list[float] | None = None
+    header: bytes, layout: Layout, rows: memoryview, class_counts: list[int] | None = None
 ) -> bytes:
     """`class_counts` is for outputs, whose class lists end at the first float64."""
     if not rows:
         return header
     head = layout.head
-    padding = bytes(_padding(len(header) + head))
+    padding = bytes((ORIGIN - len(header) - head) % 8)
     if class_counts is None:
         return b"".join((header, rows[:head], padding, rows[layout.first_float64 :]))
     pieces: list[bytes | memoryview] = [header]
     start, size, widest = 0, layout.size, layout.classes
     for classes in class_counts:
-        pieces.append(rows[start : head - int(widest - classes) * _CLASS_SIZE])
+        pieces.append(rows[start : head - (widest - classes) * _CLASS_SIZE])
         start, head = head, head + size
     pieces.append(rows[start:])
     pieces.insert(2, padding)

@@ -35,6 +35,7 @@ class Layout:
     def __init__(self, message: str, classes: int) -> None:
         self.classes = classes
         self.fields: dict[str, tuple[int, str]] = {}  # Offset and format character.
+        self._blocks: dict[tuple[str, str, str], Block] = {}
         self._end = 0
         self._place(message, "")
         start = self._end  # Of the second object, whose padding all later ones have.
@@ -68,10 +69,15 @@ class Layout:
 
     def block(self, fields: Any, order: str = "<", code: str = "") -> Block:
         """Locate a field, or nested lists of evenly spaced ones. `code` reads another type."""
+        if (key := (repr(fields), order, code)) not in self._blocks:
+            self._blocks[key] = self._locate(fields, order, code)
+        return self._blocks[key]
+
+    def _locate(self, fields: Any, order: str, code: str) -> Block:
         first, shape, strides = fields, [], []
         while not isinstance(first, str):
             shape.append(len(first))
-            starts = [self.block(entry).offset for entry in first]
+            starts = [self._locate(entry, order, code).offset for entry in first]
             strides.append(starts[1] - starts[0] if len(first) > 1 else 0)
             assert all(at == starts[0] + n * strides[-1] for n, at in enumerate(starts))
             first = first[0] if first else next(iter(self.fields))
