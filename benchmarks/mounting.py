@@ -53,7 +53,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--config", default=str(ROOT / "config/x2.yaml"))
     parser.add_argument("--scenes", nargs="+", choices=SCENES, default=list(SCENES))
-    parser.add_argument("--seeds", nargs="+", type=int, default=list(range(12)))
+    parser.add_argument("--seeds", nargs="+", type=int, default=list(range(10)))
     parser.add_argument("--seconds", type=float, default=60)
     options = parser.parse_args()
     vehicle, seconds = load_vehicle(options.config), options.seconds

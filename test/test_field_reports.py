@@ -10,6 +10,8 @@ from helpers import ROOT, cli
 
 pytest.importorskip("mcap", reason="bags need the pip extra `bags`")
 from fleet_adapter.analysis.inspection import inspect
+from fleet_adapter.analysis.overlap import Overlaps
+from fleet_adapter.analysis.playback import Playback
 from fleet_adapter.analysis.thinned import Thinned
 from fleet_adapter.analysis.tracks import list_tracks
 from fleet_adapter.analysis.verdicts import as_text
@@ -183,6 +185,22 @@ def test_radar_tracks_are_corrected_where_they_are_placed(tmp_path):
     assert found["front_left"].mounting.error == pytest.approx(-2, abs=0.25)
     assert "stored mounting" in found["front_left"].findings[0]
     assert abs(found["rear_left"].mounting.error) == pytest.approx(180, abs=0.25)
+
+
+def test_an_overlapping_radar_shows_what_a_wrong_yaw_leaves(tmp_path):
+    radars = {name: SIX_RADARS[name] for name in ("front_center", "front_left")}
+    drive = turned(Drive(radars, scene="jam", rate=10), front_center=0, front_left=1)
+    playback, overlaps = (
+        Playback(Recording(recorded(tmp_path / "b", drive, 12)), None, 1),
+        Overlaps(),
+    )
+    playback.manager.merger.observe = overlaps.observe
+    assert all(radar.name in radars for radar, *_ in playback.frames())
+    seats = {name: radar.sensor.mount.position for name, radar in drive.radars.items()}
+    for claimed in 0, 1:
+        errors = {"front_center": 0.0, "front_left": math.radians(claimed)}
+        offset = overlaps.offsets(errors, seats)["front_left"]["front_center"]
+        assert math.degrees(offset.angle) == pytest.approx(1 - claimed, abs=0.25)
 
 
 def test_thinning_keeps_an_even_sample():

@@ -142,6 +142,10 @@ def test_radar_tracks_radars_are_drawn(tmp_path):
     assert {view.frame_id for view in views.values()} == {"base_link"}
 
 
+def test_a_converted_bag_is_not_taken_for_a_recording(converted):
+    assert "Give the recording" in cli("tracks", converted, "--time=1").stderr
+
+
 def test_full_disk_leaves_the_old_picture(converted, tmp_path):
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))

@@ -32,6 +32,8 @@ class Episodes:
             for finding in report.status.findings:
                 if finding.cause == _LEFT_OUT and (report.starting_up or not self._merges):
                     continue
+                if finding.cause == "node fell behind":  # That is this machine, not the vehicle.
+                    continue
                 episode = self.of[name].setdefault(finding.cause, Episode(finding, []))
                 episode.finding, spans = finding, episode.spans
                 goes_on = spans and (now - spans[-1][1] < 2 * PERIOD or len(spans) == _MOST_SPANS)

@@ -93,8 +93,8 @@ class _Radar:
         result = Mounting(frame, mount, (own or pipeline.mount_frame) != ego.frame)
         passes.close()
         commonest = max(self.frames, key=self.frames.__getitem__, default="")
-        if not pipeline.timing.frames:
-            return result._replace(missing="no frames that can be converted")
+        if not pipeline.timing.frames and (mount or not frame):
+            return result._replace(missing="no usable frames")
         if not mount:
             link = f"no transform from {frame} to {ego.frame}" if frame else "no frame of its name"
             return result._replace(missing=f"no mount: {ego.tf_static.topic} has {link}")

@@ -26,6 +26,7 @@ _SHORTEST_PASS = 4, 6.0  # Samples and m.
 _LEAP = 2.5  # m in one step, and a share of the step, by which a standing object may be off.
 _SCALE_ERROR = 0.06
 _NEAREST = 1.0  # m. A bearing means nothing at a shorter range.
+_OVERTAKEN = 8.0  # m/s, below which much traffic may be twice as fast as the vehicle.
 _PASSES_KEPT = 400
 
 _Sample = tuple[tuple[complex, ...], complex, float]  # The rows before BEAM, BEAM and LENGTH.
@@ -103,6 +104,10 @@ class Passes:
             return
         (first, first_beam, _), (last, last_beam, _) = samples[0], samples[-1]
         driven, passed = abs(last[MOUNT] - first[MOUNT]), abs(last_beam - first_beam)
+        # Traffic at twice the vehicle's speed would pass for standing, with the radar reversed.
+        ahead = ((last_beam - first_beam) * (last[MOUNT] - first[MOUNT]).conjugate()).real > 0
+        if ahead and driven < _OVERTAKEN * (last[TIME] - first[TIME]).real:
+            return
         if driven >= _SHORTEST_PASS[1] and abs(passed - driven) < 1 + _SCALE_ERROR * driven:
             count = min(len(samples), SAMPLES)
             chosen = (samples[n * (len(samples) - 1) // (count - 1)] for n in range(count))

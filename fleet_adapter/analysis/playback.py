@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from fleet_adapter.bags import BagError
 from fleet_adapter.bags.draft import draft
 from fleet_adapter.bags.recording import Recording
 from fleet_adapter.bags.replay import Replay
@@ -10,6 +11,7 @@ from fleet_adapter.config import Merge, Vehicle
 from fleet_adapter.ego import Ego
 from fleet_adapter.objects import Objects, Reading
 from fleet_adapter.pipeline import Pipeline
+from fleet_adapter.wire.messages import RADAR_OBJECTS, RADAR_TRACKS, TRACKED_OBJECTS
 
 
 class Playback:
@@ -17,6 +19,12 @@ class Playback:
 
     def __init__(self, recording: Recording, vehicle: Vehicle | None, rate: float) -> None:
         self.assumed: list[str] = []  # The radars whose velocities may be relative after all.
+        has = recording.topics
+        if has(TRACKED_OBJECTS) and not (has(RADAR_OBJECTS) or has(RADAR_TRACKS)):
+            raise BagError(
+                f"{recording.path} has converted objects, but no radar's own frames. "
+                "Give the recording that it was converted from."
+            )
         if vehicle is None:
             found = draft(recording)
             vehicle = found.vehicle(assume="absolute")  # Which needs no odometry.

@@ -2,6 +2,7 @@
 
 import cmath
 import math
+import re
 import textwrap
 
 import numpy as np
@@ -77,10 +78,8 @@ def _draw_mounts(axes: Axes, inspection: Inspection) -> None:
     for name, verdict in inspection.radars.items():
         mounting = verdict.mounting
         colour = _UNKNOWN if mounting.error is None else _BAD if mounting.is_off else _GOOD
-        reason = (
-            f" ({mounting.missing.partition(':')[0].split(' on ')[0]})" if mounting.missing else ""
-        )
-        text = literal(name), literal(yaw_text(mounting) + reason)
+        reason = re.split(":| on | past ", mounting.missing)[0]
+        text = literal(name), reason or yaw_text(mounting)
         if not mounting.mount:
             unplaced.append(": ".join(text))
             continue

@@ -64,6 +64,9 @@ def _products(rows: Array, real: Array, angle: float) -> Array:
     length = np.clip(np.nan_to_num(rows[row.LENGTH].real, nan=5), 0.3, 20).mean(1, keepdims=True)
     road = travel[:, -1:] / abs(travel[:, -1:])
     endways, sideways = abs((outward / road).real), abs((outward / road).imag)
+    # The point of a body that is nearest to the radar, from its middle, which is roughly known.
+    ahead = (((place * real).sum(1) / real.sum(1))[:, None] - travel + beam[:, :1]) / road
+    nearest = [np.clip(ahead.real + by * length, -length / 2, length / 2) for by in (-0.3, 0, 0.3)]
     swept = np.cumsum(np.diff(travel, prepend=0) * time, axis=1)
 
     # How each cause moves the place, at one standard deviation.
@@ -72,6 +75,7 @@ def _products(rows: Array, real: Array, angle: float) -> Array:
         0.1 * outward,  # The echo comes from the near side, by how much depends on the aspect.
         0.15 * length * endways * outward,
         0.07 * length * sideways * outward,
+        0.4 * nearest[1] * road,
         0.01 * travel,  # The odometry's scale.
         3e-4j * (time * beam + swept),  # The gyro's bias, rad/s.
         0.03 * (rows[row.VELOCITY] + 1j * yaw_rate * beam),  # The stamps' offset, s.
@@ -82,7 +86,7 @@ def _products(rows: Array, real: Array, angle: float) -> Array:
         _UNKNOWN * 1j * one,
         0.08 * length * endways * outward,
         0.05 * length * sideways * outward,
-        0.1 * length * (outward / road).real * road,  # The echo slides along the body.
+        *(0.3 * along * road for along in nearest),  # The echo slides along the body.
         0.1 * time * road,  # It creeps with the traffic, m/s.
     ]
 
