@@ -21,6 +21,7 @@ _UNKNOWN = 1e3  # m. The deviation of what nothing is known about.
 _MISFIT = 2.5  # A pass with so many times the usual squared residual did not stand still.
 _OUTLIER = 4.0  # Deviations from the fit at which a pass has lost all its weight.
 _PERIODS = 8  # Parts of the drive, whose disagreement shows errors that passes share.
+_BATCH = 32  # Passes whose matrices are in memory at once.
 _FLOOR = math.radians(0.03)  # For what the model leaves out.
 
 
@@ -39,7 +40,9 @@ def fit_yaw(passes: list[Array]) -> Yaw | None:
     padded = [one.take(range(row.SAMPLES), axis=1, mode="clip") for one in passes]
     rows = np.stack(padded, axis=1)  # By row, pass and sample.
     angle = _commonest_angle(rows)
-    found = _solve(_products(rows, real, angle), 2 * counts - 2)  # Linear in what is left.
+    batches = [slice(at, at + _BATCH) for at in range(0, len(passes), _BATCH)]
+    products = np.concatenate([_products(rows[:, some], real[some], angle) for some in batches])
+    found = _solve(products, 2 * counts - 2)  # Linear in what is left.
     return found and found._replace(error=math.remainder(angle + found.error, math.tau))
 
 
