@@ -70,6 +70,7 @@ class Manager:
             self.deadline = min(self.deadline, self._schedule.deadline)
         for pipeline in self.pipelines.values():
             pipeline.choose_urgency()
+        self.ego.tf_static.urgent = self.ego.awaits_a_mount
         # A report needs no tick of its own, but must not be late.
         if self._next_report > now + (self.deadline - now) / 2:
             return []

@@ -14,12 +14,12 @@ _TYPE_IDS |= {"bool": 15, "string": 17}
 _NESTED, _ARRAY, _SEQUENCE = 1, 48, 144
 
 
-def topic_metadata(topic: str, role: Role) -> dict[str, str]:
+def topic_metadata(topic: str, role: Role, publishers: int = 1) -> dict[str, str]:
     return {
         "name": topic,
         "type": role.type,
         "serialization_format": "cdr",
-        "offered_qos_profiles": _qos(role),
+        "offered_qos_profiles": "\n".join([_qos(role)] * publishers),
         "type_description_hash": type_hash(role.type),
     }
 

@@ -1,6 +1,7 @@
 """Write the simulated drive as a bag."""
 
 import math
+from collections import Counter
 from pathlib import Path
 
 from tqdm import tqdm
@@ -10,8 +11,9 @@ from fleet_adapter.simulation.drive import Drive
 
 
 def record(drive: Drive, seconds: float, target: Path, storage: str = "mcap") -> None:
+    publishers = Counter(stream.topic for stream in drive.streams())
     with (
-        new_bag(target, storage, drive.roles) as write,
+        new_bag(target, storage, drive.roles, publishers) as write,
         tqdm(total=math.ceil(seconds), unit=" s", leave=False, disable=None) as progress,
     ):
         for time, topic, data in drive.messages(seconds):

@@ -37,10 +37,13 @@ def new_folder(path: Path) -> Iterator[Path]:
 
 @contextmanager
 def new_bag(
-    path: Path, storage: str, roles: Mapping[str, str]
+    path: Path, storage: str, roles: Mapping[str, str], publishers: Mapping[str, int] = {}
 ) -> Iterator[Callable[[str, int, bytes], None]]:
     """Give a function that takes topic, record time and content. `roles` has each topic's role."""
-    topics = [topic_metadata(topic, ROLES[role]) for topic, role in roles.items()]
+    topics = [
+        topic_metadata(topic, ROLES[role], publishers.get(topic, 1))
+        for topic, role in roles.items()
+    ]
     name = f"{path.name}_0{SINKS[storage].SUFFIX}"  # `ros2 bag reindex` needs the number.
     counts: Counter[str] = Counter()
     start, end = FOREVER[1], 0

@@ -29,6 +29,7 @@ class Ego:
         self.odometry = Input(odometry_topic, "odometry", self._on_odometry, urgent=False)
         self.tf_static = Input(tf_topic, "tf_static", self._on_transforms)
         self.bad_odometry, self.bad_transforms = Event(), Event()
+        self.awaits_a_mount = False  # A frame has lacked one since the last transforms.
 
     @classmethod
     def of(cls, vehicle: Vehicle) -> "Ego":
@@ -38,6 +39,7 @@ class Ego:
         """Return the transform from a frame into the vehicle's, or raise Unknown."""
         if found := self.mounts.between(frame_id, self.frame):
             return found
+        self.awaits_a_mount = True
         detail = f" between {frame_id[:100] or '(no frame id)'} and {self.frame}"
         raise Unknown(
             "no transform", f"{detail} on {self.tf_static.topic}{_hint(self.bad_transforms)}"
@@ -72,6 +74,7 @@ class Ego:
         ]
 
     def _on_transforms(self, data: bytes, now: float) -> None:
+        self.awaits_a_mount = False
         for fault in self.mounts.add(data):
             self.bad_transforms.record(now, fault)
 

@@ -7,7 +7,7 @@ from rclpy.node import Node
 
 from fleet_adapter.ros.loop import publisher_counter
 
-_TRUSTED_FOR = 3.0  # s. A publisher may have been replaced by one of another type.
+_TRUSTED_FOR = 10.0  # s. A publisher may have been replaced by one of another type.
 
 
 class Graph:

@@ -8,8 +8,8 @@ from fleet_adapter.ports import Input
 from fleet_adapter.ros.loop import Inbox, Loop
 from fleet_adapter.ros.topics import message_class, qos
 
-_EGO = ("tf_static", "odometry")  # What frames depend on.
-_ORDER = (*_EGO, "radar_info")  # Frames come last.
+_ORDER = ("tf_static", "odometry", "radar_info")  # Frames come last.
+_RARE, _RARELY = ("tf_static", "radar_info"), 0.4  # s. Even an empty inbox takes time to ask.
 _FRAMES = ("objects", "radar_tracks")
 _CROWDED = 0.8  # The share of a queue from which the next drain might come too late.
 _CROWDED_FOR = 2.0  # s
@@ -25,6 +25,7 @@ class Inputs:
         self._inboxes = [self._subscribe(port, unremapped[port.topic]) for port in self._ports]
         self._crowded: dict[Inbox, float] = {}  # Watched until then, though not urgent.
         self._chosen_for: object = None
+        self._next_rare = 0.0
         self.choose(simulated=False)
 
     def _subscribe(self, port: Input, topic: str) -> Inbox:
@@ -43,6 +44,7 @@ class Inputs:
             return
         self._chosen_for = state
         self._patient: list[Inbox] = []
+        self._rare: list[Inbox] = []
         self._ego: list[Inbox] = []
         watched = []
         for port, inbox in zip(self._ports, self._inboxes, strict=True):
@@ -51,8 +53,8 @@ class Inputs:
                 watched.append(inbox)
             inbox.taken = 0
             if not urgent:
-                self._patient.append(inbox)
-                if port.role in _EGO:
+                (self._rare if port.role in _RARE else self._patient).append(inbox)
+                if port.role == "odometry":
                     self._ego.append(inbox)
         self._loop.watch(watched)
 
@@ -64,6 +66,10 @@ class Inputs:
             inbox.deliver()
 
     def before_tick(self) -> None:
+        if (now := monotonic()) >= self._next_rare:
+            self._next_rare = now + _RARELY
+            for inbox in self._rare:
+                inbox.drain()
         self._drain(self._patient)
 
     def catch_up(self) -> None:

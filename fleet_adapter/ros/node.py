@@ -1,6 +1,7 @@
 """The node: carries bytes and the time between ROS and the manager."""
 
 import gc
+import math
 from collections.abc import Callable
 from time import monotonic
 from typing import Any
@@ -20,14 +21,16 @@ from fleet_adapter.ros.loop import Loop
 from fleet_adapter.ros.outputs import Outputs
 
 # Subscribers and requests are polled, because waiting for them would make every wait dearer.
-_POLL_INTERVAL = 0.2  # s
+_POLL_INTERVAL = 0.25  # s
 _POLL_SLACK = 0.06  # s. A poll may wait this long for a wake that comes anyway.
 _RETRY_HELD = 0.005  # s
+_CATCH_UP = 0.02  # s
 _BURST = 1.0  # s. For this long after a request, another one ends a wait.
 
 
 class FleetAdapter(Node):
     def __init__(self) -> None:
+        self._next_catch_up = math.inf
         super().__init__(NodeName().name)
         vehicle = parameters.load_and_declare(self)
         graph = Graph(self, vehicle.unremapped)
@@ -43,6 +46,9 @@ class FleetAdapter(Node):
 
         A callback would come too late: rclpy refuses 3 for a double before it runs.
         """
+        if (now := monotonic()) > self._next_catch_up:  # One request may set a thousand.
+            self._next_catch_up = now + _CATCH_UP
+            self._catch_up()
         store = super().set_parameters_atomically
         return parameters.set_atomically(self, self._manager, parameter_list, store)
 
@@ -52,7 +58,7 @@ class FleetAdapter(Node):
         outputs, wait, read_clock = self._outputs, self._loop.wait, self._time.read
         log.info(self, f"serving {', '.join(manager.pipelines)}")
         gc.freeze()  # Keeps full collections short.
-        next_poll = burst_end = 0.0
+        next_poll = burst_end = self._next_catch_up = 0.0
         while not stopped():
             now = monotonic()
             in_burst = now < burst_end
@@ -91,6 +97,11 @@ class FleetAdapter(Node):
             except Exception as error:  # Such as a client that has gone, or a name not in UTF-8.
                 log.warning(self, f"cannot answer {request.service.srv_name}: {error!r}")
             self._time.follow_parameter()
-            self._time.read()
-            self._inputs.catch_up()
+            self._catch_up()
         return bool(requests)
+
+    def _catch_up(self) -> None:
+        self._time.read()
+        self._inputs.catch_up()
+        if monotonic() >= self._manager.deadline:
+            self._tick()
