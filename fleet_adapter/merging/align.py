@@ -1,5 +1,6 @@
 """Move the objects of several frames to one moment."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -28,20 +29,24 @@ class Scene(NamedTuple):
 def align(feeds: list[Feed], stamp: int, motions: list[Twist | None]) -> Scene:
     """`motions` has the vehicle's for each feed. Where it is unknown, the objects stay put."""
     objects = Objects.joined([feed.objects for feed in feeds])
-    radar = np.arange(len(feeds)).repeat([len(feed.keys) for feed in feeds])
-    steps, keys = [], list[bytes]()
+    steps, keys, turning = [], list[bytes](), False
     for feed, motion in zip(feeds, motions, strict=True):
         seconds = (stamp - feed.stamp) / 1e9 if motion else 0.0
         travelled, turn = motion.travel(seconds) if motion else (0j, 0.0)
-        steps.append((seconds, travelled.real, travelled.imag, -turn))
+        steps.append(
+            (seconds, travelled.real, travelled.imag, -turn, math.cos(turn), -math.sin(turn))
+        )
         keys += feed.keys
-    age, ahead, aside, angle = np.array(steps).T.take(radar, 1)
+        turning = turning or turn != 0
+    radar = np.arange(len(feeds)).repeat([len(feed.keys) for feed in feeds])
+    age, ahead, aside, angle, cos, sin = np.array(steps).T.take(radar, 1)
 
     values = objects.values
     values[X] += values[X + VELOCITY] * age - ahead
     values[Y] += values[Y + VELOCITY] * age - aside
-    if any(step[-1] for step in steps):
-        results = turned(values, np.cos(angle), np.sin(angle))
+    if turning:
+        # Repeating once costs less than broadcasting in every step.
+        results = turned(values, np.array([cos] * row.SIZE), np.array([sin] * row.SIZE))
         for start, result in zip((X, Y, row.XX, row.YY, row.XY), results, strict=True):
             values[start : start + row.SIZE] = result
         values[row.YAW] += angle

@@ -1,7 +1,8 @@
 """Give Fast DDS a shared-memory segment that a frozen subscriber cannot fill.
 
 A process sends everything through one segment, of 512 kB by default, and messages stay in it
-until each local subscriber has read them.
+until each local subscriber has read them. The same profile makes Fast DDS free each message that
+leaves a history; by default it keeps room for the largest ever seen in every slot.
 """
 
 import os
@@ -24,8 +25,17 @@ _PROFILE = """<profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profi
 <transport_id>large</transport_id><type>SHM</type><segment_size>{segment}</segment_size>
 </transport_descriptor></transport_descriptors>
 <participant profile_name="fleet_adapter" is_default_profile="true">
-<rtps>{rtps}</rtps></participant>
+<rtps>{rtps}<builtin>
+<readerHistoryMemoryPolicy>PREALLOCATED_WITH_REALLOC</readerHistoryMemoryPolicy>
+<writerHistoryMemoryPolicy>PREALLOCATED_WITH_REALLOC</writerHistoryMemoryPolicy>
+</builtin></rtps></participant>
+<data_writer profile_name="writer" is_default_profile="true">{endpoint}</data_writer>
+<data_reader profile_name="reader" is_default_profile="true">{endpoint}</data_reader>
 </profiles>"""
+# But for DYNAMIC, these and the built-in policies are what ROS sets unless told to use the XML's.
+_ENDPOINT = """<qos><data_sharing><kind>OFF</kind></data_sharing></qos>
+<historyMemoryPolicy>DYNAMIC</historyMemoryPolicy>"""
+_USE_XML = "RMW_FASTRTPS_USE_QOS_FROM_XML"
 _OWN_TRANSPORT = "<userTransports><transport_id>large</transport_id></userTransports>"
 _BUILTIN_TRANSPORT = "<sendSocketBufferSize>{half}</sendSocketBufferSize>"
 
@@ -40,10 +50,12 @@ def large_segment() -> Iterator[None]:
         return
     rtps = _OWN_TRANSPORT if _localhost_only() else _BUILTIN_TRANSPORT.format(half=segment // 2)
     with NamedTemporaryFile("w", prefix="fleet_adapter_", suffix=".xml", dir="/dev/shm") as file:
-        file.write(_PROFILE.format(segment=segment, rtps=rtps))
+        file.write(_PROFILE.format(segment=segment, rtps=rtps, endpoint=_ENDPOINT))
         file.flush()
-        names = _USERS_OWN[:2]
-        os.environ |= dict.fromkeys(names, file.name)
+        names = dict.fromkeys(_USERS_OWN[:2], file.name)
+        if not {_USE_XML, "RMW_FASTRTPS_PUBLICATION_MODE"} & os.environ.keys():
+            names[_USE_XML] = "1"
+        os.environ |= names
         try:
             yield
         finally:

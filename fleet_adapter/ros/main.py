@@ -9,6 +9,7 @@ from typing import NoReturn
 
 from fleet_adapter.ros import log
 from fleet_adapter.ros.fastdds import large_segment
+from fleet_adapter.ros.heap import steady_heap
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
@@ -61,6 +62,7 @@ def _refuse(reason: str) -> NoReturn:
 
 
 def node() -> None:
+    steady_heap()
     log.keep_colours()
     starting = ExitStack()
     starting.enter_context(large_segment())
