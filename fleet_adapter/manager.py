@@ -21,8 +21,11 @@ class Manager:
     Every `now` is in seconds on a steady clock. Several inputs may have the same topic.
     """
 
-    def __init__(self, vehicle: Vehicle, publishers: Publishers, now: float) -> None:
-        self.vehicle = vehicle
+    def __init__(
+        self, vehicle: Vehicle, publishers: Publishers, now: float, live: bool = False
+    ) -> None:
+        """`live` says that `now` is real time, so that the work can be too much for it."""
+        self.vehicle, self._live = vehicle, live
         self.clock, self.ego, self._stalls = Clock(), Ego.of(vehicle), Stalls()
         space = Workspace()
         self.pipelines = {
@@ -34,6 +37,8 @@ class Manager:
         }
         radars = list(self.pipelines.values())
         self.inputs = [*self._ego_inputs(), *(port for radar in radars for port in radar.inputs)]
+        # RadarTracks are dropped for want of a transform, where other frames wait for it.
+        self.ego.tf_static.urgent = any(radar.latch is None for radar in radars)
         self.outputs = [port for radar in radars for port in radar.outputs]
         self.reporter = RadarReporter(radars, publishers, self.ego, self.clock, self._stalls, now)
         self.merger = None
@@ -70,7 +75,6 @@ class Manager:
             self.deadline = min(self.deadline, self._schedule.deadline)
         for pipeline in self.pipelines.values():
             pipeline.choose_urgency()
-        self.ego.tf_static.urgent = self.ego.awaits_a_mount
         # A report needs no tick of its own, but must not be late.
         if self._next_report > now + (self.deadline - now) / 2:
             return []
@@ -82,10 +86,12 @@ class Manager:
         self._running = False
 
     def reports(self, now: float) -> list[Report]:
-        busy = sum(radar.counters.processing_seconds for radar in self.pipelines.values())
-        self._stalls.note_load(
-            busy + (self.merger.counters.processing_seconds if self.merger else 0), now
-        )
+        if self._live:
+            workers: list[Pipeline | Merger] = [
+                *self.pipelines.values(),
+                *([self.merger] if self.merger else []),
+            ]
+            self._stalls.note_load(sum(of.counters.processing_seconds for of in workers), now)
         reports = self.reporter.reports(now)
         return [*reports, self._merged_reporter.report(now)] if self.merger else reports
 

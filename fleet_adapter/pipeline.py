@@ -117,19 +117,14 @@ class Pipeline:
         counters.processing_seconds += perf_counter() - started
 
     def _pass_on(self, frame: Frame, stage: FrameStage, now: float) -> None:
-        counters, (detections, tracks), sent = self.counters, self.outputs, True
+        counters, (detections, tracks) = self.counters, self.outputs
         # The stage is done with before anything is sent, since a sink may convert another frame.
         keys, sound = check_objects(stage, counters, now)
         impossible, reading = stage.impossible.count(1), None
         if self.keeps_latest:
             reading = Reading(frame.stamp, frame.frame_id, stage.objects())
-        if detections.wanted or tracks.wanted:
-            as_detections, as_tracks = convert(stage, frame.header)
-            if detections.wanted:
-                sent = counters.send(detections.send, as_detections, now)
-            if tracks.wanted:
-                sent = counters.send(tracks.send, as_tracks, now) and sent
-        if sent:
+        wanted = detections.wanted or tracks.wanted
+        if not wanted or counters.send(self.outputs, convert(stage, frame.header), now):
             if not counters.converted.count:
                 counters.first_converted = now
             counters.converted.record(now)

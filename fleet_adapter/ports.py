@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from fleet_adapter.health.counters import Event
+from fleet_adapter.health.event import Event
 
 Sink = Callable[[bytes], object]
 

@@ -110,10 +110,10 @@ class Message(list):
 
 
 class Bench:
-    def __init__(self, file, latched=True):
+    def __init__(self, file, latched=True, live=False):
         self.now = 0.0
         self.publishers = {}
-        self.manager = Manager(load_vehicle(file), lambda t: self.publishers.get(t, []), 0.0)
+        self.manager = Manager(load_vehicle(file), lambda t: self.publishers.get(t, []), 0.0, live)
         self.manager.clock.set(EPOCH, 0.0)
         self.sent = defaultdict(list)  # By topic.
         self.history = defaultdict(list)  # The reports, by name.

@@ -169,6 +169,15 @@ def test_a_stall_is_the_nodes_fault_but_a_dead_radar_stays_dead(bench, seconds):
     assert bench.message("front") == "OK"
 
 
+@pytest.mark.parametrize(
+    ("live", "cause"), [(True, "node fell behind"), (False, "frames are missed")]
+)
+def test_frames_lost_while_the_node_is_fully_busy_are_its_own_fault(bench, live, cause):
+    bench = run(bench(TWO, live=live), steady(20, 2))
+    bench.manager.pipelines["rear"].counters.processing_seconds += 1
+    assert run(bench, steady(20, 0.5, start=2.2)).message("front").startswith(cause)
+
+
 def test_silence_is_measured_by_the_radars_timeout(bench):
     bench = bench("radars: {front: {timeout: 3}}")
     bench.frame("front", count=0)
@@ -201,6 +210,8 @@ def test_a_refusing_middleware_is_named_and_costs_one_output_only(bench):
     assert run(bench, [1]).message("front").startswith("some frames cannot be published from ")
     assert run(bench, steady(20, 2, 1.05)).message("front").startswith("frames cannot be published")
     assert len(bench.messages("tracks", "front")) == 61
+    bench.manager.pipelines["front"].outputs[1].send = refuse
+    assert run(bench, [3.05]).report("front").values["frames dropped: failed"] == 42
 
 
 def test_a_fault_of_ours_is_called_so_with_one_traceback(bench, monkeypatch):

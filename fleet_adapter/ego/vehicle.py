@@ -6,7 +6,7 @@ from fleet_adapter.config import Vehicle
 from fleet_adapter.ego.motion import Motion, Twist, decode_odometry
 from fleet_adapter.ego.mounts import Mounts
 from fleet_adapter.ego.transform import Transform
-from fleet_adapter.health.counters import Event
+from fleet_adapter.health.event import Event
 from fleet_adapter.health.report import Finding
 from fleet_adapter.ports import Input
 from fleet_adapter.wire.cdr import DecodeError
@@ -29,7 +29,6 @@ class Ego:
         self.odometry = Input(odometry_topic, "odometry", self._on_odometry, urgent=False)
         self.tf_static = Input(tf_topic, "tf_static", self._on_transforms)
         self.bad_odometry, self.bad_transforms = Event(), Event()
-        self.awaits_a_mount = False  # A frame has lacked one since the last transforms.
 
     @classmethod
     def of(cls, vehicle: Vehicle) -> "Ego":
@@ -39,7 +38,6 @@ class Ego:
         """Return the transform from a frame into the vehicle's, or raise Unknown."""
         if found := self.mounts.between(frame_id, self.frame):
             return found
-        self.awaits_a_mount = True
         detail = f" between {frame_id[:100] or '(no frame id)'} and {self.frame}"
         raise Unknown(
             "no transform", f"{detail} on {self.tf_static.topic}{_hint(self.bad_transforms)}"
@@ -74,7 +72,6 @@ class Ego:
         ]
 
     def _on_transforms(self, data: bytes, now: float) -> None:
-        self.awaits_a_mount = False
         for fault in self.mounts.add(data):
             self.bad_transforms.record(now, fault)
 

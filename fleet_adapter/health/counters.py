@@ -2,24 +2,12 @@
 
 import math
 import traceback
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from fleet_adapter.health.event import Event
 from fleet_adapter.health.report import Finding
-
-
-@dataclass(slots=True)
-class Event:
-    """How often something happened, when it last did, and what was said about it then."""
-
-    count: int = 0
-    last: float = -math.inf
-    detail: str = ""
-
-    def record(self, now: float, detail: str = "") -> None:
-        self.count += 1
-        self.last = now
-        self.detail = detail
+from fleet_adapter.ports import Output
 
 
 @dataclass(slots=True)
@@ -31,13 +19,18 @@ class Faults:
     tracebacks: dict[str, str] = field(default_factory=dict)  # One for each place, until logged.
     processing_seconds: float = 0.0
 
-    def send(self, sink: Callable[[bytes], object], data: bytes, now: float) -> bool:
-        try:
-            sink(data)
-        except Exception as error:  # A refusing middleware must not stop the other radars.
-            self.failed.record(now, str(error))
-            return False
-        return True
+    def send(self, outputs: Sequence[Output], messages: Sequence[bytes], now: float) -> bool:
+        """Send each message that is wanted, and say whether all went out."""
+        refusal = None
+        for output, data in zip(outputs, messages, strict=True):
+            try:
+                if output.wanted:
+                    output.send(data)
+            except Exception as error:  # A refusing middleware must not stop the other radars.
+                refusal = str(error)
+        if refusal is not None:
+            self.failed.record(now, refusal)
+        return refusal is None
 
     def crash(self, error: Exception, now: float) -> None:
         self.crashed.record(now, f"{type(error).__name__}: {error}")

@@ -2,7 +2,7 @@
 
 import math
 
-from fleet_adapter.health.counters import Event
+from fleet_adapter.health.event import Event
 
 HEARTBEAT = 0.1  # s. The manager asks for a tick at least this often.
 

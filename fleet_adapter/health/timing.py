@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from fleet_adapter.health.cadence import Cadence
-from fleet_adapter.health.counters import Event
+from fleet_adapter.health.event import Event
 from fleet_adapter.health.stalls import Stalls
 from fleet_adapter.ports import Clock
 

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from fleet_adapter.config import Merge
 from fleet_adapter.conversion import convert
 from fleet_adapter.ego import Ego, Twist, Unknown
-from fleet_adapter.health.counters import Event, Faults
+from fleet_adapter.health.counters import Faults
+from fleet_adapter.health.event import Event
 from fleet_adapter.health.report import START_UP, Finding
 from fleet_adapter.merging.align import Scene, align
 from fleet_adapter.merging.feed import JUMP, Feed
@@ -121,11 +122,7 @@ class Merger:
         self._send((header, header), now)
 
     def _send(self, messages: tuple[bytes, bytes], now: float) -> None:
-        sent = [
-            self.counters.send(output.send, data, now)
-            for output, data in zip(self.outputs, messages, strict=True)
-        ]
-        if all(sent):
+        if self.counters.send(self.outputs, messages, now):
             self.counters.published.record(now)
 
     def _motion(self, stamp: int, now: float) -> Twist | None:

@@ -34,7 +34,7 @@ class FleetAdapter(Node):
         super().__init__(NodeName().name)
         vehicle = parameters.load_and_declare(self)
         graph = Graph(self, vehicle.unremapped)
-        self._manager = manager = Manager(vehicle, graph.publishers, monotonic())
+        self._manager = manager = Manager(vehicle, graph.publishers, monotonic(), live=True)
         self._loop = loop = Loop(self)
         self._time = ClockReader(self, manager.clock)
         self._outputs = Outputs(loop, manager.outputs, vehicle.unremapped)
