@@ -86,8 +86,9 @@ def test_names_resolve_without_ros_as_they_do_in_it(namespace):
         assert attempt(ours, topic) == attempt(theirs, topic), topic
 
 
-def test_every_staged_fault_is_reported_and_logged_once(rig):
-    radars = {fault.replace("-", "_"): fault for fault in STAGED}
+@pytest.mark.parametrize("part", range(4))  # An emulated simulator cannot carry them all at once.
+def test_every_staged_fault_is_reported_and_logged_once(rig, part):
+    radars = {fault.replace("-", "_"): fault for fault in list(STAGED)[part::4]}
     file = rig.vehicle("healthy", *radars)
     adapter = rig.adapter(file)
     rig.program("simulator", "--config", file, *(f"--fault={r}={f}" for r, f in radars.items()))
@@ -98,7 +99,7 @@ def test_every_staged_fault_is_reported_and_logged_once(rig):
         assert f"/{radar}/{role}" in status.message
         rig.until(lambda line=f" {radar}: {cause}": line in adapter.log)
     assert rig.status("healthy", "OK").level == b"\0"
-    assert adapter.log.count(" nan: non-finite") <= 2
+    assert all(adapter.log.count(f" {r}: {STAGED[f][1]}") <= 2 for r, f in radars.items())
 
 
 def test_bad_vehicle_file_ends_the_node_with_the_mistake(rig):
