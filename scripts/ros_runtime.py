@@ -61,6 +61,7 @@ def _build(prefix: Path, pins: list[Path]) -> None:
     if EMULATED:
         root = cached("x86_64-python", [], _unpack_python) / "root"
         command = ["qemu-x86_64", "-L", root, "-E", f"PYTHONHOME={root}/usr", "-0", python]
+        command += ["-cpu", "Nehalem"]  # With qemu 7's AVX2, numpy 2 sorts wrongly.
         shim = prefix / "no_multicast.so"
         run(f"{compiler}gcc", "-shared", "-fPIC", "-o", shim, _SHIM)
         command += ["-E", f"LD_PRELOAD={shim}", root / "usr/bin/python3"]
