@@ -119,7 +119,7 @@ class Pipeline:
     def _pass_on(self, frame: Frame, stage: FrameStage, now: float) -> None:
         counters, (detections, tracks) = self.counters, self.outputs
         # The stage is done with before anything is sent, since a sink may convert another frame.
-        keys, sound = check_objects(stage, counters, now)
+        sound = check_objects(stage, counters, now)
         impossible, reading = stage.impossible.count(1), None
         if self.keeps_latest:
             reading = Reading(frame.stamp, frame.frame_id, stage.objects())
@@ -135,4 +135,4 @@ class Pipeline:
             self.latest = reading
             if feed := self.feed:
                 feed.mount_frame = self.mount_frame
-                feed.offer(reading, keys, sound, self._clock.pace(now), now)
+                feed.offer(reading, sound, self._clock.pace(now), now)

@@ -116,7 +116,12 @@ class Search:
             self.compared.update(feed.name for feed in feeds)
         alive = [self._alive[feed.name] for feed in feeds]
         members = defaultdict(list)
-        each = scene.keys, scene.radar.tolist(), groups.number.tolist(), groups.uuids.tolist()
+        each = (
+            scene.objects.uuids.tolist(),
+            scene.radar.tolist(),
+            groups.number.tolist(),
+            groups.uuids.tolist(),
+        )
         for uuid, radar, group, merged_uuid in zip(*each, strict=True):
             if track := alive[radar].get(uuid):
                 track.merges += 1

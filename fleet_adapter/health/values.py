@@ -1,6 +1,5 @@
 """Check a frame's values and ids. This only reports."""
 
-import struct
 from collections import Counter
 
 import numpy as np
@@ -8,7 +7,6 @@ import numpy as np
 from fleet_adapter import objects as row
 from fleet_adapter.health.counters import Counters
 from fleet_adapter.inputs.track_ids import radar_id
-from fleet_adapter.objects import UUID
 from fleet_adapter.staging import Program, Stage
 from fleet_adapter.wire.table import Array
 
@@ -22,7 +20,7 @@ class _Checks:
 
     def __init__(self, stage: Stage) -> None:
         self.program = do = Program()
-        self.split = struct.Struct(f"{UUID.itemsize}s" * stage.capacity).unpack
+        self.ids = memoryview(stage.uuid_bytes).cast("I")[::4]
         values = stage.values
         self.finite = bytearray(values.size)
         do(np.isfinite, values, to=np.ndarray(values.shape, bool, self.finite))
@@ -39,8 +37,8 @@ class _Checks:
         do(np.less_equal, bounded.view("u8"), self.limits.view("u8"), to=within)
 
 
-def check_objects(stage: Stage, counters: Counters, now: float) -> tuple[tuple[bytes, ...], bool]:
-    """Count what is wrong. Return the UUIDs, and whether they differ and all is finite."""
+def check_objects(stage: Stage, counters: Counters, now: float) -> bool:
+    """Count what is wrong, and say whether all is finite and the UUIDs differ."""
     checks = stage.part(_Checks)
     checks.program.run()
     if not (sound := 0 not in checks.finite):
@@ -50,9 +48,9 @@ def check_objects(stage: Stage, counters: Counters, now: float) -> tuple[tuple[b
         for at, index in np.argwhere(np.isfinite(values) & ((values < 0) | (values > limits)))[:1]:
             what = f"{_BOUNDED[min(at, len(_BOUNDED) - 1)]} {values[at, index]:.4g}"
             counters.out_of_range.record(now, f"{what}, not 0 to {limits[at, index]:g}")
-    keys = checks.split(stage.uuid_bytes)[: stage.count]
-    if len(set(keys)) < len(keys):
-        [(uuid, times)] = Counter(keys).most_common(1)
-        counters.duplicate_ids.record(now, f"{times} objects have the id {radar_id(uuid)}")
-        sound = False
-    return keys, sound
+    if len(set(checks.ids[: stage.count].tolist())) < stage.count:  # The rest of a UUID may differ.
+        [(uuid, times)] = Counter(stage.uuids[: stage.count].tolist()).most_common(1)
+        if times > 1:
+            counters.duplicate_ids.record(now, f"{times} objects have the id {radar_id(uuid)}")
+            return False
+    return sound

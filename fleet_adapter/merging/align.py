@@ -17,7 +17,6 @@ class Scene(NamedTuple):
 
     stamp: int
     objects: Objects
-    keys: list[bytes]
     radar: Array  # The index of the feed.
     fresh: Array
     position: Array
@@ -29,16 +28,15 @@ class Scene(NamedTuple):
 def align(feeds: list[Feed], stamp: int, motions: list[Twist | None]) -> Scene:
     """`motions` has the vehicle's for each feed. Where it is unknown, the objects stay put."""
     objects = Objects.joined([feed.objects for feed in feeds])
-    steps, keys, turning = [], list[bytes](), False
+    steps, turning = [], False
     for feed, motion in zip(feeds, motions, strict=True):
         seconds = (stamp - feed.stamp) / 1e9 if motion else 0.0
         travelled, turn = motion.travel(seconds) if motion else (0j, 0.0)
         steps.append(
             (seconds, travelled.real, travelled.imag, -turn, math.cos(turn), -math.sin(turn))
         )
-        keys += feed.keys
         turning = turning or turn != 0
-    radar = np.arange(len(feeds)).repeat([len(feed.keys) for feed in feeds])
+    radar = np.arange(len(feeds)).repeat([feed.count for feed in feeds])
     age, ahead, aside, angle, cos, sin = np.array(steps).T.take(radar, 1)
 
     values = objects.values
@@ -54,4 +52,4 @@ def align(feeds: list[Feed], stamp: int, motions: list[Twist | None]) -> Scene:
     position, velocity = objects.plane(POSITION), objects.plane(VELOCITY)
     beam = position - np.array([feed.position for feed in feeds])[radar]
     fresh = np.array([feed.fresh for feed in feeds])[radar]
-    return Scene(stamp, objects, keys, radar, fresh, position, velocity, beam, abs(beam) + 1e-9)
+    return Scene(stamp, objects, radar, fresh, position, velocity, beam, abs(beam) + 1e-9)

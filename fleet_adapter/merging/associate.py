@@ -63,17 +63,16 @@ def associate(scene: Scene, before: Array) -> Array:
 def _join(first: list[int], second: list[int], radar: Array) -> Array:
     """Join pairs in order, unless that would put two objects of one radar together."""
     radars = (1 << radar).tolist()  # A bit for each, of at most 64.
-    parent: dict[int, int] = {}
+    parent = list(range(len(radars)))
     for one, other in zip(first, second, strict=True):
-        while one in parent:
+        while parent[one] != one:
             one = parent[one]
-        while other in parent:
+        while parent[other] != other:
             other = parent[other]
         if not radars[one] & radars[other]:
             radars[one] |= radars[other]
             parent[other] = one
-    for member, leader in reversed(parent.items()):
-        parent[member] = parent.get(leader, leader)
-    group = np.arange(len(radars))
-    group[list(parent)] = list(parent.values())
+    group = np.fromiter(parent, int, len(parent))
+    while 1 in ((above := group[group]) != group).tobytes():
+        group = above
     return group

@@ -1,7 +1,6 @@
 """A radar's newest frame, as it waits for the next merged message."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -29,13 +28,14 @@ class Feed:
         self.outcast = False  # Its clock was shown to be wrong, and has not been set since.
         self.left_out = Event()
         self.objects = Objects.none()
-        self.keys: Sequence[bytes] = []  # The UUIDs.
         self.position = 0j  # Of the mount.
         self._waiting: tuple[str, bool] | None = None
 
-    def offer(
-        self, reading: Reading, keys: Sequence[bytes], sound: bool, time: float, now: float
-    ) -> None:
+    @property
+    def count(self) -> int:
+        return len(self.objects.uuids)
+
+    def offer(self, reading: Reading, sound: bool, time: float, now: float) -> None:
         """Take a frame, unless it is no newer. `sound` says that it has passed all checks."""
         if self.arrived > -math.inf:
             step, waited = (reading.stamp - self.stamp) / 1e9, time - self.arrived
@@ -46,7 +46,7 @@ class Feed:
             if step < 0 or abs(step - waited) > JUMP:
                 self.jumped, self.outcast = now, False
         self.stamp, frame_id, self.objects = reading
-        self.keys, self.arrived, self.fresh = keys, time, True
+        self.arrived, self.fresh = time, True
         self._waiting = frame_id, sound
 
     def prepare(self, ego: Ego, now: float) -> bool:
@@ -59,7 +59,7 @@ class Feed:
                 self.left_out.record(now, str(unknown))
                 return False
             if not sound:
-                self._replace(_mended(self.objects, self.default_size))
+                self.objects = _mended(self.objects, self.default_size)
             if mount:
                 self.objects = Objects(self.objects.values.copy(), self.objects.uuids)
                 mount.move(self.objects.values)
@@ -70,10 +70,7 @@ class Feed:
 
     def keep_nearest(self, count: int) -> None:
         ranges = abs(self.objects.plane(row.POSITION))
-        self._replace(self.objects.select(np.sort(ranges.argsort()[:count])))
-
-    def _replace(self, objects: Objects) -> None:
-        self.objects, self.keys = objects, objects.uuids.tolist()
+        self.objects = self.objects.select(np.sort(ranges.argsort()[:count]))
 
 
 def _mended(objects: Objects, default_size: list[float]) -> Objects:

@@ -20,7 +20,7 @@ _LONGEST_DRIFT = 1.0  # s
 _INCUMBENT = 0.5  # Another radar takes over when its variance is less than this share.
 _UNSURE = 1e3  # m² per metre of range. Stands for a variance that is not provided.
 _UUIDS_REMEMBERED = 5000
-_FEW = 32
+_MIXER = np.array(0x1E3779B97F4A7C15)  # Any large odd number.
 
 # What is kept for each track of each radar. A UUID has a serial number, by which it is older.
 # _SINCE is the message from which a track has shown another's UUID, or 0.
@@ -41,14 +41,14 @@ class Identities:
 
     def __init__(self) -> None:
         self._last: Scene | None = None
-        self._index: dict[bytes, int] = {}
+        self._codes = self._order = np.zeros(0, int)  # The last scene's, sorted.
         self._state = np.zeros((5, 1), int)
         self._uuids = np.zeros((2, 1), UUID)  # Own and shown.
         self._gone: dict[bytes, _Gone] = {}
         self._serial = self._messages = self._generation = 0
 
     def resolve(self, scene: Scene, motion: Twist | None) -> Groups:
-        count = len(scene.keys)
+        count = len(scene.radar)
         state, uuids, groups_before = self._carry_over(scene, motion)
         group = associate(scene, state[_GROUP])
 
@@ -66,18 +66,14 @@ class Identities:
 
         state[_CHOSEN] = _least(_doubt(scene, state[_CHOSEN]), group, count) == np.arange(count)
         (chosen,) = state[_CHOSEN].nonzero()
-        self._last, self._index = scene, dict(zip(scene.keys, range(count), strict=True))
+        self._last = scene
         if count:
             self._state, self._uuids = state, uuids
         return Groups(group, uuids[_SHOWN], chosen)
 
     def _carry_over(self, scene: Scene, motion: Twist | None) -> tuple[Array, Array, int]:
         """Return each track's state and UUIDs, and a bound on the numbers of their groups."""
-        previous = np.fromiter(map(self._index.get, scene.keys, repeat(-1)), int, len(scene.keys))
-        known = len(self._last.keys) if self._last else 0
-        if self._last and known:
-            limit = _LEAP + _FASTEST * abs(scene.stamp - self._last.stamp) / 1e9
-            previous[abs(scene.position - self._last.position[previous]) > limit] = -1
+        known, previous = len(self._codes), self._find_again(scene)
         (new,) = (previous < 0).nonzero()
         if self._last and len(previous) - len(new) < known:
             self._retire(self._last, previous)
@@ -93,13 +89,29 @@ class Identities:
             uuids[_OWN][new] = uuids[_SHOWN][new] = names
         return state, uuids, known + len(new)
 
+    def _find_again(self, scene: Scene) -> Array:
+        """Give each track its index in the last scene, or -1. UUIDs are hashed to 64 bits."""
+        halves = scene.objects.uuids.view(np.int64)
+        codes = halves[::2] + halves[1::2] * _MIXER
+        before, order_before = self._codes, self._order
+        self._order = codes.argsort()
+        self._codes = codes[self._order]
+        if not (self._last and len(before)):
+            return np.full(len(codes), -1)
+        places = before[:-1].searchsorted(codes)
+        previous: Array = order_before[places]
+        limit = _LEAP + _FASTEST * abs(scene.stamp - self._last.stamp) / 1e9
+        leapt = abs(scene.position - self._last.position[previous]) > limit
+        previous[(before[places] != codes) | leapt] = -1
+        return previous
+
     def _retire(self, last: Scene, previous: Array) -> None:
         """Note where the tracks that have ended were last seen."""
         if len(self._gone) > 2 * _UUIDS_REMEMBERED:
             by_age = sorted(self._gone, key=lambda uuid: self._gone[uuid][0])
             kept = {*by_age[-_UUIDS_REMEMBERED:], *self._uuids[_SHOWN].tolist()}
             self._gone = {uuid: gone for uuid, gone in self._gone.items() if uuid in kept}
-        goes_on = np.zeros(len(last.keys) + 1, bool)
+        goes_on = np.zeros(len(last.radar) + 1, bool)
         goes_on[previous] = goes_on[-1] = True
         (which,) = (~goes_on).nonzero()
         sights = [
@@ -110,12 +122,13 @@ class Identities:
 
     def _christen(self, scene: Scene, new: Array, previous: Array, motion: Twist | None) -> bytes:
         """Give new tracks their radar's UUID, unless another object has it or has had it."""
-        names = []
-        shown = self._uuids[_SHOWN][previous[previous >= 0]]
-        # Searching the bytes is fastest for a few, and takes time with the square for many.
-        in_use = shown.tobytes() if len(new) < _FEW else set(shown.tolist())
-        for index, position in zip(new.tolist(), scene.position[new].tolist(), strict=True):
-            name = scene.keys[index]
+        # Only a track that shows another's UUID can hold one that is new again.
+        going_on = previous[previous >= 0]
+        borrowers = going_on[self._state[_SINCE][going_on] > 0]
+        names, in_use = [], set(self._uuids[_SHOWN][borrowers].tolist())
+        for name, position in zip(
+            scene.objects.uuids[new].tolist(), scene.position[new].tolist(), strict=True
+        ):
             gone = self._gone.get(name)  # So is any UUID that outlives the track whose own it is.
             if gone and (not _returns(gone, scene.stamp, position, motion) or name in in_use):
                 self._generation += 1
@@ -146,7 +159,7 @@ def _doubt(scene: Scene, chosen_before: Array) -> Array:
 
 def _least(key: Array, group: Array, groups: int) -> Array:
     """Give each entry the index of the entry with the least key in its group."""
-    worst_first = key.argsort(kind="stable")[::-1].copy()
+    worst_first = key.argsort()[::-1].copy()
     least = np.empty(groups, int)
     least[group[worst_first]] = worst_first  # The last assignment holds.
     result: Array = least[group]

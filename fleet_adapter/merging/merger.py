@@ -85,7 +85,7 @@ class Merger:
 
     def _publish(self, feeds: list[Feed], stamp: int, now: float) -> None:
         counters, keep = self.counters, self.settings.keep
-        if sum(len(feed.keys) for feed in feeds) > MAX_MERGED:
+        if sum(feed.count for feed in feeds) > MAX_MERGED:
             self._share_limit(feeds, now)
         motions = [self._motion((feed.stamp + stamp) // 2, now) for feed in feeds]
         scene = align(feeds, stamp, motions)
@@ -95,16 +95,16 @@ class Merger:
             feed.fresh, feed.used = False, now
         _, uuids, chosen = groups = self._identities.resolve(scene, motions[0])
         self.observe(feeds, scene, groups)
-        objects = Objects(scene.objects.values.take(chosen, 1), uuids[chosen])
         if all(motions):
             counters.with_odometry.record(now)
-        counters.objects, counters.doubles = len(chosen), len(scene.keys) - len(chosen)
+        counters.objects, counters.doubles = len(chosen), len(uuids) - len(chosen)
         counters.all_doubles += counters.doubles
 
-        tracks = kept(objects, keep.tracks)
-        detections = kept(objects, keep.detections, scene.fresh[chosen])
+        tracks = kept(scene, chosen, keep.tracks)
+        detections = kept(scene, chosen, keep.detections, scene.fresh)
+        stage = self._space.staged(Objects(scene.objects.values, uuids), chosen)
         header = header_at(stamp, self._ego.frame, len(chosen))
-        self._send(convert(self._space.staged(objects), header, detections, tracks), now)
+        self._send(convert(stage, header, detections, tracks), now)
 
     def _publish_nothing(self, clock: float, now: float) -> None:
         """Keep to the node's clock if the radars did, but stay behind the frames that may return.
@@ -136,10 +136,10 @@ class Merger:
     def _share_limit(self, feeds: list[Feed], now: float) -> None:
         """Cut the longest frames down to equal shares of what the others leave."""
         room = MAX_MERGED
-        for done, feed in enumerate(sorted(feeds, key=lambda feed: len(feed.keys))):
-            if len(feed.keys) > (share := room // (len(feeds) - done)):
-                cause = f"{len(feed.keys) - share} far objects of {feed.name}"
+        for done, feed in enumerate(sorted(feeds, key=lambda feed: feed.count)):
+            if feed.count > (share := room // (len(feeds) - done)):
+                cause = f"{feed.count - share} far objects of {feed.name}"
                 self.counters.over_limit.record(now, cause)
                 feed.left_out.record(now, f"{cause} are over the limit of {MAX_MERGED} in all")
                 feed.keep_nearest(share)
-            room -= len(feed.keys)
+            room -= feed.count

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from fleet_adapter.objects import CLASS_COUNT, CLASSES, UUID, Objects
+from fleet_adapter.wire.table import Array
 
 Kind = TypeVar("Kind")
 
@@ -53,11 +54,17 @@ class Workspace:
         stage: Kind = (self._kept if capacity <= _LARGEST_KEPT else _build)(kind, capacity, *shape)
         return stage
 
-    def staged(self, objects: Objects) -> Stage:
+    def staged(self, objects: Objects, which: Array) -> Stage:
+        """Put the objects with these indices on a stage."""
         values, uuids = objects
-        count, classes = len(uuids), (len(values) - CLASSES) // 2
+        count, classes = len(which), (len(values) - CLASSES) // 2
         stage = self.stage(Stage, count, classes)
-        stage.count, stage.values[:, :count], stage.uuids[:count] = count, values, uuids
-        counts = values[CLASS_COUNT].astype(int).tolist()
-        stage.class_counts = counts if counts.count(classes) < count else None
+        stage.count, stage.class_counts = count, None
+        if count:
+            padded = np.zeros(stage.capacity, int)
+            padded[:count] = which
+            values.take(padded, 1, stage.values, "wrap")  # The default mode would make a copy.
+            uuids.take(padded, 0, stage.uuids, "wrap")
+            if 1 in (stage.values[CLASS_COUNT] < classes).tobytes():
+                stage.class_counts = stage.values[CLASS_COUNT, :count].astype(int).tolist()
         return stage
