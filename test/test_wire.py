@@ -90,6 +90,17 @@ def test_bad_frame_is_dropped_with_its_cause_and_no_large_allocation(latched, of
     assert peak < 50_000
 
 
+def test_memory_of_huge_frames_is_given_back(latched):
+    frames = [frame(count) for count in (2000, 3500, MAX_OBJECTS)]
+    outputs(latched, frame())
+    tracemalloc.start()
+    assert all(outputs(latched, data) for data in frames)
+    outputs(latched, frame())
+    kept, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert kept < peak / 100
+
+
 def test_limits_are_inclusive(latched):
     one = encode(random_message(Random(0), "frame", [MAX_CLASSES]))
     largest = one[:24] + struct.pack("<I", MAX_OBJECTS) + one[28:] * MAX_OBJECTS
