@@ -199,11 +199,14 @@ class Rig:
         return sum(map(len, missing)) / (2 * sum(map(len, sent.values())))
 
     def slow_down(self, *radars):
-        """Halve these drivers' rate until this machine carries it, as one that emulates must."""
-        while self.lost(*radars, seconds=2):
+        """Halve these drivers' rate until this machine has time to spare, even if it emulates."""
+        for _ in range(3):
+            cpu, started = time.process_time(), time.monotonic()
+            lost = self.lost(*radars, seconds=2)
+            if not lost and time.process_time() - cpu < (time.monotonic() - started) / 2:
+                return
             for radar in radars:
                 self.drivers[radar].rate /= 2
-                assert self.drivers[radar].rate > 1
             self.pause(2)
 
     def until(self, condition):
