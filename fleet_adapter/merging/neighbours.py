@@ -6,7 +6,7 @@ from fleet_adapter.wire.table import Array
 
 LONGEST_REACH = 8.0  # m
 
-_STRIP = 17.0  # m. Wider than any square, so that a square lies in one strip or in two.
+_STRIP = 2 * LONGEST_REACH + 1  # m. Wider than any square, which so lies in one strip or in two.
 _STRIP_LENGTH = 1e7  # m
 _MOST_NEIGHBOURS = 200  # Of one object. Only a heap of objects on one spot has more.
 
