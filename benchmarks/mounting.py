@@ -12,9 +12,9 @@ sys.path.insert(0, str(ROOT))
 
 import numpy as np
 
-from fleet_adapter.analysis.inspection import inspect
-from fleet_adapter.bags.simulate import record
 from fleet_adapter.config import load_vehicle
+from fleet_adapter.offline.inspecting.inspection import inspect
+from fleet_adapter.offline.simulate import record
 from fleet_adapter.simulation.drive import Drive
 from fleet_adapter.simulation.scenes import SCENES
 from fleet_adapter.text import columns

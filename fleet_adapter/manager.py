@@ -4,15 +4,16 @@ from time import perf_counter
 
 from fleet_adapter.config import Vehicle
 from fleet_adapter.ego import Ego
+from fleet_adapter.events.report import PERIOD, Report
 from fleet_adapter.health.merged import MergedReporter
-from fleet_adapter.health.report import PERIOD, Report
 from fleet_adapter.health.reporter import RadarReporter
-from fleet_adapter.health.stalls import HEARTBEAT, Stalls
 from fleet_adapter.merging import Merger
-from fleet_adapter.merging.schedule import Schedule
 from fleet_adapter.pipeline import Pipeline
-from fleet_adapter.ports import Clock, Input, Publishers
+from fleet_adapter.ports import Input, Publishers
 from fleet_adapter.staging import Workspace
+from fleet_adapter.timing.clock import Clock
+from fleet_adapter.timing.schedule import Schedule
+from fleet_adapter.timing.stalls import HEARTBEAT, Stalls
 
 
 class Manager:
@@ -38,7 +39,7 @@ class Manager:
         radars = list(self.pipelines.values())
         self.inputs = [*self._ego_inputs(), *(port for radar in radars for port in radar.inputs)]
         # RadarTracks are dropped for want of a transform, where other frames wait for it.
-        self.ego.tf_static.urgent = any(radar.latch is None for radar in radars)
+        self.ego.tf_static.urgent = any(radar.reads_tracks for radar in radars)
         self.outputs = [port for radar in radars for port in radar.outputs]
         self.reporter = RadarReporter(radars, publishers, self.ego, self.clock, self._stalls, now)
         self.merger = None
@@ -97,7 +98,7 @@ class Manager:
 
     def _ego_inputs(self) -> list[Input]:
         """Subscribe only to what the vehicle file needs."""
-        tracks = [radar.settings for radar in self.pipelines.values() if radar.latch is None]
+        tracks = [radar.settings for radar in self.pipelines.values() if radar.reads_tracks]
         if self.vehicle.merge or any(settings.velocities == "relative" for settings in tracks):
             return [self.ego.tf_static, self.ego.odometry]
         return [self.ego.tf_static] if tracks else []

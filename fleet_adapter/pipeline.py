@@ -7,18 +7,19 @@ from time import perf_counter
 from fleet_adapter.config import DEFAULTED, Radar, Settings
 from fleet_adapter.conversion import convert
 from fleet_adapter.ego import Ego, Unknown
-from fleet_adapter.health.counters import Counters
-from fleet_adapter.health.stalls import Stalls
-from fleet_adapter.health.timing import Timing
-from fleet_adapter.health.values import check_objects
+from fleet_adapter.events.counters import Counters
+from fleet_adapter.inputs.checks import check_objects
 from fleet_adapter.inputs.fields import FrameStage
 from fleet_adapter.inputs.latch import Latch
 from fleet_adapter.inputs.radar_objects import RadarObjectsReader
 from fleet_adapter.inputs.radar_tracks import RadarTracksReader
 from fleet_adapter.merging import Feed
 from fleet_adapter.objects import Reading
-from fleet_adapter.ports import Clock, Input, Output
+from fleet_adapter.ports import Input, Output, send
 from fleet_adapter.staging import Workspace
+from fleet_adapter.timing.clock import Clock
+from fleet_adapter.timing.stalls import Stalls
+from fleet_adapter.timing.stamps import Timing
 from fleet_adapter.wire.cdr import DecodeError
 from fleet_adapter.wire.frame import Frame
 
@@ -40,7 +41,8 @@ class Pipeline:
         self._ego, self._clock, self._space = ego, clock, space
         self._reader: RadarObjectsReader | RadarTracksReader | None = None
 
-        topics, tracks = radar.settings.topics, radar.settings.input == "radar_tracks"
+        topics = radar.settings.topics
+        self.reads_tracks = tracks = radar.settings.input == "radar_tracks"  # Or RadarObjects.
         self.latch = None if tracks else Latch()
         self.frames = Input(
             topics.objects, "radar_tracks" if tracks else "objects", self.on_objects
@@ -56,9 +58,9 @@ class Pipeline:
     @property
     def unused_defaults(self) -> list[str]:
         """The fields whose `default_*` setting is known to have no effect on this radar."""
-        if self.latch is None:
+        if self.reads_tracks:
             return [name for name in DEFAULTED if not name.startswith("size")]
-        latched = self.latch.latched
+        latched = self.latch and self.latch.latched
         return [name for name in DEFAULTED if latched and name in latched.fields]
 
     @property
@@ -75,9 +77,9 @@ class Pipeline:
     def configure(self, settings: Settings) -> None:
         """Use these settings from the next frame on."""
         self.settings = settings
-        if self.latch is None:
+        if self.reads_tracks:
             self._reader = RadarTracksReader(settings, self._ego, self._space)
-        elif latched := self.latch.latched:
+        elif self.latch and (latched := self.latch.latched):
             self._reader = RadarObjectsReader(settings, latched.fields, self._space)
         if self.feed:
             self.feed.default_size = [getattr(settings, f"default_size_{axis}") for axis in "xyz"]
@@ -124,7 +126,7 @@ class Pipeline:
         if self.keeps_latest:
             reading = Reading(frame.stamp, frame.frame_id, stage.objects())
         wanted = detections.wanted or tracks.wanted
-        if not wanted or counters.send(self.outputs, convert(stage, frame.header), now):
+        if not wanted or send(self.outputs, convert(stage, frame.header), counters, now):
             if not counters.converted.count:
                 counters.first_converted = now
             counters.converted.record(now)

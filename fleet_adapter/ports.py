@@ -1,9 +1,10 @@
-"""Where a shell meets the manager: topics to read and to write, and the node's clock."""
+"""Where a shell meets the manager: topics to read and to write."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from fleet_adapter.health.event import Event
+from fleet_adapter.events.counters import Faults
+from fleet_adapter.events.event import Event
 
 Sink = Callable[[bytes], object]
 
@@ -35,20 +36,15 @@ class Output:
     blocked: Event = field(default_factory=Event)  # The shell records a slow subscriber here.
 
 
-@dataclass(slots=True)
-class Clock:
-    """The time that stamps are compared with: the system's, /clock's, or a bag's record time."""
-
-    simulated: bool = False  # If so, it stands still between two calls of `set`.
-    _seconds: float = 0.0
-    _set_at: float = 0.0
-
-    def set(self, seconds: float, now: float) -> None:
-        self._seconds, self._set_at = seconds, now
-
-    def at(self, now: float) -> float:
-        return self._seconds if self.simulated else self._seconds + now - self._set_at
-
-    def pace(self, now: float) -> float:
-        """Return a time to measure ages by: simulated time once there is any, else `now`."""
-        return self._seconds if self.simulated and self._seconds else now
+def send(outputs: Sequence[Output], messages: Sequence[bytes], faults: Faults, now: float) -> bool:
+    """Send each message that is wanted, and say whether all went out."""
+    refusal = None
+    for output, data in zip(outputs, messages, strict=True):
+        try:
+            if output.wanted:
+                output.send(data)
+        except Exception as error:  # A refusing middleware must not stop the other radars.
+            refusal = str(error)
+    if refusal is not None:
+        faults.failed.record(now, refusal)
+    return refusal is None

@@ -48,7 +48,7 @@ def watch(options: argparse.Namespace, stack: ExitStack, stopped) -> None:
     from rclpy.serialization import deserialize_message
 
     from fleet_adapter.config import load_vehicle
-    from fleet_adapter.health.report import Level
+    from fleet_adapter.events.report import Level
     from fleet_adapter.ros.loop import Loop
     from fleet_adapter.ros.topics import message_class, qos
 

@@ -19,7 +19,7 @@ CHECKOUT_FIRST = {"PYTHONPATH": f"{ROOT}{os.pathsep}{os.environ.get('PYTHONPATH'
 
 
 def frame(count=3, stamp=0, frame_id="base_link", **changes):
-    """A healthy frame. Keywords replace a column of `Objects`; the heading follows velocity."""
+    """A healthy frame. Keywords replace a column of `Targets`; the heading follows velocity."""
     objects = sample(count)._replace(**changes)
     heading = changes.get("heading", np.angle(objects.velocity))
     return radar_objects(stamp, objects._replace(heading=heading), frame_id)

@@ -15,9 +15,9 @@ from mcap.stream_reader import StreamReader
 from rosbags.highlevel import AnyReader
 
 from fleet_adapter.bags import BagError
-from fleet_adapter.bags.convert import convert
 from fleet_adapter.bags.writer import new_bag
 from fleet_adapter.config import load_vehicle
+from fleet_adapter.offline.convert import convert
 
 SIX = ROOT / "config/six_radars.yaml"
 RADARS = load_vehicle(SYNTHETIC / "vehicle.yaml")

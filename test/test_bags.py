@@ -9,9 +9,9 @@ from helpers import ROOT, SYNTHETIC, cli, manage, outputs
 from staged import STAGED
 
 from fleet_adapter.bags import BagError
-from fleet_adapter.bags.convert import convert
-from fleet_adapter.bags.simulate import record
 from fleet_adapter.config import load_vehicle
+from fleet_adapter.offline.convert import convert
+from fleet_adapter.offline.simulate import record
 from fleet_adapter.simulation.drive import SIX_RADARS, Drive
 from fleet_adapter.simulation.options import Fault
 

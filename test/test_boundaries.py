@@ -23,10 +23,10 @@ def test_only_the_ros_shell_imports_ros():
 
 
 def test_only_the_offline_shell_imports_the_extras():
-    assert importers("rosbags|mcap|matplotlib|tqdm") <= {"bags", "analysis"}
-    assert importers(r"fleet_adapter\.(bags|analysis)") == {
+    assert importers("rosbags|mcap|matplotlib|tqdm") <= {"bags", "offline"}
+    assert importers(r"fleet_adapter\.(bags|offline)") == {
         "bags",
-        "analysis",
+        "offline",
         "commands",
         "cli.py",
     }

@@ -5,8 +5,8 @@ from types import SimpleNamespace
 import pytest
 
 pytest.importorskip("mcap", reason="bags need the pip extra `bags`")
-from fleet_adapter.analysis.clock import describe_drive, find_moment
 from fleet_adapter.bags import BagError
+from fleet_adapter.offline.clock_times import describe_drive, find_moment
 
 
 @pytest.fixture(autouse=True)

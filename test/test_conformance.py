@@ -9,9 +9,9 @@ from helpers import ARS548, SYNTHETIC, manage, outputs
 from model import covariance, has_variances, usable
 
 from fleet_adapter.bags.recording import Recording
-from fleet_adapter.bags.replay import Replay
 from fleet_adapter.config import load_vehicle
-from fleet_adapter.health.report import Level
+from fleet_adapter.events.report import Level
+from fleet_adapter.offline.replay import Replay
 
 REAL = pytest.mark.skipif(
     not ARS548.exists(), reason="the real ARS548 frame is not in this project"

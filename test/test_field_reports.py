@@ -9,15 +9,15 @@ import pytest
 from helpers import ROOT, cli
 
 pytest.importorskip("mcap", reason="bags need the pip extra `bags`")
-from fleet_adapter.analysis.inspection import inspect
-from fleet_adapter.analysis.overlap import Overlaps
-from fleet_adapter.analysis.playback import Playback
-from fleet_adapter.analysis.thinned import Thinned
-from fleet_adapter.analysis.tracks import list_tracks
-from fleet_adapter.analysis.verdicts import as_text
 from fleet_adapter.bags.recording import Recording
 from fleet_adapter.bags.writer import new_bag
 from fleet_adapter.config import load_vehicle
+from fleet_adapter.offline.inspecting.inspection import inspect
+from fleet_adapter.offline.inspecting.overlap import Overlaps
+from fleet_adapter.offline.inspecting.thinned import Thinned
+from fleet_adapter.offline.inspecting.verdicts import as_text
+from fleet_adapter.offline.playback import Playback
+from fleet_adapter.offline.tracing.tracks import list_tracks
 from fleet_adapter.simulation.drive import SIX_RADARS, START, Drive
 from fleet_adapter.simulation.options import Fault
 from fleet_adapter.wire.cdr import decode, encode

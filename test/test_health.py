@@ -7,7 +7,7 @@ from helpers import ROOT, frame
 from staged import STAGED
 
 from fleet_adapter.config import load_vehicle
-from fleet_adapter.health.report import Level
+from fleet_adapter.events.report import Level
 from fleet_adapter.simulation.ars548 import DECLARED, radar_info
 from fleet_adapter.simulation.drive import Drive
 from fleet_adapter.simulation.options import Fault

@@ -4,8 +4,8 @@ from codec import INFO, OBJECTS
 from helpers import SYNTHETIC, frame
 
 from fleet_adapter.bags import BagError
-from fleet_adapter.bags.draft import draft_vehicle
 from fleet_adapter.config import load_vehicle
+from fleet_adapter.offline.drafting.draft import draft_vehicle
 from fleet_adapter.simulation.ars548 import radar_info
 
 

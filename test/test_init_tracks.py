@@ -5,10 +5,10 @@ import pytest
 from helpers import ROOT, cli, frame
 
 pytest.importorskip("mcap", reason="bags need the pip extra `bags`")
-from fleet_adapter.bags.draft import draft
 from fleet_adapter.bags.recording import Recording
 from fleet_adapter.bags.writer import new_bag
 from fleet_adapter.config import ConfigError
+from fleet_adapter.offline.drafting.draft import draft
 from fleet_adapter.wire.cdr import decode, encode
 from fleet_adapter.wire.messages import ODOMETRY, RADAR_TRACK, RADAR_TRACKS, TF_MESSAGE
 

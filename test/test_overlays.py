@@ -5,8 +5,8 @@ import yaml
 from helpers import ROOT, cli
 
 from fleet_adapter.config import ConfigError, NodeName, load_vehicle
-from fleet_adapter.config.overlay import Overlay
 from fleet_adapter.config.parameters import parameters
+from fleet_adapter.config.params_files import ParamsFiles
 from fleet_adapter.config.section import nest
 
 RELEASED = ROOT / "test/data/released"
@@ -14,7 +14,7 @@ ALL = "/**:\n  ros__parameters:\n"
 
 
 def values(file, node=NodeName()):  # noqa: B008
-    return {name: entry.value for name, entry in Overlay([file]).parameters(node).items()}
+    return {name: entry.value for name, entry in ParamsFiles([file]).parameters(node).items()}
 
 
 @pytest.mark.parametrize(

@@ -8,14 +8,14 @@ from helpers import ROOT, SYNTHETIC, cli
 
 pytest.importorskip("mcap", reason="plots need the pip extra `plot`")
 pytest.importorskip("matplotlib", reason="plots need the pip extra `plot`")
-from fleet_adapter.analysis.plot import draw, plot
-from fleet_adapter.analysis.snapshot import Box, View, snapshot
 from fleet_adapter.bags import BagError
 from fleet_adapter.bags.recording import Recording
 from fleet_adapter.bags.writer import new_bag
 from fleet_adapter.inputs.track_ids import radar_id
+from fleet_adapter.offline.pictures.plot import draw, plot
+from fleet_adapter.offline.pictures.snapshot import Box, View, snapshot
 from fleet_adapter.simulation.drive import START, Drive
-from fleet_adapter.simulation.objects import Objects
+from fleet_adapter.simulation.objects import Targets
 from fleet_adapter.wire.cdr import decode, encode
 
 
@@ -40,7 +40,7 @@ def test_boxes_are_the_scene_at_the_chosen_time(converted):
     drive, views = Drive(), views_at(converted, 1.5)
     frames = takewhile(lambda frame: frame.measured < drive.after(1.7), drive.frames())
     near = [frame.objects for frame in frames if frame.measured > drive.after(1.3)]
-    scene = Objects(*map(np.concatenate, zip(*near, strict=True)))
+    scene = Targets(*map(np.concatenate, zip(*near, strict=True)))
     boxes = [box for view in views.values() if not view.merged for box in view.boxes]
     assert len(views) == 7
     assert any(box.velocity.real < -5 for box in boxes)  # Oncoming, so its twist is positive.

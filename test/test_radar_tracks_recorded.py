@@ -9,9 +9,9 @@ from bench import Message
 from codec import DETECTIONS, TRACKS, assert_close, read_bag
 from helpers import ROOT
 
-from fleet_adapter.bags.convert import convert
 from fleet_adapter.config import load_vehicle
 from fleet_adapter.inputs.track_ids import salt
+from fleet_adapter.offline.convert import convert
 from fleet_adapter.wire.cdr import decode
 from fleet_adapter.wire.messages import ODOMETRY
 

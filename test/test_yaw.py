@@ -5,9 +5,9 @@ import math
 import numpy as np
 import pytest
 
-from fleet_adapter.analysis.passes import Passes
-from fleet_adapter.analysis.yaw import fit_yaw
 from fleet_adapter.ego.motion import Motion, Twist
+from fleet_adapter.offline.inspecting.passes import Passes
+from fleet_adapter.offline.inspecting.yaw import fit_yaw
 
 MOUNTS = [(5.7, 0), (5.4 + 1.1j, 70), (-1.3 - 1.1j, -110), (-1.5, 180)]
 HAZARDS = {

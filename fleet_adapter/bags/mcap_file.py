@@ -8,7 +8,7 @@ from pathlib import Path
 
 from mcap.opcode import Opcode
 
-from fleet_adapter.bags.mcap_index import Block, Index
+from fleet_adapter.bags.mcap_index import FileBlock, Index
 from fleet_adapter.bags.mcap_records import MESSAGE, unchunked
 from fleet_adapter.bags.ordering import merged, most_held, sorted_on_disk
 from fleet_adapter.bags.storage import Channel, Contents, Message, Span, count_profiles
@@ -53,7 +53,9 @@ class McapFile:
     def close(self) -> None:
         self._stream.close()
 
-    def _load(self, block: Block, channels: dict[int, Channel], span: Span) -> Iterator[Message]:
+    def _load(
+        self, block: FileBlock, channels: dict[int, Channel], span: Span
+    ) -> Iterator[Message]:
         messages = []
         for opcode, stream, length in unchunked(self._stream, block.offset, block.stop):
             if opcode == Opcode.MESSAGE:

@@ -30,7 +30,7 @@ _BLOCK_SIZE = 2**20
 _shared = lru_cache(maxsize=1024)(lambda channels: channels)  # Most blocks have the same ones.
 
 
-class Block(NamedTuple):
+class FileBlock(NamedTuple):
     """A chunk, or a run of records outside chunks."""
 
     offset: int
@@ -46,7 +46,7 @@ class Index:
         self._stream = stream
         self.catalog = Catalog()
         self.counts: Counter[int] = Counter()
-        self._chunks: dict[int, Block] = {}  # Those that the summary lists, by offset.
+        self._chunks: dict[int, FileBlock] = {}  # Those that the summary lists, by offset.
         self._data_crc = 0, 0  # Where the data ends, and its CRC.
         self._unguarded = False  # Whether some message has no chunk's CRC over it.
 
@@ -85,10 +85,10 @@ class Index:
                 indexes, name_length = struct.unpack("<QI", stream.read(12))
                 (plain,) = struct.unpack(f"<{name_length}x8xQ", stream.read(name_length + 16))
                 stop = offset + size + indexes
-                self._chunks[offset] = Block(offset, stop, start, end, _shared(keys), plain)
+                self._chunks[offset] = FileBlock(offset, stop, start, end, _shared(keys), plain)
         return int(summary)
 
-    def _walk(self, stop: int) -> Iterator[Block]:
+    def _walk(self, stop: int) -> Iterator[FileBlock]:
         """Take the listed chunks on trust, and look at whatever lies between them."""
         offset = len(MAGIC)
         listed = sorted(self._chunks.values()) if self._counted else []
@@ -104,7 +104,7 @@ class Index:
             offset = chunk.stop
         yield from self._scan(offset, stop)
 
-    def _scan(self, first: int, stop: int) -> Iterator[Block]:
+    def _scan(self, first: int, stop: int) -> Iterator[FileBlock]:
         stream = self._stream
         times: list[int] = []
         keys: set[int] = set()
@@ -129,5 +129,5 @@ class Index:
                     self.catalog.note(code, source, content)
             if times and (size >= _BLOCK_SIZE or following == stop):
                 channels = _shared(frozenset(keys))
-                yield Block(first, following, min(times), max(times), channels, size)
+                yield FileBlock(first, following, min(times), max(times), channels, size)
                 first, times, keys, size = following, [], set(), 0

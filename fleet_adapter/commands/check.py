@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from fleet_adapter.commands import add_node_options
 from fleet_adapter.config import ConfigError, NodeName, Settings, Vehicle, load_vehicle, notes
-from fleet_adapter.config.overlay import Overlay, vehicle_file
 from fleet_adapter.config.parameters import flatten, sections
+from fleet_adapter.config.params_files import ParamsFiles, vehicle_file
 from fleet_adapter.config.section import Section
 from fleet_adapter.text import columns, printable
 from fleet_adapter.wire.messages import LABELS
@@ -29,7 +29,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     node = NodeName(options.name, options.namespace)
-    overlay = Overlay(options.params_file)
+    overlay = ParamsFiles(options.params_file)
     overrides = overlay.parameters(node)
     if options.params_file and not overrides:
         _warn(

@@ -16,7 +16,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from fleet_adapter.bags.convert import convert
+    from fleet_adapter.offline.convert import convert
 
     vehicle = load_vehicle(options.config, NodeName(options.name, options.namespace))
     print(convert(options.input, options.output, vehicle, options.storage))

@@ -9,6 +9,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from fleet_adapter.bags.draft import draft_vehicle
+    from fleet_adapter.offline.drafting.draft import draft_vehicle
 
     print(draft_vehicle(options.bag), end="")

@@ -17,11 +17,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from fleet_adapter.analysis import verdicts
-    from fleet_adapter.analysis.inspection import inspect
+    from fleet_adapter.offline.inspecting import verdicts
+    from fleet_adapter.offline.inspecting.inspection import inspect
 
     if options.output:
-        from fleet_adapter.analysis import picture, report
+        from fleet_adapter.offline.inspecting import report
+        from fleet_adapter.offline.pictures import picture
 
         picture.check_target(options.output)
     inspection = inspect(options.bag, chosen_vehicle(options))

@@ -18,6 +18,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from fleet_adapter.analysis.plot import plot
+    from fleet_adapter.offline.pictures.plot import plot
 
     plot(options.bag, options.output, options.time, options.range, options.ids)

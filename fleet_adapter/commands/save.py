@@ -8,8 +8,8 @@ import yaml
 
 from fleet_adapter.commands import add_node_options
 from fleet_adapter.config import ConfigError, NodeName, load_vehicle, notes
-from fleet_adapter.config.overlay import Overlay, vehicle_file
 from fleet_adapter.config.parameters import parameters, split
+from fleet_adapter.config.params_files import ParamsFiles, vehicle_file
 from fleet_adapter.config.section import nest
 from fleet_adapter.text import printable
 
@@ -25,7 +25,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    overlay = Overlay([options.dump])
+    overlay = ParamsFiles([options.dump])
     node = NodeName(options.name, options.namespace)
     named = [name for name in overlay.nodes if "*" not in name]
     if len(named) == 1:

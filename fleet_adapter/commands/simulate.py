@@ -16,7 +16,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from fleet_adapter.bags.simulate import record
+    from fleet_adapter.offline.simulate import record
     from fleet_adapter.simulation.drive import SIX_RADARS_FILE, Drive
 
     vehicle = load_vehicle(options.config) if options.config else None

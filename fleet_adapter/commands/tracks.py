@@ -26,7 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from fleet_adapter.analysis.tracks import list_tracks
+    from fleet_adapter.offline.tracing.tracks import list_tracks
 
     where = options.near, options.radius, options.window
     print(list_tracks(options.bag, chosen_vehicle(options), options.time, *where))

@@ -2,14 +2,14 @@
 
 from fleet_adapter.config.loading import load_vehicle
 from fleet_adapter.config.mistakes import ConfigError
-from fleet_adapter.config.models import DEFAULTED, Ego, Keep, Merge, Settings
+from fleet_adapter.config.models import DEFAULTED, EgoSettings, Keep, Merge, Settings
 from fleet_adapter.config.names import NodeName
 from fleet_adapter.config.vehicle import Radar, Vehicle
 
 __all__ = [
     "DEFAULTED",
     "ConfigError",
-    "Ego",
+    "EgoSettings",
     "Keep",
     "Merge",
     "NodeName",

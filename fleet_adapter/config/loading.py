@@ -8,7 +8,7 @@ from typing import Any
 
 from fleet_adapter.config.layers import COMMON, Layers
 from fleet_adapter.config.mistakes import KeyPath, Layer
-from fleet_adapter.config.models import BUILT_IN_REMAP, Ego, Merge, Settings
+from fleet_adapter.config.models import BUILT_IN_REMAP, EgoSettings, Merge, Settings
 from fleet_adapter.config.names import TOKEN, TOKEN_RULE, NodeName, check_topic
 from fleet_adapter.config.overrides import UPSTREAM, Overrides
 from fleet_adapter.config.rules import TOPIC, VEHICLE_TOPIC
@@ -52,7 +52,7 @@ class _Loader:
                 self._blame(("radars", name), (), f"not a legal radar name: {TOKEN_RULE}")
         if len(radars) == len(self._layers.radars) and not any(r.settings.enabled for r in radars):
             self._blame(("radars",), (), "no radar is enabled; list at least one under 'radars'")
-        ego, merge = self._build(Ego, _EGO), self._build(Merge, _MERGE)
+        ego, merge = self._build(EgoSettings, _EGO), self._build(Merge, _MERGE)
         if merge.enabled and any(r.name == "merged" and r.settings.enabled for r in radars):
             self._blame(("radars", "merged"), (), "the merged output has this name; choose another")
         tf_static = self._remap(TF_STATIC)

@@ -83,7 +83,7 @@ class WrittenSettings(Settings):
     ] = ""
 
 
-class Ego(Section):
+class EgoSettings(Section):
     frame: Annotated[str, rules.FRAME, "The vehicle's frame."] = "base_link"
     odometry: Annotated[str, VEHICLE_TOPIC, "Input topic for the vehicle's Odometry."] = (
         "/localization/kinematic_state"
@@ -142,4 +142,4 @@ class TopLevel(Section):
 
 
 # The sections that a vehicle has once.
-VEHICLE_SECTIONS: dict[str, type[Section]] = {"ego": Ego, "merge": Merge}
+VEHICLE_SECTIONS: dict[str, type[Section]] = {"ego": EgoSettings, "merge": Merge}

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from fleet_adapter.config.mistakes import KeyPath
-from fleet_adapter.config.models import Ego, Merge, Settings
+from fleet_adapter.config.models import EgoSettings, Merge, Settings
 
 MAX_RADARS = 64
 
@@ -31,7 +31,7 @@ class Vehicle:
     """All its topics are fully resolved."""
 
     radars: list[Radar]  # Disabled ones too.
-    ego: Ego
+    ego: EgoSettings
     merge: Merge | None
     tf_static: str
     unremapped: Mapping[str, str]  # The name to give ROS for a topic, since it remaps by itself.

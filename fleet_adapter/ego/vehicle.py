@@ -6,8 +6,8 @@ from fleet_adapter.config import Vehicle
 from fleet_adapter.ego.motion import Motion, Twist, decode_odometry
 from fleet_adapter.ego.mounts import Mounts
 from fleet_adapter.ego.transform import Transform
-from fleet_adapter.health.event import Event
-from fleet_adapter.health.report import Finding
+from fleet_adapter.events.event import Event
+from fleet_adapter.events.report import Finding
 from fleet_adapter.ports import Input
 from fleet_adapter.wire.cdr import DecodeError
 

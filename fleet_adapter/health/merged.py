@@ -1,11 +1,11 @@
 """Make the report on the merged output."""
 
 from fleet_adapter.ego import Ego
-from fleet_adapter.health.doubts import of_publishing
-from fleet_adapter.health.report import START_UP, Finding, Level, Report, Status
+from fleet_adapter.events.report import START_UP, Finding, Level, Report, Status
 from fleet_adapter.health.reporter import Averages
-from fleet_adapter.health.stalls import Stalls
+from fleet_adapter.health.warnings import of_publishing
 from fleet_adapter.merging import MAX_MERGED, Merger
+from fleet_adapter.timing.stalls import Stalls
 
 _RECENT = 1.0  # s
 _LOOPING = 0.4  # s. When a replay loops, odometry jumps a little before or after the frames.

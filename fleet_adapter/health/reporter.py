@@ -3,14 +3,15 @@
 from collections import Counter, deque
 
 from fleet_adapter.ego import Ego
-from fleet_adapter.health import doubts
-from fleet_adapter.health.report import PERIOD, START_UP, Level, Report, Status
+from fleet_adapter.events.report import PERIOD, START_UP, Level, Report, Status
+from fleet_adapter.health import warnings
 from fleet_adapter.health.silence import why_silent
-from fleet_adapter.health.stalls import Stalls
-from fleet_adapter.health.timing import OFF
 from fleet_adapter.inputs.fields import defaults
 from fleet_adapter.pipeline import Pipeline
-from fleet_adapter.ports import Clock, Publishers
+from fleet_adapter.ports import Publishers
+from fleet_adapter.timing.clock import Clock
+from fleet_adapter.timing.stalls import Stalls
+from fleet_adapter.timing.stamps import OFF
 
 _REPORTS_AVERAGED = 4
 
@@ -76,21 +77,27 @@ class RadarReporter:
             other.timing.offset is not None and abs(other.timing.offset) <= OFF
             for other in self._radars
         )
-        off = doubts.of_clock(radar, self._clock, any_on_time, recent)
+        off = warnings.of_clock(radar, self._clock, any_on_time, recent)
         if now - heard > settings.timeout:
             # A wrong clock is why no odometry fits.
             cause = off if counters.no_odometry.last >= recent else []
             return Status(Level.ERROR, [*cause, why_silent(radar, self._publishers, recent)])
 
-        if crowded := doubts.of_publishers(radar, self._publishers, self._shared, recent):
+        if crowded := warnings.of_publishers(radar, self._publishers, self._shared, recent):
             radar.timing.relearn()  # Their rate together is not the radar's.
         findings = [
-            *doubts.of_publishing(counters, radar.outputs, stalls, settings.topics.objects, recent),
+            *warnings.of_publishing(
+                counters, radar.outputs, stalls, settings.topics.objects, recent
+            ),
             *crowded,
             *off,
-            *doubts.of_stamps(radar, recent),
-            *doubts.of_frames(radar, recent),
-            *(doubts.of_radar_info(radar.latch, settings.topics.radar_info) if radar.latch else ()),
+            *warnings.of_stamps(radar, recent),
+            *warnings.of_frames(radar, recent),
+            *(
+                warnings.of_radar_info(radar.latch, settings.topics.radar_info)
+                if radar.latch
+                else ()
+            ),
         ]
         return Status(Level.WARN if findings else Level.OK, findings)
 
@@ -107,7 +114,7 @@ class RadarReporter:
                 for name in radar.unused_defaults
                 if values[name] != built_in[name]
             ]
-        if not radar.latch and radar not in self._announced and (faults := self._ego.faults()):
+        if radar.reads_tracks and radar not in self._announced and (faults := self._ego.faults()):
             self._announced.add(radar)
             news += [str(finding) for _, finding in faults]
         return news
@@ -131,5 +138,5 @@ class RadarReporter:
             "undecodable RadarInfos": counters.undecodable_radar_info.count,
             "impossible covariances": counters.impossible_covariances,
             "defaulted fields": ", ".join(latched.defaulted) if latched else "",
-            **({} if radar.latch else self._ego.counts()),
+            **(self._ego.counts() if radar.reads_tracks else {}),
         }

@@ -2,8 +2,8 @@
 
 import math
 
-from fleet_adapter.health.counters import Counters
-from fleet_adapter.health.report import Finding
+from fleet_adapter.events.counters import Counters
+from fleet_adapter.events.report import Finding
 from fleet_adapter.inputs.latch import Latch
 from fleet_adapter.pipeline import Pipeline
 from fleet_adapter.ports import Publishers
@@ -35,7 +35,8 @@ def why_silent(radar: Pipeline, published: Publishers, recent: float) -> Finding
         return Finding("no RadarInfo yet", f" on {topics.radar_info}")
     if last_frame > -math.inf:
         return Finding("objects stopped", f" on {topic}")
-    return Finding("RadarInfo arrives but no objects" if latch else "no frames yet", f" on {topic}")
+    cause = "no frames yet" if radar.reads_tracks else "RadarInfo arrives but no objects"
+    return Finding(cause, f" on {topic}")
 
 
 def _why_unlatched(topic: str, latch: Latch, counters: Counters, published: Publishers) -> Finding:

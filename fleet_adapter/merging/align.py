@@ -12,7 +12,7 @@ from fleet_adapter.objects import POSITION, VELOCITY, Objects, X, Y, turned
 from fleet_adapter.wire.table import Array
 
 
-class Scene(NamedTuple):
+class Aligned(NamedTuple):
     """All radars' objects at one stamp. Each array has an entry per object, vectors as x + iy."""
 
     stamp: int
@@ -25,7 +25,7 @@ class Scene(NamedTuple):
     distance: Array
 
 
-def align(feeds: list[Feed], stamp: int, motions: list[Twist | None]) -> Scene:
+def align(feeds: list[Feed], stamp: int, motions: list[Twist | None]) -> Aligned:
     """`motions` has the vehicle's for each feed. Where it is unknown, the objects stay put."""
     objects = Objects.joined([feed.objects for feed in feeds])
     steps, turning = [], False
@@ -52,4 +52,4 @@ def align(feeds: list[Feed], stamp: int, motions: list[Twist | None]) -> Scene:
     position, velocity = objects.plane(POSITION), objects.plane(VELOCITY)
     beam = position - np.array([feed.position for feed in feeds])[radar]
     fresh = np.array([feed.fresh for feed in feeds])[radar]
-    return Scene(stamp, objects, radar, fresh, position, velocity, beam, abs(beam) + 1e-9)
+    return Aligned(stamp, objects, radar, fresh, position, velocity, beam, abs(beam) + 1e-9)

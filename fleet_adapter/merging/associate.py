@@ -7,7 +7,7 @@ errors: an ellipse along its beam, which grows with the range and with the objec
 import numpy as np
 
 from fleet_adapter import objects as row
-from fleet_adapter.merging.align import Scene
+from fleet_adapter.merging.align import Aligned
 from fleet_adapter.merging.neighbours import LONGEST_REACH, neighbours
 from fleet_adapter.wire.table import Array
 
@@ -27,7 +27,7 @@ _LOYALTY = 0.4  # Pairs that were joined in the last message count as so much cl
 _REACH = 3.0  # Deviations to each side within which pairs are looked for.
 
 
-def associate(scene: Scene, before: Array) -> Array:
+def associate(scene: Aligned, before: Array) -> Array:
     """Give each object the index of one of its group. `before` numbers the last groups."""
     values = scene.objects.values
     length = np.minimum(abs(values[row.X + row.SIZE]), _LONGEST)

@@ -6,7 +6,7 @@ import numpy as np
 
 from fleet_adapter import objects as row
 from fleet_adapter.ego import Ego, Unknown
-from fleet_adapter.health.event import Event
+from fleet_adapter.events.event import Event
 from fleet_adapter.inputs.track_ids import variant
 from fleet_adapter.objects import SIZES, UUID, VELOCITY, Objects, Reading, X, Y
 from fleet_adapter.wire.messages import ORIENTATION_UNAVAILABLE

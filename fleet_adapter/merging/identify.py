@@ -9,7 +9,7 @@ import numpy as np
 from fleet_adapter import objects as row
 from fleet_adapter.ego import Twist
 from fleet_adapter.inputs.track_ids import variant
-from fleet_adapter.merging.align import Scene
+from fleet_adapter.merging.align import Aligned
 from fleet_adapter.merging.associate import associate
 from fleet_adapter.objects import UUID
 from fleet_adapter.wire.table import Array
@@ -40,14 +40,14 @@ class Identities:
     """A track has a UUID of its own, and shows the oldest of its group."""
 
     def __init__(self) -> None:
-        self._last: Scene | None = None
+        self._last: Aligned | None = None
         self._codes = self._order = np.zeros(0, int)  # The last scene's, sorted.
         self._state = np.zeros((5, 1), int)
         self._uuids = np.zeros((2, 1), UUID)  # Own and shown.
         self._gone: dict[bytes, _Gone] = {}
         self._serial = self._messages = self._generation = 0
 
-    def resolve(self, scene: Scene, motion: Twist | None) -> Groups:
+    def resolve(self, scene: Aligned, motion: Twist | None) -> Groups:
         count = len(scene.radar)
         state, uuids, groups_before = self._carry_over(scene, motion)
         group = associate(scene, state[_GROUP])
@@ -71,7 +71,7 @@ class Identities:
             self._state, self._uuids = state, uuids
         return Groups(group, uuids[_SHOWN], chosen)
 
-    def _carry_over(self, scene: Scene, motion: Twist | None) -> tuple[Array, Array, int]:
+    def _carry_over(self, scene: Aligned, motion: Twist | None) -> tuple[Array, Array, int]:
         """Return each track's state and UUIDs, and a bound on the numbers of their groups."""
         known, previous = len(self._codes), self._find_again(scene)
         (new,) = (previous < 0).nonzero()
@@ -89,7 +89,7 @@ class Identities:
             uuids[_OWN][new] = uuids[_SHOWN][new] = names
         return state, uuids, known + len(new)
 
-    def _find_again(self, scene: Scene) -> Array:
+    def _find_again(self, scene: Aligned) -> Array:
         """Give each track its index in the last scene, or -1. UUIDs are hashed to 64 bits."""
         halves = scene.objects.uuids.view(np.int64)
         codes = halves[::2] + halves[1::2] * _MIXER
@@ -105,7 +105,7 @@ class Identities:
         previous[(before[places] != codes) | leapt] = -1
         return previous
 
-    def _retire(self, last: Scene, previous: Array) -> None:
+    def _retire(self, last: Aligned, previous: Array) -> None:
         """Note where the tracks that have ended were last seen."""
         if len(self._gone) > 2 * _UUIDS_REMEMBERED:
             by_age = sorted(self._gone, key=lambda uuid: self._gone[uuid][0])
@@ -120,7 +120,7 @@ class Identities:
         for uuids in self._uuids.take(which, 1).tolist():
             self._gone.update(zip(uuids, sights, strict=True))
 
-    def _christen(self, scene: Scene, new: Array, previous: Array, motion: Twist | None) -> bytes:
+    def _christen(self, scene: Aligned, new: Array, previous: Array, motion: Twist | None) -> bytes:
         """Give new tracks their radar's UUID, unless another object has it or has had it."""
         # Only a track that shows another's UUID can hold one that is new again.
         going_on = previous[previous >= 0]
@@ -147,7 +147,7 @@ def _returns(gone: _Gone, stamp: int, position: complex, motion: Twist | None) -
     return abs(position * cmath.rect(1, turned) + travelled - place - velocity * seconds) < near
 
 
-def _doubt(scene: Scene, chosen_before: Array) -> Array:
+def _doubt(scene: Aligned, chosen_before: Array) -> Array:
     """Rank by the variance of the position, over the existence probability, and then by range."""
     values, distance = scene.objects.values, scene.distance
     claimed = values[row.XX] + values[row.YY] + 1e-9 * distance

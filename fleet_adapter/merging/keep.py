@@ -5,14 +5,14 @@ from functools import reduce
 import numpy as np
 
 from fleet_adapter.config import Keep
-from fleet_adapter.merging.align import Scene
+from fleet_adapter.merging.align import Aligned
 from fleet_adapter.wire.messages import LABELS
 from fleet_adapter.wire.table import Array
 
 _ROUNDING = 1e-9  # An object that is on a limit stays there when it is turned.
 
 
-def kept(scene: Scene, chosen: Array, keep: Keep, within: Array | None = None) -> Array | None:
+def kept(scene: Aligned, chosen: Array, keep: Keep, within: Array | None = None) -> Array | None:
     """Return where in `chosen` the objects within the limits are, or None if there is no limit."""
     tests = [] if within is None else [within]
     if keep.min_range or keep.max_range < np.inf:

@@ -7,17 +7,18 @@ from dataclasses import dataclass, field
 from fleet_adapter.config import Merge
 from fleet_adapter.conversion import convert
 from fleet_adapter.ego import Ego, Twist, Unknown
-from fleet_adapter.health.counters import Faults
-from fleet_adapter.health.event import Event
-from fleet_adapter.health.report import START_UP, Finding
-from fleet_adapter.merging.align import Scene, align
+from fleet_adapter.events.counters import Faults
+from fleet_adapter.events.event import Event
+from fleet_adapter.events.report import START_UP, Finding
+from fleet_adapter.merging.align import Aligned, align
 from fleet_adapter.merging.feed import JUMP, Feed
 from fleet_adapter.merging.identify import Groups, Identities
 from fleet_adapter.merging.keep import kept
-from fleet_adapter.merging.moment import agrees, in_step
 from fleet_adapter.objects import Objects
-from fleet_adapter.ports import Clock, Output
+from fleet_adapter.ports import Output, send
 from fleet_adapter.staging import Workspace
+from fleet_adapter.timing.clock import Clock
+from fleet_adapter.timing.moment import agrees, in_step
 from fleet_adapter.wire.frame import MAX_OBJECTS, header_at
 
 MAX_MERGED = MAX_OBJECTS  # Of all radars together, before doubles are removed.
@@ -54,7 +55,7 @@ class Merger:
             Output(settings.topics.detections, "merged_detections"),
             Output(settings.topics.tracks, "merged_tracks"),
         ]
-        self.observe: Callable[[list[Feed], Scene, Groups], object] = lambda *_: None
+        self.observe: Callable[[list[Feed], Aligned, Groups], object] = lambda *_: None
         self._ego, self._clock, self._space = ego, clock, space
         self._silent_until = now + START_UP  # The first frame says best what the time is.
         self._identities = Identities()
@@ -122,7 +123,7 @@ class Merger:
         self._send((header, header), now)
 
     def _send(self, messages: tuple[bytes, bytes], now: float) -> None:
-        if self.counters.send(self.outputs, messages, now):
+        if send(self.outputs, messages, self.counters, now):
             self.counters.published.record(now)
 
     def _motion(self, stamp: int, now: float) -> Twist | None:

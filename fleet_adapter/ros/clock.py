@@ -6,8 +6,8 @@ from time import monotonic, time
 from rclpy.node import Node
 from rclpy.time import Time
 
-from fleet_adapter.ports import Clock
 from fleet_adapter.ros.loop import Inbox, clock_subscription
+from fleet_adapter.timing.clock import Clock
 from fleet_adapter.wire.cdr import DecodeError, decode
 
 

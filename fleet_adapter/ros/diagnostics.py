@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from rclpy.node import Node
 
-from fleet_adapter.health.report import Level, Report
+from fleet_adapter.events.report import Level, Report
 from fleet_adapter.ros import log
 from fleet_adapter.text import printable
 from fleet_adapter.wire.frame import pack_header

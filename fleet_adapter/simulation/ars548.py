@@ -6,7 +6,7 @@ import numpy as np
 
 from fleet_adapter.inputs.latch import REQUIRED
 from fleet_adapter.simulation.mounts import HEIGHT
-from fleet_adapter.simulation.objects import Objects
+from fleet_adapter.simulation.objects import Targets
 from fleet_adapter.wire import messages
 from fleet_adapter.wire.cdr import encode
 from fleet_adapter.wire.frame import pack_header, pack_message
@@ -40,7 +40,7 @@ def radar_info(
     return encode(RADAR_INFO, content)
 
 
-def radar_objects(stamp: int, objects: Objects, frame_id: str = "base_link") -> bytes:
+def radar_objects(stamp: int, objects: Targets, frame_id: str = "base_link") -> bytes:
     """Write a RadarObjects message."""
     return message(stamp, frame_id, rows(objects))
 
@@ -53,7 +53,7 @@ def message(stamp: int, frame_id: str, objects: Array) -> bytes:
     return pack_message(header, Table(_LAYOUT, len(objects), objects.reshape(-1).data))
 
 
-def rows(objects: Objects) -> Array:
+def rows(objects: Targets) -> Array:
     """Give a row of bytes for each object."""
     count = len(objects.id)
     data = np.zeros((count, _LAYOUT.size), np.uint8)

@@ -15,9 +15,15 @@ from fleet_adapter.config import ConfigError, Vehicle
 from fleet_adapter.config.mistakes import quote, unknown
 from fleet_adapter.simulation import ego
 from fleet_adapter.simulation.mounts import frame_of, mount
-from fleet_adapter.simulation.objects import Objects
+from fleet_adapter.simulation.objects import Targets
 from fleet_adapter.simulation.options import Fault
-from fleet_adapter.simulation.radar import LATE_FAULTS_BEGIN, ONLY_ARS548, Frame, Radar, Source
+from fleet_adapter.simulation.radar import (
+    LATE_FAULTS_BEGIN,
+    ONLY_ARS548,
+    SimulatedFrame,
+    SimulatedRadar,
+    Source,
+)
 from fleet_adapter.simulation.scenes import SCENES, crowded
 from fleet_adapter.simulation.sensor import Sensor
 from fleet_adapter.simulation.world import BEHIND, World
@@ -81,7 +87,7 @@ class Drive:
         self._odometry, self._odometry_topic, self._ego_frame = odometry, odometry_topic, ego_frame
         random = np.random.default_rng(seed)
         self.world = World(crowded(SCENES[scene], objects) if objects else SCENES[scene], random)
-        self.radars: dict[str, Radar] = {}
+        self.radars: dict[str, SimulatedRadar] = {}
         for number, (name, source) in enumerate(radars.items()):
             fault = faults.get(name)
             own_rate, yaw_error = random.uniform(*_RATES), random.uniform(-_YAW_ERROR, _YAW_ERROR)
@@ -95,7 +101,7 @@ class Drive:
                 objects=objects,
                 lasting_ghost=fault is Fault.GHOST,
             )
-            self.radars[name] = Radar(name, source, sensor, fault, ego_frame)
+            self.radars[name] = SimulatedRadar(name, source, sensor, fault, ego_frame)
 
     @classmethod
     def of(cls, vehicle: Vehicle, faults: Mapping[str, Fault] | None = None, **how: Any) -> "Drive":
@@ -157,12 +163,12 @@ class Drive:
         for time, number, data in interleave(streams, self.after(seconds)):
             yield time, streams[number].topic, data
 
-    def frames(self) -> Iterator[Frame]:
+    def frames(self) -> Iterator[SimulatedFrame]:
         """Yield the radars' frames with the truth about each id, in the order of measurement."""
         each = (radar.frames(self.start) for radar in self.radars.values())
         return heapq.merge(*each, key=attrgetter("measured"))
 
-    def truth(self, stamp: int, numbers: Array | None = None) -> Objects:
+    def truth(self, stamp: int, numbers: Array | None = None) -> Targets:
         """Give the true objects around the vehicle, or those with these numbers as their `id`."""
         seconds = np.array([(stamp - self.start) / 1e9])
         if numbers is None:

@@ -7,7 +7,7 @@ import numpy as np
 from fleet_adapter.wire.table import Array
 
 
-class Objects(NamedTuple):
+class Targets(NamedTuple):
     """One entry per object. Vectors are x + iy in the vehicle's frame; motion is over ground."""
 
     id: Array
@@ -20,17 +20,17 @@ class Objects(NamedTuple):
     existence: Array
     variance: Array  # What is claimed for the position.
 
-    def select(self, which: Array | slice) -> "Objects":
-        return Objects(*(column[which] for column in self))
+    def select(self, which: Array | slice) -> "Targets":
+        return Targets(*(column[which] for column in self))
 
 
-def sample(count: int) -> Objects:
+def sample(count: int) -> Targets:
     """Make any number of well-spaced cars, for where no drive is needed."""
     number, each = np.arange(count), np.ones(count)
     lane, place = np.divmod(number, 10)
     position = 20 + 15 * place + 8j * lane + 0.25j
     velocity = (10 + 0.15j) * each
-    return Objects(
+    return Targets(
         id=number,
         label=np.full(count, "CAR"),
         position=position,

@@ -10,7 +10,7 @@ import numpy as np
 
 from fleet_adapter.simulation import ars548, radar_tracks
 from fleet_adapter.simulation.mounts import frame_of
-from fleet_adapter.simulation.objects import Objects
+from fleet_adapter.simulation.objects import Targets
 from fleet_adapter.simulation.options import Fault
 from fleet_adapter.simulation.sensor import Sensor, Sweep
 from fleet_adapter.wire.frame import pack_header
@@ -37,19 +37,19 @@ class Source(NamedTuple):
     driver: str = "ars548"  # Or "ars408" or "srr520", which send RadarTracks and no RadarInfo.
 
 
-class Frame(NamedTuple):
+class SimulatedFrame(NamedTuple):
     """What a message says, and the truth about it. Times are in ns."""
 
     radar: str
     measured: int  # Its stamp, if the radar's clock is right.
     arrives: int
-    objects: Objects
+    objects: Targets
     truth: Array  # The number of the true object that each stands for, or GHOST.
     error: Array  # Reported minus true position.
 
 
 @dataclass(frozen=True)
-class Radar:
+class SimulatedRadar:
     name: str
     source: Source
     sensor: Sensor
@@ -62,11 +62,13 @@ class Radar:
             return "detections"
         return "objects" if self.source.driver == "ars548" else "radar_tracks"
 
-    def frames(self, start: int) -> Iterator[Frame]:
+    def frames(self, start: int) -> Iterator[SimulatedFrame]:
         for sweep, sent in self._sweeps(start):
             for measured, arrives, rows in sent:
                 truth, error = sweep.truth[rows], sweep.error[rows]
-                yield Frame(self.name, measured, arrives, sweep.objects.select(rows), truth, error)
+                yield SimulatedFrame(
+                    self.name, measured, arrives, sweep.objects.select(rows), truth, error
+                )
 
     def messages(self, start: int) -> Iterator[tuple[int, bytes]]:
         """Yield the time of arrival and the content of each frame."""
@@ -146,7 +148,7 @@ class Radar:
         return False
 
 
-def _spoil(objects: Objects, rows: slice, fault: Fault | None) -> None:
+def _spoil(objects: Targets, rows: slice, fault: Fault | None) -> None:
     """Put a wrong value into a frame's first objects."""
     match fault:
         case Fault.NAN:

@@ -3,8 +3,8 @@
 import numpy as np
 
 from fleet_adapter.simulation.mounts import HEIGHT, Mount
-from fleet_adapter.simulation.objects import Objects
-from fleet_adapter.simulation.world import Motion
+from fleet_adapter.simulation.objects import Targets
+from fleet_adapter.simulation.world import EgoStates
 from fleet_adapter.wire.frame import pack_header, pack_message
 from fleet_adapter.wire.messages import LABELS, RADAR_TRACK
 from fleet_adapter.wire.table import Array, Table, layout
@@ -15,7 +15,7 @@ _CLASSES = LABELS[:8]
 _UNKNOWN_COVARIANCE = 1e6
 
 
-def ars408_rows(objects: Objects, ego: Motion, mount: Mount) -> Array:
+def ars408_rows(objects: Targets, ego: EgoStates, mount: Mount) -> Array:
     """Follow ars408_driver: the sensor's frame, relative velocities, and hardly a covariance."""
     table = _table(objects)
     relative = objects.velocity - ego.carried(objects.position)
@@ -29,7 +29,7 @@ def ars408_rows(objects: Objects, ego: Motion, mount: Mount) -> Array:
     return _rows(table)
 
 
-def srr520_rows(objects: Objects) -> Array:
+def srr520_rows(objects: Targets) -> Array:
     """Follow Nebula's SRR520: the vehicle's frame, absolute velocities, no class, sizes of 0."""
     table = _table(objects)
     table["position.z"][:] = HEIGHT
@@ -50,7 +50,7 @@ def message(stamp: int, frame_id: str, tracks: Array) -> bytes:
     return pack_message(header, Table(_LAYOUT, len(tracks), memoryview(tracks.tobytes())))
 
 
-def _table(objects: Objects) -> Table:
+def _table(objects: Targets) -> Table:
     """Fill in what both drivers share. The UUID is the id alone, so those of two radars collide."""
     count = len(objects.id)
     table = Table(_LAYOUT, count, memoryview(bytearray(count * _LAYOUT.size)))

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from fleet_adapter.config import Vehicle
-from fleet_adapter.health.report import Report
+from fleet_adapter.events.report import Report
 from fleet_adapter.manager import Manager
 from fleet_adapter.simulation.drive import Drive
 from fleet_adapter.wire.roles import ROLES

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fleet_adapter.simulation.drive import Drive
-from fleet_adapter.simulation.radar import Frame
+from fleet_adapter.simulation.radar import SimulatedFrame
 from fleet_adapter.simulation.sensor import GHOST
 from fleet_adapter.wire.cdr import ORIGIN
 from fleet_adapter.wire.messages import TRACKED_OBJECT
@@ -57,8 +57,8 @@ def score_concatenation(drive: Drive, seconds: float, rate: float = 20) -> Score
     """Score the newest frames of all radars put together, unmoved and with the newest stamp."""
 
     def lists() -> Iterator[tuple[int, list[_Entry]]]:
-        frames, under_way = drive.frames(), list[Frame]()
-        newest: dict[str, Frame] = {}
+        frames, under_way = drive.frames(), list[SimulatedFrame]()
+        newest: dict[str, SimulatedFrame] = {}
         for tick in range(int(seconds * rate)):
             now = drive.start + round(tick / rate * 1e9)
             while (not under_way or under_way[-1].measured < now) and (new := next(frames, None)):
@@ -72,7 +72,7 @@ def score_concatenation(drive: Drive, seconds: float, rate: float = 20) -> Score
     return _score(lists(), drive)
 
 
-def _entries(frame: Frame) -> Iterator[_Entry]:
+def _entries(frame: SimulatedFrame) -> Iterator[_Entry]:
     objects = frame.objects
     uuids = [(frame.radar, number) for number in objects.id.tolist()]
     sizes = objects.size.real.tolist(), objects.size.imag.tolist()
@@ -103,7 +103,7 @@ class _Witness:
                 self.sources.pop(size, None)
         return set().union(*(each for at, each in self._steady.values() if stamp - at < _SILENT))
 
-    def _take(self, frame: Frame) -> None:
+    def _take(self, frame: SimulatedFrame) -> None:
         radar, now, size = frame.radar, frame.measured, frame.objects.size
         tracks = list(zip(frame.objects.id.tolist(), frame.truth.tolist(), strict=True))
         sizes = size.real.tolist() + size.imag.tolist()

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fleet_adapter.simulation.mounts import Mount
-from fleet_adapter.simulation.objects import Objects
+from fleet_adapter.simulation.objects import Targets
 from fleet_adapter.simulation.tracker import Tracker
-from fleet_adapter.simulation.world import AHEAD, BEHIND, Motion, World
+from fleet_adapter.simulation.world import AHEAD, BEHIND, EgoStates, World
 from fleet_adapter.wire.table import Array
 
 GHOST = -1  # In place of a true object's number.
@@ -36,10 +36,10 @@ class Sweep(NamedTuple):
     measured: Array  # s since the start, per frame
     arrives: Array
     ends: Array
-    objects: Objects  # Per row, as are the rest.
+    objects: Targets  # Per row, as are the rest.
     truth: Array  # The number of the true object, or GHOST.
     error: Array  # Of the position. For a ghost it means nothing.
-    ego: Motion
+    ego: EgoStates
 
     def rows(self) -> list[slice]:
         return [slice(*pair) for pair in itertools.pairwise([0, *self.ends.tolist()])]
@@ -92,7 +92,7 @@ class Sensor:
             seen = self._measure(true, ego.select(frame), margin, noise)
             seen = seen._replace(id=ids[frame, slots])
 
-            both = Objects(*map(np.concatenate, zip(seen, ghosts, strict=True)))
+            both = Targets(*map(np.concatenate, zip(seen, ghosts, strict=True)))
             frame = np.concatenate([frame, ghost_frames])
             order = np.lexsort((both.id, frame))
             truth = np.where(slots > BEHIND, true.id, GHOST)
@@ -116,7 +116,7 @@ class Sensor:
         inside = 1 - (bearing / _HALF_VIEW) ** 2
         return np.where(inside > 0, _EDGE_REACH + (_REACH - _EDGE_REACH) * inside, 0)
 
-    def _measure(self, true: Objects, ego: Motion, margin: Array, noise: Array) -> Objects:
+    def _measure(self, true: Targets, ego: EgoStates, margin: Array, noise: Array) -> Targets:
         """Add the errors. `noise` has rows of unit variance, and `margin` is 0 at full reach."""
         ranging, bearing, along, across, length, width, heading, existence, acceleration = noise
         beam = true.position - self.mount.position
@@ -143,8 +143,8 @@ class Sensor:
         )
 
     def _ghosts(
-        self, seconds: Array, ego: Motion, tracker: Tracker, random: np.random.Generator
-    ) -> tuple[Objects, Array]:
+        self, seconds: Array, ego: EgoStates, tracker: Tracker, random: np.random.Generator
+    ) -> tuple[Targets, Array]:
         """Make up objects that stand or move with the traffic, and give each row's frame."""
         born, life, bearing, share, speed = random.random((5, _GHOSTS))
         age = (seconds - seconds[0])[:, None] - born
@@ -155,7 +155,7 @@ class Sensor:
         velocity = np.where(speed < 0.5, 0, 1.5 * speed) * ego.velocity[0] * ego.forward[0]
         place = start[ghost] + velocity[ghost] * (seconds - seconds[0])[frame]
         each = np.ones(len(frame))
-        return Objects(
+        return Targets(
             id=tracker.issue(_GHOSTS)[ghost],
             label=np.full(len(frame), "UNKNOWN"),
             position=(place - ego.position[frame]) / ego.forward[frame],

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fleet_adapter.simulation.objects import Objects
+from fleet_adapter.simulation.objects import Targets
 from fleet_adapter.simulation.scenes import CAR, Kind, Lane, Scene
 from fleet_adapter.wire.table import Array
 
@@ -23,7 +23,7 @@ _PULSE_RATE = 0.3  # rad/s
 _STEP = 0.02  # s, for derivatives
 
 
-class Motion(NamedTuple):
+class EgoStates(NamedTuple):
     """The vehicle's state."""
 
     position: Array  # On the map.
@@ -31,8 +31,8 @@ class Motion(NamedTuple):
     velocity: Array  # In its own frame.
     yaw_rate: Array
 
-    def select(self, which: Array | slice) -> "Motion":
-        return Motion(*(column[which] for column in self))
+    def select(self, which: Array | slice) -> "EgoStates":
+        return EgoStates(*(column[which] for column in self))
 
     def carried(self, position: Array) -> Array:
         """Give the velocity over ground of points that are fixed to the vehicle."""
@@ -75,12 +75,12 @@ class World:
         self._label, length, width, self.echo = map(np.array, zip(*kinds, strict=True))
         self._size = (length + 1j * width) * random.uniform(0.92, 1.05, self.slots)
 
-    def ego(self, seconds: Array) -> Motion:
+    def ego(self, seconds: Array) -> EgoStates:
         (before, position, after), (left, forward, right) = self._place(
             np.array(self.slots * _FIRST_REPETITION + EGO), _around(seconds)
         )
         velocity = (after - before) / (2 * _STEP) / forward
-        return Motion(position, forward, velocity, np.angle(right / left) / (2 * _STEP))
+        return EgoStates(position, forward, velocity, np.angle(right / left) / (2 * _STEP))
 
     def near(self, seconds: Array) -> tuple[Array, Array]:
         """Give the number and the map position of each slot's object, in a row for each time."""
@@ -89,12 +89,12 @@ class World:
         numbers = np.arange(self.slots) + self.slots * (_FIRST_REPETITION + repetition)
         return numbers, self._road(along + _REPEAT * repetition, self._columns[1])[0]
 
-    def objects(self, numbers: Array, seconds: Array, ego: Motion) -> Objects:
+    def objects(self, numbers: Array, seconds: Array, ego: EgoStates) -> Targets:
         """Give the truth about objects, each at its own time or all at one, as the vehicle lies."""
         (before, position, after), (_, tangent, _) = self._place(numbers, _around(seconds))
         slot = numbers % self.slots
         oncoming = self._columns[2, slot] < 0
-        return Objects(
+        return Targets(
             id=numbers,
             label=self._label[slot],
             position=(position - ego.position) / ego.forward,

@@ -5,7 +5,7 @@ import yaml
 from rig import Parameter, message_class, qos, rclpy, srv
 
 from fleet_adapter.config import NodeName
-from fleet_adapter.config.overlay import Overlay
+from fleet_adapter.config.params_files import ParamsFiles
 from fleet_adapter.ros.loop import parameter_overrides
 
 
@@ -60,7 +60,7 @@ def test_an_overlay_is_read_without_ros_as_ros_reads_it(rig):
     )
     arguments = ["--ros-args", "--params-file", str(file)]
     node = rclpy.create_node("n", namespace="car", context=rig.node.context, cli_args=arguments)
-    ours = Overlay([file]).parameters(NodeName("n", "car"))
+    ours = ParamsFiles([file]).parameters(NodeName("n", "car"))
     theirs = parameter_overrides(node)
     node.destroy_node()
     assert {name: repr(entry.value) for name, entry in ours.items()} == {

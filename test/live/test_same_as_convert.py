@@ -1,8 +1,8 @@
 from codec import INFO, decode, encode, read_bag
 from helpers import SYNTHETIC
 
-from fleet_adapter.bags.convert import convert
 from fleet_adapter.config import load_vehicle
+from fleet_adapter.offline.convert import convert
 
 
 def test_node_publishes_what_convert_writes(rig):

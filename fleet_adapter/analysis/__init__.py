@@ -1,1 +1,0 @@
-"""What a recording shows: timing, mounting, tracks and pictures."""

@@ -1,0 +1,135 @@
+"""Say what makes an output doubtful while it flows."""
+
+from fleet_adapter.events.counters import Faults
+from fleet_adapter.events.report import Finding
+from fleet_adapter.inputs.latch import KNOWN, Latch
+from fleet_adapter.pipeline import Pipeline
+from fleet_adapter.ports import Output, Publishers
+from fleet_adapter.timing.clock import Clock
+from fleet_adapter.timing.stalls import Stalls
+from fleet_adapter.timing.stamps import OFF
+from fleet_adapter.wire.roles import ROLES
+
+_TAI = 37.0  # s ahead of UTC.
+_SLOWEST = 0.25  # Of a timeout. No radar has a longer period unless its timeout is raised.
+_LOW = 1.6  # Times the usual period.
+
+
+def of_publishing(
+    faults: Faults, outputs: list[Output], stalls: Stalls, source: str, since: float
+) -> list[Finding]:
+    """List what has gone wrong on our own side since a time."""
+    return [
+        Finding(cause, f"{where}: {event.detail}")
+        for event, cause, where in (
+            (stalls.event, "node fell behind", ""),
+            (faults.crashed, "internal error", f" on {source}"),
+            (faults.failed, "some frames cannot be published", f" from {source}"),
+            *((port.blocked, "slow subscriber", f" on {port.topic}") for port in outputs),
+        )
+        if event.last >= since
+    ]
+
+
+def of_frames(radar: Pipeline, since: float) -> list[Finding]:
+    counters, topic = radar.counters, radar.settings.topics.objects
+    findings = []
+    if counters.undecodable.last >= since:
+        detail = f" on {topic}: {counters.undecodable.detail}"
+        findings.append(Finding("some frames cannot be decoded", detail))
+    dropped = max(counters.no_transform.last, counters.no_odometry.last)
+    if counters.unknown and dropped >= since and dropped > counters.first_converted:
+        findings.append(counters.unknown)
+    for event, cause in (
+        (counters.non_finite, "non-finite values"),
+        (counters.out_of_range, "values out of range"),
+        (counters.duplicate_ids, "one id twice in a frame"),
+    ):
+        if event.last >= since:
+            example = f", last: {event.detail}" if event.detail else ""
+            findings.append(Finding(cause, f" on {topic}: {_frames(event.count)}{example}"))
+    if radar.feed and radar.feed.left_out.last >= since:
+        findings.append(Finding("left out of the merged output", f": {radar.feed.left_out.detail}"))
+    return findings
+
+
+def of_radar_info(latch: Latch, topic: str) -> list[Finding]:
+    findings = []
+    if latch.latched and latch.latest:
+        if not latch.latest.absolute_dynamics:
+            findings.append(Finding("radar declares relative dynamics", f" on {topic}"))
+        if changed := latch.latest.fields ^ latch.latched.fields:
+            names = ", ".join(
+                ("+" if name in latch.latest.fields else "-") + name
+                for name in KNOWN
+                if name in changed
+            )
+            findings.append(Finding("RadarInfo declares other fields", f" on {topic}: {names}"))
+    return findings
+
+
+def of_publishers(
+    radar: Pipeline, published: Publishers, shared: set[str], since: float
+) -> list[Finding]:
+    """`shared` has the topics that serve several radars, and so may have several publishers."""
+    findings = [
+        Finding("two publishers", f" on {port.topic}" + (f": {count} in all" if count > 2 else ""))
+        for port in radar.inputs
+        if port.topic not in shared
+        and (count := list(published(port.topic)).count(ROLES[port.role].type)) > 1
+    ]
+    if not findings and (paired := radar.timing.paired).last >= since:
+        detail = f" on {radar.frames.topic}, it seems: frames come in pairs, {paired.detail} apart"
+        findings.append(Finding("two publishers", detail))
+    return findings
+
+
+def of_clock(radar: Pipeline, clock: Clock, any_on_time: bool, since: float) -> list[Finding]:
+    if radar.timing.off.last < since:
+        return []
+    offset = radar.timing.wrong_offset
+    size = f"{abs(offset):.1f} s {'ahead of' if offset > 0 else 'behind'} the clock"
+    guess = _guess(offset, clock, any_on_time)
+    return [Finding("stamps are off", f" on {radar.frames.topic}: {size}{guess}")]
+
+
+def of_stamps(radar: Pipeline, since: float) -> list[Finding]:
+    timing, where = radar.timing, f" on {radar.frames.topic}: "
+    findings = []
+    if timing.repeated.last >= since:
+        detail = f"{_frames(timing.repeated.count)} had the stamp of the one before"
+        findings.append(Finding("frames are repeated", where + detail))
+    if timing.disordered.last >= since:
+        detail = f"back by {timing.disordered.detail} again and again, as from two publishers"
+        findings.append(Finding("stamps are out of order", where + detail))
+    if not (usual := timing.cadence.usual):
+        return findings
+
+    period = timing.cadence.recent_period()
+    lost = f"{timing.missed_frames} of {timing.frames + timing.missed_frames}"
+    if timing.overrun.last >= since:
+        findings.append(Finding("node fell behind", f" and lost frames{where}{lost}"))
+    elif period > _LOW * usual.period and timing.cadence.is_regular():
+        rates = f"{1 / period:.1f} Hz, usually {1 / usual.period:.1f}"
+        findings.append(Finding("rate is low", where + rates))
+    elif timing.missed.last >= since:
+        findings.append(
+            Finding("frames are missed", f"{where}{lost}, at {1 / usual.period:.1f} Hz")
+        )
+    elif usual.period > _SLOWEST * max(radar.settings.timeout, 1):
+        findings.append(Finding("rate is low", f"{where}{1 / usual.period:.1f} Hz"))
+    return findings
+
+
+def _guess(offset: float, clock: Clock, any_on_time: bool) -> str:
+    if clock.simulated and not clock.at(0):
+        return " (use_sim_time is on, but nothing has come on /clock)"
+    if abs(abs(offset) - _TAI) < OFF:
+        return " (the difference between TAI and UTC)"
+    if offset < 0 and not clock.simulated and not any_on_time:
+        return " (likely a replay without use_sim_time)"
+    return ""
+
+
+def _frames(count: int) -> str:
+    return f"{count} frame{'s' * (count != 1)}"

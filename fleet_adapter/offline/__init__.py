@@ -1,0 +1,1 @@
+"""The shell for recordings, and the commands that are built on it."""

@@ -1,0 +1,52 @@
+"""Write what the node would publish for a recording into a new bag."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from fleet_adapter.bags import BagError
+from fleet_adapter.bags.recording import Recording
+from fleet_adapter.bags.storage import Channel
+from fleet_adapter.bags.writer import new_bag
+from fleet_adapter.config import Vehicle
+from fleet_adapter.offline.replay import Replay
+from fleet_adapter.offline.summary import Summary
+from fleet_adapter.wire.roles import ROLES
+
+
+def convert(source: Path, target: Path, vehicle: Vehicle, storage: str = "mcap") -> str:
+    """Convert a bag and return the summary. If nothing converts, raise it as a BagError."""
+    recording = Recording(source)
+    replay = Replay(recording, vehicle)
+    manager, summary = replay.manager, Summary(replay)
+    context = [  # A viewer needs these to place the objects.
+        port
+        for port in (manager.ego.tf_static, manager.ego.odometry)
+        if Channel(port.topic, ROLES[port.role].type) in recording.counts
+    ]
+    roles = {port.topic: port.role for port in manager.outputs}
+    # The manager takes an error in `send` as a lost frame, but a full disk must end the run.
+    waiting: list[tuple[str, int, bytes]] = []
+
+    def keep(topic: str, data: bytes) -> None:
+        waiting.append((topic, replay.time, data))
+
+    def flush(write: Callable[[str, int, bytes], None]) -> None:
+        for message in waiting:
+            write(*message)
+        waiting.clear()
+
+    for output in manager.outputs:
+        output.send = partial(keep, output.topic)
+    with new_bag(target, storage, roles | {port.topic: port.role for port in context}) as write:
+        for port, data in replay.run(context):
+            if port in context:
+                keep(port.topic, data)
+            flush(write)
+        flush(write)
+        table = summary.table()
+        if not any(radar.counters.converted.count for radar in manager.pipelines.values()):
+            raise BagError(
+                *table.splitlines(), f"Nothing was converted, so {target} was not written."
+            )
+    return table

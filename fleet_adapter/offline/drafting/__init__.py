@@ -1,0 +1,1 @@
+"""`init`: draft a vehicle file from a recording."""

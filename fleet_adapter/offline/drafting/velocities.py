@@ -1,0 +1,126 @@
+"""Tell from a recording whether RadarTracks' velocities are relative or absolute.
+
+Each reading predicts where an object is half a second later, and the two predictions differ by the
+vehicle's own travel. The later frame shows which came true. No track id is needed, and traffic
+that keeps pace with the vehicle does not pass for standing objects.
+"""
+
+from collections import Counter
+from contextlib import closing
+from typing import NamedTuple
+
+import numpy as np
+
+from fleet_adapter.bags.recording import Recording
+from fleet_adapter.bags.storage import Channel
+from fleet_adapter.config import Settings
+from fleet_adapter.ego import Ego, Unknown
+from fleet_adapter.inputs.radar_tracks import RadarTracksReader
+from fleet_adapter.objects import POSITION, VELOCITY
+from fleet_adapter.staging import Workspace
+from fleet_adapter.wire.cdr import DecodeError
+from fleet_adapter.wire.messages import ODOMETRY, RADAR_TRACKS, TF_MESSAGE
+from fleet_adapter.wire.table import Array
+
+_STEP = 5 * 10**8  # ns between the frames that are compared.
+_SLOWEST = 2.0  # m/s. Below it, the predictions are as close as a radar's noise.
+_WIDEST_GATE = 2.0  # m
+_FEWEST_VOTES, _ENOUGH_VOTES, _MAJORITY = 20, 100, 0.85
+_FEWEST_STEPS, _MOST_STEPS = 4, 600
+
+
+class VelocityVerdict(NamedTuple):
+    velocities: str  # "relative", "absolute", or empty if the bag cannot tell.
+    evidence: str
+
+
+class _Sample(NamedTuple):
+    """Vectors are x + iy in the vehicle's frame."""
+
+    stamp: int
+    positions: Array
+    velocities: Array  # As the driver gives them.
+    own: Array  # The velocity over ground of the vehicle's frame, at each position.
+
+
+class _Witness:
+    def __init__(self, ego: Ego) -> None:
+        self._ego = ego
+        # As absolute, a velocity gets nothing added.
+        self._reader = RadarTracksReader(Settings(velocities="absolute"), ego, Workspace())
+        self._before: _Sample | None = None
+        self._due = self._steps = 0
+        self._votes = Counter(relative=0, absolute=0)
+        self._obstacles: Counter[str] = Counter()
+
+    def see(self, time: int, data: bytes) -> None:
+        if time < self._due:
+            return
+        self._due = time + _STEP
+        before, self._before = self._before, None
+        try:
+            frame, stage = self._reader.read(data)
+            stamp, objects = frame.stamp, stage.objects()
+            twist = self._ego.twist(stamp)
+        except (DecodeError, Unknown) as error:
+            if len(self._obstacles) < 100 or str(error) in self._obstacles:
+                self._obstacles[str(error)] += 1
+            return
+        if abs(travel := complex(twist.x, twist.y)) < _SLOWEST:
+            self._obstacles[f"the vehicle is slower than {_SLOWEST:g} m/s"] += 1
+            return
+        at, velocities = objects.plane(POSITION), objects.plane(VELOCITY)
+        self._before = _Sample(stamp, at, velocities, travel + 1j * twist.yaw_rate * at)
+        if before and len(at) and _STEP / 2 < stamp - before.stamp < 3 * _STEP:
+            self._vote(before, at, (stamp - before.stamp) / 1e9)
+
+    def _vote(self, before: _Sample, positions: Array, seconds: float) -> None:
+        gate = np.minimum(abs(before.own) * seconds / 2, _WIDEST_GATE)[:, np.newaxis]
+
+        def found(drift: Array) -> Array:
+            predicted = before.positions + drift * seconds
+            return np.asarray((abs(predicted[:, np.newaxis] - positions) < gate).any(axis=1))
+
+        relative, absolute = found(before.velocities), found(before.velocities - before.own)
+        self._votes["relative"] += int((relative & ~absolute).sum())
+        self._votes["absolute"] += int((absolute & ~relative).sum())
+        self._steps += 1
+
+    def is_done(self) -> bool:
+        sure = self._votes.total() >= _ENOUGH_VOTES and self.verdict().velocities
+        return bool(sure) or self._steps >= _MOST_STEPS
+
+    def verdict(self) -> VelocityVerdict:
+        if not self._steps:
+            obstacles = self._obstacles.most_common(1)
+            return VelocityVerdict("", obstacles[0][0] if obstacles else "it has too few objects")
+        (best, votes), (other, against) = self._votes.most_common()
+        clear = votes >= max(_FEWEST_VOTES, _MAJORITY * (votes + against))
+        return VelocityVerdict(
+            best if clear and self._steps >= _FEWEST_STEPS else "",
+            f"while driving, the next position fitted only {best} velocities in {votes} cases, "
+            f"and only {other} ones in {against}",
+        )
+
+
+def judge_velocities(
+    recording: Recording, topics: list[str], ego: Ego
+) -> dict[str, VelocityVerdict]:
+    """Give a verdict for each topic, and read no further than that takes."""
+    odometry = Channel(ego.odometry.topic, ODOMETRY)
+    if not recording.counts[odometry]:
+        return dict.fromkeys(topics, VelocityVerdict("", "it has no odometry"))
+    ports = {odometry: ego.odometry, Channel(ego.tf_static.topic, TF_MESSAGE): ego.tf_static}
+    witnesses = {Channel(topic, RADAR_TRACKS): _Witness(ego) for topic in topics}
+    left = +Counter({channel: recording.counts[channel] for channel in witnesses})
+    with closing(recording.read({*ports, *left})) as messages, np.errstate(all="ignore"):
+        while left and (message := next(messages, None)):
+            channel, time, data = message
+            if channel in ports:
+                ports[channel].receive(data, 0.0)
+            elif channel in left:
+                witnesses[channel].see(time, data)
+                left[channel] -= 1
+                if not left[channel] or witnesses[channel].is_done():
+                    del left[channel]
+    return {channel.topic: witness.verdict() for channel, witness in witnesses.items()}

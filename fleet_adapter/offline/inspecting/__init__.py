@@ -1,0 +1,1 @@
+"""`inspect`: judge each radar's timing, objects and mounting."""

@@ -1,0 +1,1 @@
+"""Draw objects from above, and what all pictures share."""

@@ -1,0 +1,61 @@
+"""Run a recording through the node to look at its frames, and write nothing."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from fleet_adapter.bags import BagError
+from fleet_adapter.bags.recording import Recording
+from fleet_adapter.config import Merge, Vehicle
+from fleet_adapter.ego import Ego
+from fleet_adapter.objects import Objects, Reading
+from fleet_adapter.offline.drafting.draft import draft
+from fleet_adapter.offline.replay import Replay
+from fleet_adapter.pipeline import Pipeline
+from fleet_adapter.wire.messages import RADAR_OBJECTS, RADAR_TRACKS, TRACKED_OBJECTS
+
+
+class Playback:
+    """Without a vehicle it drafts one. Without `merge`, it merges at `rate` to compare radars."""
+
+    def __init__(self, recording: Recording, vehicle: Vehicle | None, rate: float) -> None:
+        self.assumed: list[str] = []  # The radars whose velocities may be relative after all.
+        has = recording.topics
+        if has(TRACKED_OBJECTS) and not (has(RADAR_OBJECTS) or has(RADAR_TRACKS)):
+            raise BagError(
+                f"{recording.path} has converted objects, but no radar's own frames. "
+                "Give the recording that it was converted from."
+            )
+        if vehicle is None:
+            found = draft(recording)
+            vehicle = found.vehicle(assume="absolute")  # Which needs no odometry.
+            self.assumed = [name for name, of in found.verdicts.items() if not of.velocities]
+        self.merges = vehicle.merge is not None
+        self.replay = Replay(recording, replace(vehicle, merge=vehicle.merge or Merge(rate=rate)))
+        self.manager = self.replay.manager
+        for output in self.manager.outputs:
+            output.wanted = False
+
+    @property
+    def now(self) -> float:
+        """Seconds from the start of the bag, by record time."""
+        return (self.replay.time - self.replay.recording.start) / 1e9
+
+    def frames(self) -> Iterator[tuple[Pipeline, bytes, Reading | None]]:
+        """Yield each radar frame, with its objects unless the node dropped it."""
+        radars = {pipeline.frames: pipeline for pipeline in self.manager.pipelines.values()}
+        latest: dict[Pipeline, Reading | None] = dict.fromkeys(radars.values())
+        for pipeline in latest:
+            pipeline.keeps_latest = True
+        for port, data in self.replay.run():
+            if radar := radars.get(port):
+                yield radar, data, None if radar.latest is latest[radar] else radar.latest
+                latest[radar] = radar.latest
+
+
+def placed(reading: Reading, ego: Ego) -> Objects:
+    """Give a frame's objects in the vehicle's frame, or raise Unknown."""
+    if reading.frame_id == ego.frame:
+        return reading.objects
+    values = reading.objects.values.copy()
+    ego.mount(reading.frame_id).move_vectors(values)
+    return Objects(values, reading.objects.uuids)

@@ -1,0 +1,64 @@
+"""Tell what became of each radar's frames, with the causes that diagnostics would have given."""
+
+from collections import defaultdict
+
+from fleet_adapter.events.report import Finding, Report
+from fleet_adapter.offline.replay import Replay
+from fleet_adapter.text import columns, printable
+from fleet_adapter.wire.messages import RADAR_OBJECTS, RADAR_TRACKS
+
+
+class Summary:
+    """Keeps each cause with the time at which it was first reported, and its latest numbers."""
+
+    def __init__(self, replay: Replay) -> None:
+        self._replay = replay
+        self.causes: dict[str, dict[str, tuple[float, Finding]]] = defaultdict(dict)
+        self._tracebacks: list[str] = []
+        replay.on_reports = self.note
+
+    def note(self, reports: list[Report], now: float) -> None:
+        for report in reports:
+            causes = self.causes[report.name]
+            for finding in () if report.starting_up else report.status.findings:
+                causes[finding.cause] = causes.get(finding.cause, (now,))[0], finding
+            if "internal error" in causes:
+                self._tracebacks += report.news
+
+    def table(self) -> str:
+        manager = self._replay.manager
+        rows: list[list[object]] = [["radar", "in", "out", "dropped", "diagnostics"]]
+        for name, pipeline in manager.pipelines.items():
+            counters = pipeline.counters
+            drops = {why: event.count for why, event in counters.drops.items() if event.count}
+            dropped = ", ".join(f"{count} ({why})" for why, count in drops.items()) or 0
+            out = counters.converted.count
+            rows += self._rows(name, out + sum(drops.values()), out, dropped)
+        if merger := manager.merger:
+            doubles = f"{merger.counters.all_doubles} doubles"
+            rows += self._rows("merged", "", merger.counters.published.count, doubles)
+
+        notes = [
+            *(f"{finding} ({event.count} in all)" for event, finding in manager.ego.faults()),
+            *(f"No radar reads {topic}" for topic in unread_topics(self._replay)),
+            *self._tracebacks,
+        ]
+        return "\n".join([columns(rows), *map(printable, notes)])
+
+    def _rows(self, name: str, *counts: object) -> list[list[object]]:
+        first, *others = [
+            f"{finding} (at {time:.1f} s)" if time else str(finding)
+            for time, finding in self.causes[name].values()
+        ] or ["OK"]
+        rows: list[list[object]] = [["", "", "", "", cause] for cause in others]
+        return [[name, *counts, first], *rows]
+
+
+def unread_topics(replay: Replay) -> list[str]:
+    manager, recording = replay.manager, replay.recording
+    # An ARS548 has both types, in one namespace.
+    read = {pipeline.settings.topics.objects for pipeline in manager.pipelines.values()}
+    folders = {topic.rpartition("/")[0] for topic in read}
+    unread = [topic for topic in recording.topics(RADAR_OBJECTS) if topic not in read]
+    unread += [t for t in recording.topics(RADAR_TRACKS) if t.rpartition("/")[0] not in folders]
+    return unread

@@ -1,0 +1,1 @@
+"""Follow objects through a recording, and say what became of them."""
