@@ -1,4 +1,4 @@
-"""`inspect` and `tracks`, on simulated drives and on the real ones."""
+"""`inspect`, on simulated drives and on the real ones."""
 
 import json
 import math
@@ -9,15 +9,13 @@ import pytest
 from helpers import ROOT, cli
 
 pytest.importorskip("mcap", reason="bags need the pip extra `bags`")
+
 from fleet_adapter.bags.recording import Recording
 from fleet_adapter.bags.writer import new_bag
 from fleet_adapter.config import load_vehicle
 from fleet_adapter.offline.inspecting.inspection import inspect
-from fleet_adapter.offline.inspecting.overlap import Overlaps
 from fleet_adapter.offline.inspecting.thinned import Thinned
 from fleet_adapter.offline.inspecting.verdicts import as_text
-from fleet_adapter.offline.playback import Playback
-from fleet_adapter.offline.tracing.tracks import list_tracks
 from fleet_adapter.simulation.drive import SIX_RADARS, START, Drive
 from fleet_adapter.simulation.options import Fault
 from fleet_adapter.wire.cdr import decode, encode
@@ -99,39 +97,6 @@ def test_one_screen_and_a_picture_with_clock_times(five, tmp_path, monkeypatch):
         assert "no frames for 4.1 s from 07:13:23.0" in shown
 
 
-def test_the_ghost_is_seen_by_no_other_radar(five, monkeypatch):
-    monkeypatch.setenv("TZ", "UTC")
-    text = cli("tracks", five, "--time", "22:13:30", "--near", "30,0").stdout
-    assert "22:13:30.0 UTC" in text
-    radar, number, uuid, label, *rest = text.splitlines()[4].split()
-    assert (radar, number, label, len(uuid)) == ("front_center", "1", "CAR", 32)
-    assert rest[3:] == ["22:13:20.1", "22:13:35.0", "no", "other", "radar"]
-    assert "rear_left could not be compared" in text
-    behind = cli("tracks", five, "--time", "10", "--near", "-20,-3", "--radius", "15").stdout
-    assert "within 15 m of -20, -3" in behind
-    assert any(row.startswith("rear_center") and "rear_right" in row for row in behind.split("\n"))
-
-
-def test_tracks_agree_with_the_truth(tmp_path):
-    drive = Drive(scene="town", seed=1)
-    bag, behind, lives = recorded(tmp_path / "bag", drive, 8), {}, {}
-    for frame in drive.frames():
-        if frame.arrives > drive.after(8):
-            break
-        for key, truth in zip(frame.objects.id.tolist(), frame.truth.tolist(), strict=True):
-            behind[frame.radar, key] = truth
-            lives.setdefault((frame.radar, key), []).append(frame.arrives)
-    rows = list_tracks(bag, None, "4", None).split("\n\n")[1].splitlines()[1:]
-    joined = []
-    for radar, number, _, _, _, _, _, first, _, *others in map(str.split, rows):
-        born = (lives[radar, int(number)][0] - START) / 1e9
-        assert float(first[-4:]) - 20 == pytest.approx(born, abs=0.051)
-        if others[0] in drive.radars:
-            joined.append(behind[radar, int(number)] == behind[others[0], int(others[1])])
-    assert len(joined) > 20
-    assert np.mean(joined) > 0.9
-
-
 def test_silence_at_either_end_is_a_gap(tmp_path):
     def keep(topic, seconds):
         return not topic.endswith("radar_objects") or 2 < seconds < 5
@@ -169,7 +134,6 @@ def test_yaw_errors_are_found_within_their_uncertainty(tmp_path, scene, seconds)
         mounting = found[name].mounting
         assert abs(mounting.error - error) < mounting.uncertainty < 0.6
         assert mounting.is_off == (abs(error) > 1)
-    assert found["front_left"].mounting.agrees == ("front_center",)
 
 
 def test_radar_tracks_are_corrected_where_they_are_placed(tmp_path):
@@ -185,22 +149,6 @@ def test_radar_tracks_are_corrected_where_they_are_placed(tmp_path):
     assert found["front_left"].mounting.error == pytest.approx(-2, abs=0.25)
     assert "stored mounting" in found["front_left"].findings[0]
     assert abs(found["rear_left"].mounting.error) == pytest.approx(180, abs=0.25)
-
-
-def test_an_overlapping_radar_shows_what_a_wrong_yaw_leaves(tmp_path):
-    radars = {name: SIX_RADARS[name] for name in ("front_center", "front_left")}
-    drive = turned(Drive(radars, scene="jam", rate=10), front_center=0, front_left=1)
-    playback, overlaps = (
-        Playback(Recording(recorded(tmp_path / "b", drive, 12)), None, 1),
-        Overlaps(),
-    )
-    playback.manager.merger.observe = overlaps.observe
-    assert all(radar.name in radars for radar, *_ in playback.frames())
-    seats = {name: radar.sensor.mount.position for name, radar in drive.radars.items()}
-    for claimed in 0, 1:
-        errors = {"front_center": 0.0, "front_left": math.radians(claimed)}
-        offset = overlaps.offsets(errors, seats)["front_left"]["front_center"]
-        assert math.degrees(offset.angle) == pytest.approx(1 - claimed, abs=0.25)
 
 
 def test_thinning_keeps_an_even_sample():
@@ -233,4 +181,3 @@ def test_turning_a_real_radars_declared_mount_moves_the_answer(tmp_path):
 def test_a_real_radar_that_stands_still_needs_no_vehicle_file():
     done = cli("inspect", REAL / "ars408")
     assert (done.returncode, "too little driving" in done.stdout) == (0, True)
-    assert "may be relative" in list_tracks(REAL / "ars408", None, "10", None)

@@ -10,7 +10,6 @@ from fleet_adapter.ego import Ego, Transform, Unknown
 from fleet_adapter.ego.motion import REACH
 from fleet_adapter.manager import Manager
 from fleet_adapter.objects import Reading
-from fleet_adapter.offline.inspecting.overlap import Offset, Overlaps
 from fleet_adapter.offline.inspecting.passes import Passes
 from fleet_adapter.offline.inspecting.yaw import fit_yaw
 from fleet_adapter.offline.playback import placed
@@ -31,8 +30,6 @@ class Mounting(NamedTuple):
     missing: str = ""  # Why there is no number.
     error: float | None = None  # Degrees, positive when objects appear to the left.
     uncertainty: float | None = None  # Degrees to each side, at 95%.
-    agrees: tuple[str, ...] = ()  # The overlapping radars that bear the number out.
-    disagrees: tuple[tuple[str, float], ...] = ()  # Those that do not, and by how many degrees.
 
     @property
     def is_off(self) -> bool:
@@ -42,10 +39,7 @@ class Mounting(NamedTuple):
 class Mountings:
     def __init__(self, manager: Manager) -> None:
         self._radars = {name: _Radar(of, manager.ego) for name, of in manager.pipelines.items()}
-        self._overlaps = Overlaps()
         self._ego, self._odometry = manager.ego, (0, -math.inf)  # Its last stamp, and since when.
-        if manager.merger:
-            manager.merger.observe = self._overlaps.observe
 
     def add(self, name: str, stamp: int, reading: Reading | None, now: float) -> None:
         """Take a frame, with its objects unless the node dropped it."""
@@ -62,11 +56,7 @@ class Mountings:
             radar.add(reading)
 
     def judge(self) -> dict[str, Mounting]:
-        found = {name: radar.judge() for name, radar in self._radars.items()}
-        errors = {name: math.radians(of.error) for name, of in found.items() if of.error}
-        seats = {name: of.mount.position for name, of in found.items() if of.mount}
-        offsets = self._overlaps.offsets(errors, seats)
-        return found | {name: _checked(name, found, offsets[name]) for name in errors}
+        return {name: radar.judge() for name, radar in self._radars.items()}
 
 
 class _Radar:
@@ -128,17 +118,3 @@ class _Radar:
 
 def _words(name: str) -> set[str]:
     return set(re.split(r"[\W_]", name.lower())) - _ANY_RADAR
-
-
-def _checked(name: str, found: dict[str, Mounting], offsets: dict[str, Offset]) -> Mounting:
-    """If no overlapping radar bears a number out, it is as uncertain as the nearest is far."""
-    own, agrees, disagrees = found[name].uncertainty or 0.0, [], []
-    for other, offset in offsets.items():
-        angle, doubt = map(math.degrees, offset)
-        if abs(angle) <= 1.5 * math.hypot(own, found[other].uncertainty or 0.0, doubt):
-            agrees.append(other)
-        else:
-            disagrees.append((other, angle))
-    if disagrees and not agrees:
-        own = max(own, min(abs(angle) for _, angle in disagrees))
-    return found[name]._replace(uncertainty=own, agrees=tuple(agrees), disagrees=tuple(disagrees))

@@ -11,7 +11,7 @@ from fleet_adapter.text import columns, printable
 
 def as_text(inspection: Inspection) -> str:
     recording, radars = inspection.recording, inspection.radars
-    titles = "radar", "verdict", "rate", "missed", "gaps", "stamp age", "yaw error", "overlaps"
+    titles = "radar", "verdict", "rate", "missed", "gaps", "stamp age", "yaw error"
     table = columns([titles, *(_row(name, verdict) for name, verdict in radars.items())])
     faults = [f"{name}: {found}" for name, of in radars.items() for found in of.findings]
     blocks = [
@@ -48,11 +48,6 @@ def remarks(inspection: Inspection) -> list[str]:
     for name, verdict in inspection.radars.items():
         if verdict.mounting.missing:
             lacking[verdict.mounting.missing].append(name)
-        for other, angle in verdict.mounting.disagrees:
-            if name < other:
-                lines.append(
-                    f"With both yaws corrected, {name} and {other} differ by {abs(angle):.1f}°."
-                )
     for missing, names in lacking.items():
         whose = "any radar" if len(names) == len(inspection.radars) > 1 else ", ".join(names)
         lines.append(f"No yaw error for {whose}: {missing}.")
@@ -67,7 +62,6 @@ def yaw_text(mounting: Mounting) -> str:
 
 def _row(name: str, verdict: Verdict) -> list[object]:
     timeline, mounting = verdict.timeline, verdict.mounting
-    overlaps = len(mounting.agrees) + len(mounting.disagrees)
     return [
         name,
         "FAULT" if verdict.findings else "OK",
@@ -76,5 +70,4 @@ def _row(name: str, verdict: Verdict) -> list[object]:
         len(timeline.gaps),
         "-" if timeline.age is None else f"{timeline.age:.3f} s",
         yaw_text(mounting),
-        f"{len(mounting.agrees)} of {overlaps} agree" if overlaps else "-",
     ]
