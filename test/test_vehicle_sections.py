@@ -7,7 +7,7 @@ import pytest
 import yaml
 from helpers import ROOT
 
-from fleet_adapter.config import DEFAULTED, ConfigError, NodeName, load_vehicle
+from fleet_adapter.config import DEFAULTED, ConfigError, NodeName, load_vehicle, notes
 from fleet_adapter.config.parameters import explain_unknown, parameters, tune_vehicle
 from fleet_adapter.config.schema import vehicle_schema
 from fleet_adapter.wire.messages import LABELS
@@ -107,6 +107,29 @@ def test_a_key_says_whether_it_is_live(load):
     }.items():
         [reason] = tune_vehicle(vehicle, {name: value})[1]
         assert reason == f"{name}: cannot be changed while the node runs"
+
+
+def test_the_noise_filter_and_merged_are_live(load):
+    vehicle = load(f"radars: {{a: {{{TRACKS}}}}}\nmerge:")
+    live = {"radars.a.max_lateral_speed": 7, "radars.a.merged": False}
+    tuned, refused = tune_vehicle(vehicle, live)
+    assert (parameters(tuned), refused) == (parameters(vehicle) | live, [])
+
+
+@pytest.mark.parametrize(
+    ("content", "warning"),
+    [
+        ("radars: {a: {max_lateral_speed: 7}}", ":1: max_lateral_speed has no effect on RadarObj"),
+        ("common: {max_lateral_speed: 7}\nradars: {a: , b: }", "needs 'input: radar_tracks'"),
+        (f"common: {{max_lateral_speed: 7}}\nradars: {{a: , b: {{{TRACKS}}}}}", None),
+        ("radars: {a: {max_lateral_speed: .inf, merged: true}}", None),
+        ("radars: {a: {merged: false}}", "merged has no effect, since the merged output is off"),
+        ("radars: {a: {merged: false}}\nmerge:", None),
+    ],
+)
+def test_a_setting_without_effect_gets_one_warning(load, content, warning):
+    found = notes.warnings(load(content))
+    assert [warning in line for line in found] == ([True] if warning else [])
 
 
 def test_tuning_keeps_the_ranges_in_order(load):

@@ -46,8 +46,8 @@ def run(options: Namespace) -> None:
         else:
             told = map(printable, notes.changes(vehicle) + notes.others(vehicle))
             print(f"{printable(file)}: OK", *describe(vehicle), *told, sep="\n", flush=True)
-            for slip in notes.slips(vehicle):
-                _warn(slip)
+            for warning in notes.warnings(vehicle):
+                _warn(warning)
     sys.exit(int(failed))
 
 
@@ -73,9 +73,10 @@ def describe(vehicle: Vehicle) -> Iterator[str]:
 def _rows(section: Section, written: dict[str, str]) -> Iterator[tuple[str, str, object, str]]:
     """Leave out the defaults that say nothing."""
     kind = section.input if isinstance(section, Settings) else None
-    unused = "topics.radar_info" if kind == "radar_tracks" else "velocities"
+    unused = "topics.radar_info" if kind == "radar_tracks" else "max_lateral_speed"
     for name, value in flatten(section).items():
-        if written[name] or name not in ("enabled", unused, f"classification_remap.{value}"):
+        plain = ("enabled", "merged", unused, f"classification_remap.{value}")
+        if written[name] or name not in plain:
             if isinstance(value, list):
                 value = "all" if len(value) == len(LABELS) else ", ".join(value)
             yield " ", name, value, written[name]

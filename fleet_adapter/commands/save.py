@@ -47,7 +47,7 @@ def run(options: Namespace) -> None:
     saved = {"extends": file, **nest(changed)}
     print(yaml.safe_dump(saved, sort_keys=False, width=sys.maxsize), end="")
 
-    remarks = notes.others(vehicle) + notes.slips(vehicle)
+    remarks = notes.others(vehicle) + notes.warnings(vehicle)
     dumped = {split(name)[0] for name in dump}
     remarks += [
         f"{radar.name} is not in the dump, and stays as the vehicle file has it"

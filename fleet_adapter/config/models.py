@@ -44,6 +44,10 @@ class Settings(Section):
         rules.choice("relative", "absolute", ""),
         "Whether RadarTracks' velocities are relative to the vehicle, or absolute (over ground).",
     ] = ""
+    max_lateral_speed: Annotated[
+        float, rules.LIMIT, "Drop RadarTracks whose |velocity.y| reaches this, in m/s.", LIVE
+    ] = math.inf
+    merged: Annotated[bool, SWITCH, "Whether its objects are in the merged output.", LIVE] = True
     topics: Annotated[Topics, MAPPING, "Topic names; {name} is the radar's name."] = Topics()
     timeout: Annotated[float, POSITIVE, "Seconds of silence until it is reported.", LIVE] = 1.0
     default_position_z: Annotated[float, NUMBER, "Position z in m, if not provided.", LIVE] = 0.0

@@ -1,5 +1,6 @@
-"""Tell the user what the overrides at start have done."""
+"""Tell the user what the overrides at start have done, and which settings do nothing."""
 
+import math
 from collections import defaultdict
 
 from fleet_adapter.config.parameters import parameters, split
@@ -31,10 +32,30 @@ def others(vehicle: Vehicle) -> list[str]:
     return [f"ignoring parameters of other nodes: {', '.join(names)}"] if names else []
 
 
-def slips(vehicle: Vehicle) -> list[str]:
-    """Warn of each ignored override that resembles a name of ours."""
-    return [
+def warnings(vehicle: Vehicle) -> list[str]:
+    """Warn of ignored overrides that resemble a name of ours, and of settings without effect."""
+    slips = [
         f"ignoring the parameter {name}; did you mean '{meant}'?"
         for name, meant in vehicle.provenance.ignored.items()
         if meant
     ]
+    # A key under `common` may be meant for only some radars, so one that heeds it is enough.
+    causes: dict[tuple[str, str], list[str | None]] = defaultdict(list)
+    for name, origin in vehicle.provenance.origins.items():
+        causes[origin, split(name)[1]].append(why_no_effect(vehicle, name))
+    return slips + [
+        f"{origin}: {key} {found[0]}" for (origin, key), found in causes.items() if all(found)
+    ]
+
+
+def why_no_effect(vehicle: Vehicle, name: str) -> str | None:
+    """Say why a parameter's value does nothing on this vehicle, if that is so."""
+    prefix, key = split(name)
+    if key not in ("max_lateral_speed", "merged"):
+        return None
+    [radar] = [radar.settings for radar in vehicle.radars if prefix == f"radars.{radar.name}"]
+    if key == "merged" and not radar.merged and not vehicle.merge:
+        return "has no effect, since the merged output is off"
+    if key != "merged" and radar.max_lateral_speed < math.inf and radar.input != "radar_tracks":
+        return "has no effect on RadarObjects; it needs 'input: radar_tracks'"
+    return None

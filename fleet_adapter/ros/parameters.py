@@ -37,7 +37,7 @@ def load_and_declare(node: Node) -> Vehicle:
     vehicle = load_vehicle(file, name, overrides, node.resolve_topic_name)
     for note in notes.changes(vehicle) + notes.others(vehicle):
         log.info(node, note)
-    for note in notes.slips(vehicle):
+    for note in notes.warnings(vehicle):
         log.warning(node, note)
 
     # None is read-only, for such a parameter refuses its own value and `ros2 param load` fails.
@@ -87,8 +87,8 @@ def set_atomically(
     result = store(clean)
     if result.successful:
         manager.configure(vehicle)
-        if unused := [p.name for p in clean if _is_unused(manager, p.name)]:
-            result.reason = f"{', '.join(unused)}: has no effect, since this radar never uses it"
+        if idle := [f"{p.name}: {why}" for p in clean if (why := _why_no_effect(manager, p.name))]:
+            result.reason = "; ".join(idle)
             log.warning(node, result.reason)
     return result
 
@@ -97,8 +97,10 @@ def _has_value(node: Node, name: str, value: Any) -> bool:
     return repr(value) == repr(node.get_parameter(name).value)  # With ==, 1 would be true.
 
 
-def _is_unused(manager: Manager, name: str) -> bool:
+def _why_no_effect(manager: Manager, name: str) -> str | None:
     prefix, setting = split(name)
     radar = prefix.removeprefix("radars.")
     field = setting.removeprefix("default_")
-    return radar != prefix and field in manager.pipelines[radar].unused_defaults
+    if radar != prefix and field in manager.pipelines[radar].unused_defaults:
+        return "has no effect, since this radar never uses it"
+    return notes.why_no_effect(manager.vehicle, name)
