@@ -45,6 +45,7 @@ class Counters(Faults):
     duplicate_ids: Event = field(default_factory=Event)
     objects_in_last_frame: int = 0
     impossible_covariances: int = 0
+    too_fast_sideways: int = 0  # Tracks that `max_lateral_speed` has dropped.
 
     @property
     def drops(self) -> dict[str, Event]:

@@ -1,107 +1,41 @@
-"""Judge a radar's stamps: against the node's clock, and against each other."""
-
-from collections.abc import Callable
-from typing import NamedTuple
+"""Judge a radar's stamps against the node's clock."""
 
 from fleet_adapter.events.event import Event
-from fleet_adapter.timing.cadence import Cadence
 from fleet_adapter.timing.clock import Clock
+from fleet_adapter.timing.intervals import Gap, Intervals
 from fleet_adapter.timing.stalls import Stalls
+
+__all__ = ["OFF", "Gap", "Timing"]
 
 OFF = 1.0  # s between a stamp and the node's clock.
 
-_RESTART = 5.0  # s. After a longer silence the radar may have been set to another rate.
-_CLOSE = 0.03  # s. No radar of a vehicle has so short a period.
 _RUN = 6  # More frames than a queue holds.
 
 
-class Gap(NamedTuple):
-    start: int  # The stamp of the last frame before it, in ns.
-    seconds: float  # To the next frame.
-    frames: int
-
-
-class Timing:
+class Timing(Intervals):
     """Frames are only noted as they come. `judge` goes through them while the caches are warm."""
 
     def __init__(self, clock: Clock, stalls: Stalls) -> None:
+        super().__init__(stalls)
         self.noted: list[tuple[int | None, float, float]] = []  # Stamp, clock and steady time.
-        self.cadence = Cadence()
-        self.frames = self.missed_frames = 0
         self.offset: float | None = None  # The last stamp minus the clock.
         self.wrong_offset = 0.0  # The last that was off.
-        self.off, self.repeated, self.disordered, self.paired = Event(), Event(), Event(), Event()
-        self.missed, self.overrun = Event(), Event()  # The second: while the node was behind.
-        self.on_gap: Callable[[Gap], object] = lambda _: None
-        self._clock, self._stalls = clock, stalls
-        self._last: tuple[int, float] | None = None  # The latest stamp, and when it came.
-        self._since_step_back, self._off_in_a_row = _RUN, 0
-        self._steps, self._pairs_in_a_row = (0.0, 0.0), 0
+        self.off = Event()
+        self._clock, self._off_in_a_row = clock, 0
 
     def judge(self, now: float) -> None:
         noted, self.noted = self.noted, []
-        intervals = []
         for stamp, clock, arrived in noted:
             if stamp is None:  # It came, but could not be read.
-                self._last = None
                 continue
-            self.frames += 1
             self.offset = offset = stamp / 1e9 - clock
             self._off_in_a_row = self._off_in_a_row + 1 if abs(offset) > OFF else 0
             if self._off_in_a_row and not self._excused(arrived):
                 self.off.record(arrived)
                 self.wrong_offset = offset
-            if (interval := self._step(stamp, arrived)) is not None:
-                intervals.append(interval)
-        if max(self.paired.last, self.disordered.last) >= now - OFF:
-            self.relearn()
-        elif intervals:
-            for gap in map(Gap._make, self.cadence.add(intervals)):
-                self.missed_frames += gap.frames
-                (self.overrun if self._stalls.explain(now - OFF) else self.missed).record(now)
-                self.on_gap(gap)
-
-    def relearn(self) -> None:
-        self.cadence = Cadence()
+        self.add(noted, now)
 
     def _excused(self, arrived: float) -> bool:
         """Frames are old after a stall, and /clock jumps a little before or after the stamps."""
         explained = self._clock.simulated or self._stalls.explain(arrived - OFF)
         return explained and self._off_in_a_row < 2 * _RUN
-
-    def _step(self, stamp: int, arrived: float) -> tuple[int, float] | None:
-        last, self._last = self._last, (stamp, arrived)
-        self._since_step_back += 1
-        if last is None:
-            return None
-        step, waited = (stamp - last[0]) / 1e9, arrived - last[1]
-        if step == 0:
-            self.repeated.record(arrived)
-        elif step < 0:
-            if self._since_step_back <= _RUN:  # One step back is a replay that loops.
-                self.disordered.record(arrived, f"{-step:.3f} s")
-            self._since_step_back = 0
-        elif step - waited < OFF and self._since_step_back > 1:  # Else the stamps have leapt.
-            if step > _RESTART:
-                self._restart(last[0], step)
-            else:
-                self._find_pairs(step, arrived)
-                return last[0], step
-        return None
-
-    def _find_pairs(self, step: float, now: float) -> None:
-        """Two streams of one rate give a short and a long interval in turn."""
-        earlier, before = self._steps
-        self._steps = before, step
-        short, long = sorted(self._steps)
-        alternates = short < _CLOSE and long > 1.4 * short and abs(step - earlier) < _CLOSE / 3
-        self._pairs_in_a_row = self._pairs_in_a_row + 1 if alternates else 0
-        if self._pairs_in_a_row >= _RUN:
-            self.paired.record(now, f"{short * 1e3:.0f} ms")
-
-    def _restart(self, start: int, seconds: float) -> None:
-        if usual := self.cadence.usual:
-            gap = Gap(start, seconds, round(seconds / usual.period) - 1)
-            self.missed_frames += gap.frames
-            self.on_gap(gap)
-            self.relearn()
