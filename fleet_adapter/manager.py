@@ -14,6 +14,7 @@ from fleet_adapter.staging import Workspace
 from fleet_adapter.timing.clock import Clock
 from fleet_adapter.timing.schedule import Schedule
 from fleet_adapter.timing.stalls import HEARTBEAT, Stalls
+from fleet_adapter.watching.watch import Watch
 
 
 class Manager:
@@ -41,14 +42,19 @@ class Manager:
         # RadarTracks are dropped for want of a transform, where other frames wait for it.
         self.ego.tf_static.urgent = any(radar.reads_tracks for radar in radars)
         self.outputs = [port for radar in radars for port in radar.outputs]
-        self.reporter = RadarReporter(radars, publishers, self.ego, self.clock, self._stalls, now)
+        self.watch = Watch(radars if self.ego.odometry in self.inputs else [], self.ego)
+        self.reporter = RadarReporter(
+            radars, publishers, self.ego, self.watch, self.clock, self._stalls, now
+        )
         self.merger = None
         if vehicle.merge:
             feeds = [radar.feed for radar in radars if radar.feed]
             self.merger = Merger(vehicle.merge, feeds, self.ego, self.clock, space, now)
             self.outputs += self.merger.outputs
             self._schedule = Schedule(vehicle.merge.rate, self.clock, now)
-            self._merged_reporter = MergedReporter(self.merger, self.ego, self._stalls, now)
+            self._merged_reporter = MergedReporter(
+                self.merger, self.ego, self.watch, self._stalls, now
+            )
         self.deadline = now  # When `tick` is due.
         self._next_report = now + PERIOD
         self._running = False
@@ -93,6 +99,7 @@ class Manager:
                 *([self.merger] if self.merger else []),
             ]
             self._stalls.note_load(sum(of.counters.processing_seconds for of in workers), now)
+        self.watch.look(now)
         reports = self.reporter.reports(now)
         return [*reports, self._merged_reporter.report(now)] if self.merger else reports
 

@@ -14,7 +14,7 @@ from fleet_adapter.inputs.latch import Latch
 from fleet_adapter.inputs.radar_objects import RadarObjectsReader
 from fleet_adapter.inputs.radar_tracks import RadarTracksReader
 from fleet_adapter.merging import Feed
-from fleet_adapter.objects import Reading
+from fleet_adapter.objects import POSITION, VELOCITY, Reading
 from fleet_adapter.ports import Input, Output, send
 from fleet_adapter.staging import Workspace
 from fleet_adapter.timing.clock import Clock
@@ -22,6 +22,7 @@ from fleet_adapter.timing.stalls import Stalls
 from fleet_adapter.timing.stamps import Timing
 from fleet_adapter.wire.cdr import DecodeError
 from fleet_adapter.wire.frame import Frame
+from fleet_adapter.wire.table import Array
 
 
 class Pipeline:
@@ -73,6 +74,13 @@ class Pipeline:
     @property
     def has_delivered(self) -> bool:
         return self.feed.used > -math.inf if self.feed else self.counters.converted.count > 0
+
+    def glance(self) -> tuple[int, str, Array, Array] | None:
+        """Give the newest frame's stamp and frame id, and its positions and velocities."""
+        if not self.latest:
+            return None
+        stamp, frame_id, objects = self.latest
+        return stamp, frame_id, objects.plane(POSITION), objects.plane(VELOCITY)
 
     def configure(self, settings: Settings) -> None:
         """Use these settings from the next frame on."""

@@ -1,11 +1,13 @@
 """The vehicle's recent odometry."""
 
+import cmath
 import math
 import struct
 from bisect import bisect
 from functools import lru_cache
 from typing import NamedTuple
 
+from fleet_adapter.ego.transform import UNIT_TOLERANCE, Transform
 from fleet_adapter.wire.cdr import ORIGIN, DecodeError, byte_order, text
 from fleet_adapter.wire.messages import FIELDS, ODOMETRY
 from fleet_adapter.wire.table import layout
@@ -14,6 +16,7 @@ REACH = 5 * 10**8  # ns. Odometry that is further from a stamp counts as missing
 
 _SAMPLES_KEPT = 1024
 _FASTEST = 1000.0  # m/s and rad/s
+_FARTHEST = 1e9  # m
 _POSE, _TWIST = (layout(FIELDS[ODOMETRY][part], 0) for part in ("pose", "twist"))
 
 
@@ -32,22 +35,28 @@ class Twist(NamedTuple):
         return complex(self.x, self.y) * seconds * along_chord, 2 * half_turn
 
 
-class Odometry(NamedTuple):
-    stamp: int  # ns
-    child_frame_id: str
-    linear: tuple[float, ...]
-    angular: tuple[float, ...]
+class Pose(NamedTuple):
+    """Where the vehicle is on the map. It may jump when the vehicle is localised anew."""
+
+    position: complex  # m, as x + iy
+    heading: float | None  # rad. None if the orientation is not a unit quaternion.
+
+
+# An odometry's position and quaternion as they were sent, and the mount of its child frame unless
+# that is the vehicle's. Few poses are ever asked for, so they are worked out only then.
+SentPose = tuple[tuple[float, ...], Transform | None]
 
 
 @lru_cache(16)
 def _form(order: str, id_length: int, child_length: int) -> struct.Struct:
-    """Skip the pose, which may jump when the vehicle is localised anew, and the covariances."""
+    """Lay out an Odometry with frame ids of these lengths, skipping the covariances."""
     start = f"{order}{ORIGIN}x iI 4x{id_length + -id_length % 4}x 4x{child_length}s"
     padding = (ORIGIN - struct.calcsize(start)) % 8
-    return struct.Struct(f"{start} {padding + _POSE.size}x 6d{_TWIST.size - 6 * 8}x")
+    return struct.Struct(f"{start} {padding}x 7d{_POSE.size - 7 * 8}x 6d{_TWIST.size - 6 * 8}x")
 
 
-def decode_odometry(data: bytes) -> Odometry:
+def decode_odometry(data: bytes) -> tuple[int, str, tuple[float, ...], tuple[float, ...]]:
+    """Return the stamp in ns, the child frame, the pose's seven numbers and the twist's six."""
     order = byte_order(data)
     try:
         start = f"{order}{ORIGIN}x 8x I"
@@ -57,25 +66,75 @@ def decode_odometry(data: bytes) -> Odometry:
         values = _form(order, id_length, child_length).unpack_from(data)
     except struct.error:
         raise DecodeError("the message is cut short") from None
-    if not math.hypot(*values[3:]) < _FASTEST:
-        raise DecodeError(f"its twist has the size {math.hypot(*values[3:]):.3g}")
-    return Odometry(values[0] * 10**9 + values[1], text(values[2]), values[3:6], values[6:])
+    pose, twist = values[3:10], values[10:]
+    if not math.hypot(*twist) < _FASTEST:
+        raise DecodeError(f"its twist has the size {math.hypot(*twist):.3g}")
+    return values[0] * 10**9 + values[1], text(values[2]), pose, twist
+
+
+def _in_the_plane(sent: SentPose | None) -> Pose | None:
+    if sent is None:
+        return None
+    (east, north, _, x, y, z, w), mount = sent
+    if not math.hypot(east, north) < _FARTHEST:
+        return None
+    position = complex(east, north)
+    if not abs(math.hypot(x, y, z, w) - 1) <= UNIT_TOLERANCE:
+        return Pose(position, None)
+    if mount is None:
+        return Pose(position, math.atan2(2 * (x * y + w * z), w * w + x * x - y * y - z * z))
+    child = Transform.of_quaternion((x, y, z, w), (east, north, 0.0))
+    vehicle = child.after(mount.inverse())
+    return Pose(vehicle.position, vehicle.yaw)
 
 
 class Motion:
     def __init__(self) -> None:
         self.stamps: list[int] = []
         self._twists: list[Twist] = []
+        self._poses: list[SentPose | None] = []
 
-    def add(self, stamp: int, twist: Twist) -> None:
-        stamps, twists = self.stamps, self._twists
+    def add(self, stamp: int, twist: Twist, pose: SentPose | None = None) -> None:
+        stamps, twists, poses = self.stamps, self._twists, self._poses
         if stamps and stamp <= stamps[-1]:  # A replay has looped, or a later stamp was wrong.
             kept = bisect(stamps, stamp - 1)
-            del stamps[kept:], twists[kept:]
+            del stamps[kept:], twists[kept:], poses[kept:]
         elif len(stamps) >= 2 * _SAMPLES_KEPT:
-            del stamps[:_SAMPLES_KEPT], twists[:_SAMPLES_KEPT]
+            del stamps[:_SAMPLES_KEPT], twists[:_SAMPLES_KEPT], poses[:_SAMPLES_KEPT]
         stamps.append(stamp)
         twists.append(twist)
+        poses.append(pose)
+
+    def pose_at(self, stamp: int) -> Pose | None:
+        """Interpolate the pose, or carry the nearest one on by the twist."""
+        stamps = self.stamps
+        after = bisect(stamps, stamp)
+        near = [
+            (stamps[index], pose, self._twists[index])
+            for index in range(max(after - 1, 0), min(after + 1, len(stamps)))
+            if abs(stamps[index] - stamp) <= REACH and (pose := _in_the_plane(self._poses[index]))
+        ]
+        if not near:
+            return None
+        start, (position, heading), twist = near[0]
+        if start == stamp:
+            return Pose(position, heading)
+        if len(near) == 1:
+            if heading is None:
+                return None
+            travelled, turned = twist.travel((stamp - start) / 1e9)
+            return Pose(position + travelled * cmath.rect(1, heading), heading + turned)
+        end, later, _ = near[1]
+        late = (stamp - start) / (end - start)
+        position += late * (later.position - position)
+        if heading is None or later.heading is None:
+            return Pose(position, None)
+        return Pose(position, heading + late * math.remainder(later.heading - heading, math.tau))
+
+    def mean_twist(self, start: int, end: int) -> Twist:
+        """Average the samples after one stamp and up to another. There must be at least one."""
+        twists = self._twists[bisect(self.stamps, start) : bisect(self.stamps, end)]
+        return Twist(*[sum(values) / len(twists) for values in zip(*twists, strict=True)])
 
     def at(self, stamp: int) -> Twist | None:
         """Interpolate between the samples within reach."""

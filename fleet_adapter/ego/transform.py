@@ -1,6 +1,7 @@
 """A rigid transform in three dimensions, and what it does to objects."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from fleet_adapter import objects as row
 from fleet_adapter.wire.cdr import DecodeError
 from fleet_adapter.wire.table import Array
 
-_UNIT_TOLERANCE = 0.01  # Typed quaternions, such as 0.707, are rounded.
+UNIT_TOLERANCE = 0.01  # Typed quaternions, such as 0.707, are rounded.
 _FARTHEST = 1e9  # m
 
 
@@ -32,10 +33,15 @@ class Transform:
     def decode(cls, transform: Any) -> "Transform":
         shift, quaternion = ([*transform[part].values()] for part in ("translation", "rotation"))
         length = math.hypot(*quaternion)
-        if not abs(length - 1) <= _UNIT_TOLERANCE:
+        if not abs(length - 1) <= UNIT_TOLERANCE:
             raise DecodeError(f"its quaternion has the length {length:.3g}, not 1")
         if not math.hypot(*shift) <= _FARTHEST:
             raise DecodeError(f"its translation is {math.hypot(*shift):.3g} m")
+        return cls.of_quaternion(quaternion, shift)
+
+    @classmethod
+    def of_quaternion(cls, quaternion: Sequence[float], shift: Sequence[float]) -> "Transform":
+        length = math.hypot(*quaternion)
         x, y, z, w = (entry / length for entry in quaternion)
         cross = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
         return cls(np.eye(3) + 2 * cross @ (w * np.eye(3) + cross), np.array(shift))
@@ -50,6 +56,12 @@ class Transform:
 
     def inverse(self) -> "Transform":
         return Transform(self.rotation.T, -self.rotation.T @ self.translation)
+
+    def turn(self, vectors: Array) -> Array:
+        """Rotate vectors that lie in the child's x-y plane, given as x + iy."""
+        (a, b), (c, d) = self.rotation[:2, :2].tolist()
+        turned: Array = vectors.real * complex(a, c) + vectors.imag * complex(b, d)
+        return turned
 
     def move_vectors(self, values: Array) -> None:
         """Transform position, velocity and acceleration, with their covariances, in place."""

@@ -1,5 +1,7 @@
 """Mounts and motion, in the vehicle's frame, from the bytes of their topics."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from fleet_adapter.config import Vehicle
@@ -29,6 +31,10 @@ class Ego:
         self.odometry = Input(odometry_topic, "odometry", self._on_odometry, urgent=False)
         self.tf_static = Input(tf_topic, "tf_static", self._on_transforms)
         self.bad_odometry, self.bad_transforms = Event(), Event()
+        # What to add about a frame that has no transform. A shell that can see /tf knows better.
+        self.mount_advice: Callable[[str], str] = lambda _frame_id: (
+            f"; if it is only on /tf, which is not read, publish it on {tf_topic}"
+        )
 
     @classmethod
     def of(cls, vehicle: Vehicle) -> "Ego":
@@ -39,9 +45,8 @@ class Ego:
         if found := self.mounts.between(frame_id, self.frame):
             return found
         detail = f" between {frame_id[:100] or '(no frame id)'} and {self.frame}"
-        raise Unknown(
-            "no transform", f"{detail} on {self.tf_static.topic}{_hint(self.bad_transforms)}"
-        )
+        advice = _hint(self.bad_transforms) or self.mount_advice(frame_id)
+        raise Unknown("no transform", f"{detail} on {self.tf_static.topic}{advice}")
 
     def twist(self, stamp: int) -> Twist:
         """Return the vehicle's motion at a stamp, or raise Unknown."""
@@ -77,10 +82,11 @@ class Ego:
 
     def _on_odometry(self, data: bytes, now: float) -> None:
         try:
-            stamp, child, linear, angular = decode_odometry(data)
+            stamp, child, pose, twist = decode_odometry(data)
         except DecodeError as error:
             self.bad_odometry.record(now, f"a message cannot be decoded: {error}")
             return
+        mount, linear, angular = None, twist[:3], twist[3:]
         if child and child != self.frame:
             if not (mount := self.mounts.between(child, self.frame)):
                 cause = f"it is that of {child[:100]}, which has no transform to {self.frame}"
@@ -88,7 +94,7 @@ class Ego:
                 return
             angular = (mount.rotation @ angular).tolist()
             linear = (mount.rotation @ linear - np.cross(angular, mount.translation)).tolist()
-        self.motion.add(stamp, Twist(linear[0], linear[1], linear[2], angular[2]))
+        self.motion.add(stamp, Twist(linear[0], linear[1], linear[2], angular[2]), (pose, mount))
 
 
 def _hint(faults: Event) -> str:

@@ -6,15 +6,16 @@ from fleet_adapter.health.reporter import Averages
 from fleet_adapter.health.warnings import of_publishing
 from fleet_adapter.merging import MAX_MERGED, Merger
 from fleet_adapter.timing.stalls import Stalls
+from fleet_adapter.watching.watch import Watch
 
 _RECENT = 1.0  # s
 _LOOPING = 0.4  # s. When a replay loops, odometry jumps a little before or after the frames.
 
 
 class MergedReporter:
-    def __init__(self, merger: Merger, ego: Ego, stalls: Stalls, now: float) -> None:
+    def __init__(self, merger: Merger, ego: Ego, watch: Watch, stalls: Stalls, now: float) -> None:
         self._merger, self._ego, self._stalls = merger, ego, stalls
-        self._started = now
+        self._watch, self._started = watch, now
         self._averages = Averages(now)
 
     def report(self, now: float) -> Report:
@@ -42,6 +43,8 @@ class MergedReporter:
             detail = f": {counters.over_limit.detail} are over the limit of {MAX_MERGED}"
             findings.append(Finding("too many objects", detail))
         findings += [finding for event, finding in self._ego.faults() if event.last >= since]
+        if contradiction := self._watch.odometry.finding:
+            findings.append(contradiction)
 
         level = Level.ERROR if not used else Level.WARN if findings else Level.OK
         values = {

@@ -12,6 +12,7 @@ from fleet_adapter.ports import Publishers
 from fleet_adapter.timing.clock import Clock
 from fleet_adapter.timing.stalls import Stalls
 from fleet_adapter.timing.stamps import OFF
+from fleet_adapter.watching.watch import Watch
 
 _REPORTS_AVERAGED = 4
 
@@ -40,13 +41,14 @@ class RadarReporter:
         radars: list[Pipeline],
         publishers: Publishers,
         ego: Ego,
+        watch: Watch,
         clock: Clock,
         stalls: Stalls,
         now: float,
     ) -> None:
         self._radars, self._publishers = radars, publishers
         self._ego, self._clock, self._stalls = ego, clock, stalls
-        self._started = now
+        self._watch, self._started = watch, now
         self._averages = {radar: Averages(now) for radar in radars}
         self._announced: set[Pipeline] = set()
         uses = Counter(port.topic for radar in radars for port in radar.inputs)
@@ -93,6 +95,7 @@ class RadarReporter:
             *off,
             *warnings.of_stamps(radar, recent),
             *warnings.of_frames(radar, recent),
+            *self._watch.findings(radar),
             *(
                 warnings.of_radar_info(radar.latch, settings.topics.radar_info)
                 if radar.latch

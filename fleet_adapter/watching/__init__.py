@@ -1,0 +1,1 @@
+"""What objects and odometry show over time: blind, frozen or turned radars, a wrong twist."""

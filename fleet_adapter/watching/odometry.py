@@ -1,0 +1,164 @@
+"""Hold the odometry's twist against its pose."""
+
+import cmath
+import math
+from collections import deque
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from fleet_adapter.ego import Ego, Pose
+from fleet_adapter.events.report import Finding
+
+CONTRADICTION = "odometry contradicts itself"
+
+_SHORTEST_STEP, _LONGEST_STEP = 0.35, 2.0  # s
+_WINDOW = 3.3  # s of steps that must disagree. A jump of the localisation is over sooner.
+_CLEARING = 3  # Steps in a row that agree, after which a fault has passed.
+_TRAVEL_SHARE = 0.15  # Worn tyres, slopes and side slip stay below this share of the way.
+_LEVER = 2.0  # m between the points whose pose and whose twist are given, at most.
+_SPEED_NOISE = 0.3  # m/s
+_TURN_SHARE = 0.4
+_GYRO_NOISE = math.radians(1.5)  # rad/s
+_LEAST_TRAVEL, _LEAST_TURN = 2.5, math.radians(6)  # The error in a window, in m and rad.
+_ALIKE = 0.7  # Errors add up to this share of their sizes if they have one cause. Noise cancels.
+_UNITS = {"km/h": 3.6, "mph": 2.237, "knots": 1.944, "cm/s": 100.0}  # In one m/s.
+
+
+class Step(NamedTuple):
+    """About half a second of driving. Travel is in the vehicle's frame at its start, as x + iy."""
+
+    seconds: float
+    heading: float  # rad, on the map
+    pose_travel: complex  # m
+    twist_travel: complex
+    pose_turn: float  # rad
+    twist_turn: float
+
+    @property
+    def travel_error(self) -> complex:
+        """How much further the twist goes than the pose, or 0 if that is within tolerance."""
+        error = self.twist_travel - self.pose_travel
+        allowed = _TRAVEL_SHARE * abs(self.pose_travel) + _LEVER * abs(self.pose_turn)
+        return error if abs(error) > allowed + _SPEED_NOISE * self.seconds else 0j
+
+    @property
+    def turn_error(self) -> float:
+        """The same for turns. It counts along the twist's turn, so that an S-bend adds up."""
+        error = self.twist_turn - self.pose_turn
+        noise = _GYRO_NOISE * self.seconds
+        if abs(error) <= _TURN_SHARE * abs(self.pose_turn) + noise:
+            return 0.0
+        return -error if self.twist_turn < -noise / 2 else error
+
+
+class OdometryCheck:
+    """A pose that is not filled in, or has no heading, is no fault: it only shows less."""
+
+    def __init__(self, ego: Ego) -> None:
+        self.finding: Finding | None = None
+        self._ego = ego
+        self._steps: deque[Step] = deque()
+        self._errors: deque[tuple[complex, float]] = deque()  # Of each step's travel and turn.
+        self._last: tuple[int, Pose | None] = 0, None
+        self._agreeing = _CLEARING  # Steps in a row.
+        self._heading_is_blank = False
+
+    @property
+    def is_suspect(self) -> bool:
+        """Whether the newest step disagrees, as after a jump, or there is a lasting fault."""
+        return not self._agreeing or self.finding is not None
+
+    def update(self) -> None:
+        """Take the step from the last call to the newest odometry."""
+        motion, (start, before) = self._ego.motion, self._last
+        if not motion.stamps or 0 <= (end := motion.stamps[-1]) - start < _SHORTEST_STEP * 1e9:
+            return
+        after = motion.pose_at(end)
+        self._last = end, after
+        step = None
+        if before and after and 0 < end - start < _LONGEST_STEP * 1e9:
+            step = self._step(start, end, before, after)
+        errors = (step.travel_error, step.turn_error) if step else (0j, 0.0)
+        self._agreeing = 0 if any(errors) else self._agreeing + 1
+        if self._agreeing >= _CLEARING:
+            self.finding = None
+            self._steps.clear()
+            self._errors.clear()
+        elif step:
+            self._steps.append(step)
+            self._errors.append(errors)
+            self._judge()
+
+    def _step(self, start: int, end: int, before: Pose, after: Pose) -> Step | None:
+        if before == after and not after.position:  # It is not filled in.
+            return None
+        seconds, moved = (end - start) / 1e9, after.position - before.position
+        twist = self._ego.motion.mean_twist(start, end)
+        travel, turn = twist.travel(seconds)
+        # An orientation that was left at its default reads as a heading of exactly 0.
+        if before.heading or after.heading:
+            self._heading_is_blank = False
+        elif abs(moved.imag) > 1e-3 * abs(moved.real) or turn:
+            self._heading_is_blank = True
+        if before.heading is None or after.heading is None or self._heading_is_blank:
+            return Step(
+                seconds, 0.0, cmath.rect(abs(moved), cmath.phase(travel)), travel, turn, turn
+            )
+        turned = math.remainder(after.heading - before.heading, math.tau)
+        # Go round the pose's bend, so that a wrong yaw rate does not look like a wrong velocity.
+        travel, _ = twist._replace(yaw_rate=turned / seconds).travel(seconds)
+        moved *= cmath.rect(1, -before.heading)
+        return Step(seconds, before.heading, moved, travel, turned, turn)
+
+    def _judge(self) -> None:
+        steps, seconds = self._steps, sum(step.seconds for step in self._steps)
+        while seconds - steps[0].seconds >= _WINDOW:
+            seconds -= steps.popleft().seconds
+            self._errors.popleft()
+        if seconds < _WINDOW:
+            return
+        travel_errors, turn_errors = zip(*self._errors, strict=True)
+        if _is_lasting(travel_errors, _LEAST_TRAVEL):
+            what = _describe_travel([step for step in steps if step.travel_error])
+        elif _is_lasting(turn_errors, _LEAST_TURN):
+            what = _describe_turn([step for step in steps if step.turn_error])
+        else:
+            return
+        self.finding = Finding(CONTRADICTION, f" on {self._ego.odometry.topic}: {what}")
+
+
+def _is_lasting(errors: Sequence[complex], least: float) -> bool:
+    """Say whether all steps but one err alike. The largest error is left out: it may be a jump."""
+    if errors.count(0) > 1:
+        return False
+    rest = sorted(errors, key=abs)[:-1]
+    return abs(sum(rest)) > max(least, _ALIKE * sum(map(abs, rest)))
+
+
+def _describe_travel(steps: list[Step]) -> str:
+    step = sorted(steps, key=lambda step: abs(step.travel_error))[len(steps) // 2]
+    said, seen = step.twist_travel / step.seconds, step.pose_travel / step.seconds
+    speeds = f"the twist says {abs(said):.1f} m/s, and the pose moves at {abs(seen):.1f} m/s"
+    if not seen:
+        return f"{speeds}. Check the localisation, whose pose stands still"
+    ratio = said / seen
+    if abs(abs(ratio) - 1) > _TRAVEL_SHARE:
+        units = [name for name, size in _UNITS.items() if abs(abs(ratio) / size - 1) < 0.06]
+        return f"{speeds}. Publish the twist in m/s" + (f", not in {units[0]}" if units else "")
+    angle = abs(math.degrees(cmath.phase(ratio)))
+    directions = f"at {abs(seen):.1f} m/s the twist points {angle:.0f}° away from the pose's travel"
+    if abs(ratio + 1) < _TRAVEL_SHARE:
+        return f"{directions}. Correct the speed's sign: it is negative in reverse, and only then"
+    on_the_map = abs(ratio - cmath.rect(1, step.heading)) < 2 * _TRAVEL_SHARE
+    return f"{directions}. Publish the twist in the child frame" + on_the_map * ", not in the map's"
+
+
+def _describe_turn(steps: list[Step]) -> str:
+    step = sorted(steps, key=lambda step: abs(step.turn_error))[len(steps) // 2]
+    said, seen = step.twist_turn / step.seconds, step.pose_turn / step.seconds
+    rates = f"the twist's yaw rate is {said:.2f} rad/s, and the pose turns at {seen:.2f} rad/s"
+    if abs(said) > 20 * abs(seen):
+        return f"{rates}. Publish the yaw rate in rad/s, not in degrees, and check the gyro"
+    if said * seen < 0:
+        return f"{rates}. Correct the yaw rate's sign: it is positive in a left turn"
+    return f"{rates}. Check the gyro, and that its z axis points up"
