@@ -3,6 +3,7 @@
 common:
   input: radar_tracks
   velocities: absolute  # Nebula's SRR520 driver
+  max_lateral_speed: 7  # Autoware's noise filter; give .inf to a radar that has none today
   topics:
     objects: /sensing/radar/{name}/objects_raw
     detections: /sensing/radar/{name}/detected_objects

@@ -1,13 +1,11 @@
 """The kind of input, `ego` and `merge`."""
 
-import math
-
 import jsonschema
 import pytest
 import yaml
 from helpers import ROOT
 
-from fleet_adapter.config import DEFAULTED, ConfigError, NodeName, load_vehicle, notes
+from fleet_adapter.config import DEFAULTED, ConfigError, Limits, NodeName, load_vehicle, notes
 from fleet_adapter.config.parameters import explain_unknown, parameters, tune_vehicle
 from fleet_adapter.config.schema import vehicle_schema
 from fleet_adapter.wire.messages import LABELS
@@ -30,8 +28,8 @@ def test_merge_is_off_unless_the_file_has_the_key(load):
     merge = load(ONE + "merge:").merge
     assert (merge.rate, merge.max_age) == (20, 0.25)
     assert merge.topics.tracks == "/fleet_adapter/merged/tracks"
-    everything = {"min_speed": 0, "min_range": 0, "max_range": math.inf, "labels": tuple(LABELS)}
-    assert dict(merge.keep.tracks) == dict(merge.keep.detections) == everything
+    assert merge.keep.tracks == merge.keep.detections
+    assert merge.keep.tracks.limits() == dict.fromkeys(LABELS, Limits())
 
 
 def test_every_topic_is_resolved_and_has_its_name_before_remapping(load):

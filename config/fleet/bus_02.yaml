@@ -5,5 +5,6 @@ radars:
   roof:
     input: radar_tracks
     velocities: relative
+    max_lateral_speed: 7
     topics:
       objects: /sensing/radar/roof/objects_raw

@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 
 from fleet_adapter.commands import add_node_options
-from fleet_adapter.config import ConfigError, NodeName, Settings, Vehicle, load_vehicle, notes
+from fleet_adapter.config import ConfigError, Keep, NodeName, Settings, Vehicle, load_vehicle, notes
 from fleet_adapter.config.parameters import flatten, sections
 from fleet_adapter.config.params_files import ParamsFiles, vehicle_file
 from fleet_adapter.config.section import Section
@@ -76,7 +76,16 @@ def _rows(section: Section, written: dict[str, str]) -> Iterator[tuple[str, str,
     unused = "topics.radar_info" if kind == "radar_tracks" else "max_lateral_speed"
     for name, value in flatten(section).items():
         plain = ("enabled", "merged", unused, f"classification_remap.{value}")
+        is_area = name.startswith("keep.") and name.endswith(("_x", "_y"))
+        if is_area and "by_label" not in name and value == getattr(Keep(), name.split(".")[-1]):
+            continue
         if written[name] or name not in plain:
-            if isinstance(value, list):
-                value = "all" if len(value) == len(LABELS) else ", ".join(value)
-            yield " ", name, value, written[name]
+            yield " ", name, _labels(value) if isinstance(value, list) else value, written[name]
+
+
+def _labels(kept: list[str]) -> str:
+    """Name the labels that are kept or, if those are more, the ones that are not."""
+    dropped = [label for label in LABELS if label not in kept]
+    if len(kept) <= len(dropped):
+        return ", ".join(kept)
+    return f"all but {', '.join(dropped)}" if dropped else "all"

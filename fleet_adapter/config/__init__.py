@@ -1,8 +1,9 @@
 """The vehicle file: its models, its loading and its error messages."""
 
+from fleet_adapter.config.keep import Keep, Limits
 from fleet_adapter.config.loading import load_vehicle
 from fleet_adapter.config.mistakes import ConfigError
-from fleet_adapter.config.models import DEFAULTED, EgoSettings, Keep, Merge, Settings
+from fleet_adapter.config.models import DEFAULTED, EgoSettings, Merge, Settings
 from fleet_adapter.config.names import NodeName
 from fleet_adapter.config.vehicle import Radar, Vehicle
 
@@ -11,6 +12,7 @@ __all__ = [
     "ConfigError",
     "EgoSettings",
     "Keep",
+    "Limits",
     "Merge",
     "NodeName",
     "Radar",

@@ -8,7 +8,7 @@ from fleet_adapter.config.rules import MAPPING, Rule, listed, of_type
 from fleet_adapter.wire.messages import LABELS
 
 
-def _label(value: Any) -> str:
+def check_label(value: Any) -> str:
     name: str = of_type(str, "a label")(value).upper()
     if name not in LABELS:
         raise ValueError(unknown(f"label {quote(value)}", name, LABELS))
@@ -16,7 +16,7 @@ def _label(value: Any) -> str:
 
 
 def _label_set(value: Any) -> tuple[str, ...]:
-    if not (labels := set(map(_label, listed(value)))):
+    if not (labels := set(map(check_label, listed(value)))):
         raise ValueError("must have at least one label; without this key, all are kept")
     return tuple(label for label in LABELS if label in labels)
 
@@ -34,7 +34,7 @@ def _remap(value: Any) -> dict[str, str]:
         labels = []
         for label in source, target:
             try:
-                labels.append(_label(label))
+                labels.append(check_label(label))
             except ValueError as error:
                 mistakes.append(Mistake((source,), str(error)))
         if source.upper() in remap:
@@ -50,15 +50,18 @@ _ANY_CASE = "|".join(re.sub("[A-Z]", lambda m: f"[{m[0]}{m[0].lower()}]", name) 
 LABEL_SCHEMA = {
     "anyOf": [{"enum": list(LABELS)}, {"type": "string", "pattern": f"^({_ANY_CASE})$"}]
 }
-_LABEL = {"$ref": "#/definitions/Label"}
+LABEL_REFERENCE = {"$ref": "#/definitions/Label"}
 
-LABEL_SET = Rule(_label_set, {"anyOf": [_LABEL, {"type": "array", "items": _LABEL, "minItems": 1}]})
+LABEL_SET = Rule(
+    _label_set,
+    {"anyOf": [LABEL_REFERENCE, {"type": "array", "items": LABEL_REFERENCE, "minItems": 1}]},
+)
 REMAP = Rule(
     _remap,
     {
         "type": ["object", "array", "null"],
-        "propertyNames": _LABEL,
-        "additionalProperties": _LABEL,
-        "items": _LABEL,
+        "propertyNames": LABEL_REFERENCE,
+        "additionalProperties": LABEL_REFERENCE,
+        "items": LABEL_REFERENCE,
     },
 )

@@ -2,21 +2,20 @@
 
 import os
 from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from fleet_adapter.config.document import MAX_DEPTH, Budget, Document
 from fleet_adapter.config.mistakes import ConfigError, Entry, KeyPath, Layer, Place
-from fleet_adapter.config.models import (
-    VEHICLE_SECTIONS,
-    TopLevel,
-    WrittenSettings,
-)
-from fleet_adapter.config.param_file import read_param_file
+from fleet_adapter.config.models import VEHICLE_SECTIONS, TopLevel, WrittenSettings
+from fleet_adapter.config.param_file import read_adapter_file
 from fleet_adapter.config.section import leaves, validate
+from fleet_adapter.config.sorter_file import read_sorter_file
 from fleet_adapter.config.vehicle import MAX_RADARS
 
 COMMON = ("common",)
+_Reader = Callable[[Document], Layer]
 
 
 class Layers:
@@ -30,7 +29,7 @@ class Layers:
         self._mistakes: list[tuple[Place, str]] = []
         self._budget = Budget()
         self._read: set[str] = set()
-        self._param_files: dict[Path, Layer] = {}
+        self._param_files: dict[tuple[Path, _Reader], Layer] = {}
         self._whole = True
         self.top = Document(file, self._budget)
         self._add(self.top, [os.path.realpath(file)])
@@ -51,7 +50,8 @@ class Layers:
         top, mistakes = validate(TopLevel, document.data)
         self._whole &= not any(path[:1] == ("extends",) for path, _ in mistakes)
         for name in top.pop("extends", ()):
-            self._extend(_beside(document, name), document.place(("extends",)), chain)
+            base = document.file.parent / os.path.expanduser(name)
+            self._extend(base, document.place(("extends",)), chain)
         for path, cause in document.mistakes + mistakes:
             self.blame(document.place(path), cause)
         radars = top.pop("radars", {})
@@ -96,18 +96,35 @@ class Layers:
         for path, cause in mistakes:
             self.blame(document.place(section + path), cause)
             self.doubtful[section].add(path[:1])
-        if "param_file" in clean:
-            file = _beside(document, clean.pop("param_file"))
-            if file not in self._param_files and (
-                opened := self._open(file, document.place((*section, "param_file")))
-            ):
-                self._param_files[file] = read_param_file(opened)
-                for path, cause in opened.mistakes:
-                    self.blame(opened.place(path), cause)
-            self.sections[section] |= self._param_files.get(file, {})
-        for path, value in leaves(clean).items():
-            self.sections[section][path] = Entry(value, document.place(section + path))
+        written = {
+            path: Entry(value, document.place(section + path))
+            for path, value in leaves(clean).items()
+        }
+        below = self.sections[section]
+        below |= self.with_param_files(written, below, document.file.parent)
 
+    def with_param_files(self, written: Layer, below: Layer, folder: Path) -> Layer:
+        """Replace each `param_file` with that file's values. The keys beside it win over them.
 
-def _beside(document: Document, name: str) -> Path:
-    return document.file.parent / os.path.expanduser(name)
+        `below` is what the result will be laid over, and paths are relative to `folder`.
+        """
+        layer: Layer = {}
+        for path, (name, place) in written.items():
+            if path[-1] != "param_file":
+                continue
+            parent = path[:-1]  # Empty for a radar, else ("keep", output).
+            reader = read_sorter_file if parent else read_adapter_file
+            values = self._read_param_file(folder / os.path.expanduser(name), place, reader)
+            if values:
+                # A sorter's file is complete, so no label keeps a limit from an earlier layer.
+                labels_limits = [old for old in below if old[:-2] == (*parent, "by_label")]
+                layer |= {old: values[old[-1:]] for old in labels_limits}
+            layer |= {parent + key: entry for key, entry in values.items()}
+        return layer | {path: entry for path, entry in written.items() if path[-1] != "param_file"}
+
+    def _read_param_file(self, file: Path, place: Place, reader: _Reader) -> Layer:
+        if (file, reader) not in self._param_files and (document := self._open(file, place)):
+            self._param_files[file, reader] = reader(document)
+            for path, cause in document.mistakes:
+                self.blame(document.place(path), cause)
+        return self._param_files.get((file, reader), {})

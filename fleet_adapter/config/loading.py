@@ -13,6 +13,7 @@ from fleet_adapter.config.names import TOKEN, TOKEN_RULE, NodeName, check_topic
 from fleet_adapter.config.overrides import UPSTREAM, Overrides
 from fleet_adapter.config.rules import TOPIC, VEHICLE_TOPIC
 from fleet_adapter.config.section import AnySection, Values, key_at, leaves, nest
+from fleet_adapter.config.sorter_file import SORTER_FRAME
 from fleet_adapter.config.vehicle import Provenance, Radar, Vehicle
 from fleet_adapter.wire.roles import TF_STATIC
 
@@ -53,6 +54,8 @@ class _Loader:
         if len(radars) == len(self._layers.radars) and not any(r.settings.enabled for r in radars):
             self._blame(("radars",), (), "no radar is enabled; list at least one under 'radars'")
         ego, merge = self._build(EgoSettings, _EGO), self._build(Merge, _MERGE)
+        if merge.enabled and not self._doubts(_EGO, "frame"):
+            self._check_sorter_frames(ego.frame)
         if merge.enabled and any(r.name == "merged" and r.settings.enabled for r in radars):
             self._blame(("radars", "merged"), (), "the merged output has this name; choose another")
         tf_static = self._remap(TF_STATIC)
@@ -105,6 +108,7 @@ class _Loader:
         defaults = leaves(model())
         if section == _MERGE:
             defaults["enabled",] = section in self._layers.places
+            defaults |= {path: None for path in self._written[section] if "by_label" in path}
         if kind := self._written[section].get(("input",)):
             defaults |= leaves(BUILT_IN_REMAP[kind.value], ("classification_remap",))
         return defaults
@@ -136,11 +140,21 @@ class _Loader:
         """Point to where the value is written or, for a default, to its section."""
         name = ".".join(section + path)
         if entry := self._written.get(section, {}).get(path):
-            shared = "" if entry.place.name == name else f" (for {section[-1]})"
+            is_shared = section[0] == "radars" and entry.place.name != name
+            shared = f" (for {section[-1]})" if is_shared else ""
             self._layers.blame(entry.place, cause + shared)
         else:
             place = self._layers.places.get(section) or self._layers.top.place(section)
             self._layers.blame(place._replace(name=name), cause)
+
+    def _check_sorter_frames(self, frame: str) -> None:
+        for path, (value, place) in self._written[_MERGE].items():
+            if path[-1:] == SORTER_FRAME and value != frame:
+                cause = (
+                    f"ranges count in ego.frame, which is {frame}, not {value}; make the two "
+                    "equal, and move the origin with range_calc_offset"
+                )
+                self._layers.blame(place, cause)
 
     def _check_shared_topics(self, vehicle: Vehicle) -> None:
         """Refuse a topic with two uses. Only one RadarInfo may serve several radars."""

@@ -4,7 +4,8 @@ import math
 from typing import Annotated, Any
 
 from fleet_adapter.config import rules
-from fleet_adapter.config.label_rules import LABEL_SET, REMAP
+from fleet_adapter.config.keep import Keeps, WrittenKeeps
+from fleet_adapter.config.label_rules import REMAP
 from fleet_adapter.config.mistakes import Mistake
 from fleet_adapter.config.rules import MAPPING, NUMBER, POSITIVE, SWITCH, TOPIC, VEHICLE_TOPIC
 from fleet_adapter.config.section import LIVE, Section, keys
@@ -103,26 +104,6 @@ class MergedTopics(Section):
     )
 
 
-class Keep(Section):
-    """Which objects a merged output has. The limits are included."""
-
-    min_speed: Annotated[float, rules.NOT_NEGATIVE, "Least speed over ground, in m/s."] = 0.0
-    min_range: Annotated[float, rules.NOT_NEGATIVE, "Least distance in the plane, in m."] = 0.0
-    max_range: Annotated[float, rules.LIMIT, "Greatest distance in the plane, in m."] = math.inf
-    labels: Annotated[tuple[str, ...], LABEL_SET, "The labels to keep."] = tuple(LABELS)
-
-    def conflicts(self) -> list[Mistake]:
-        if self.min_range > self.max_range:
-            cause = f"min_range {self.min_range:g} is above max_range {self.max_range:g}"
-            return [Mistake(("min_range",), cause)]
-        return []
-
-
-class Keeps(Section):
-    detections: Annotated[Keep, MAPPING, "Which objects the merged detections have."] = Keep()
-    tracks: Annotated[Keep, MAPPING, "Which objects the merged tracks have."] = Keep()
-
-
 class Merge(Section):
     enabled: Annotated[bool, SWITCH, "Whether the merged output is published."] = True
     topics: Annotated[MergedTopics, MAPPING, "Topic names."] = MergedTopics()
@@ -131,6 +112,14 @@ class Merge(Section):
         float, rules.between(0.01, 5), "Age in s at which a radar's frame is left out.", LIVE
     ] = 0.25
     keep: Annotated[Keeps, MAPPING, "Which objects to publish; by default all.", LIVE] = Keeps()
+
+
+class WrittenMerge(Merge):
+    """`merge` as a file has it."""
+
+    keep: Annotated[WrittenKeeps, MAPPING, "Which objects to publish; by default all."] = (
+        WrittenKeeps()
+    )
 
 
 class TopLevel(Section):
@@ -145,5 +134,5 @@ class TopLevel(Section):
     merge: Annotated[dict[str, Any], MAPPING, "Turns the merged output on."] = {}
 
 
-# The sections that a vehicle has once.
-VEHICLE_SECTIONS: dict[str, type[Section]] = {"ego": EgoSettings, "merge": Merge}
+# The sections that a vehicle has once, as a file has them.
+VEHICLE_SECTIONS: dict[str, type[Section]] = {"ego": EgoSettings, "merge": WrittenMerge}

@@ -16,7 +16,8 @@ def changes(vehicle: Vehicle) -> list[str]:
         origin, (prefix, key) = provenance.origins[name], split(name)
         if name in values:
             shown = list(before) if isinstance(before, tuple) else before
-            reached[f"{origin} sets {key} to {values[name]!r}"][repr(shown)].append(prefix)
+            filed = "none" if before is None else repr(shown)
+            reached[f"{origin} sets {key} to {values[name]!r}"][filed].append(prefix)
         elif not prefix.startswith("radars."):
             idle[origin] = f"{origin} has no effect while {prefix}.enabled is false"
     return [
@@ -24,6 +25,11 @@ def changes(vehicle: Vehicle) -> list[str]:
         + " and ".join(f"{before} in {', '.join(where)}" for before, where in befores.items())
         for change, befores in reached.items()
     ] + list(idle.values())
+
+
+def live_change(name: str, old: object, new: object) -> str:
+    """Word the log line for a setting that changed while the node ran. `tracks` reads it."""
+    return f"setting changed: {name} from {'unset' if old is None else repr(old)} to {new!r}"
 
 
 def others(vehicle: Vehicle) -> list[str]:

@@ -2,16 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from fleet_adapter.config.layers import COMMON, Layers
 from fleet_adapter.config.mistakes import Entry, KeyPath, Layer, Place, nearest, unknown
 from fleet_adapter.config.models import UPSTREAM_KEYS, VEHICLE_SECTIONS, Settings
+from fleet_adapter.config.param_file import ROS_KEYS
 from fleet_adapter.config.section import keys, validate_dotted
 
 UPSTREAM = ()  # The section of upstream's own names, which hold for all radars.
-# What ROS itself declares or reads in every node.
-_OF_ROS = ("use_sim_time", "start_type_description_service", "qos_overrides")
 
 
 class Overrides:
@@ -23,13 +23,16 @@ class Overrides:
         self._layers = layers
         for name, value in parameters.items():
             self._add(name, *(value if isinstance(value, Entry) else (value, Place("", 0, name))))
+        for section, written in self.sections.items():
+            below = layers.sections[section]
+            self.sections[section] = layers.with_param_files(written, below, Path())
 
     def _add(self, name: str, value: Any, place: Place) -> None:
         first, _, rest = name.partition(".")
         second, _, setting = rest.partition(".")
         if name == "use_sim_time" and not isinstance(value, bool):
             self._layers.blame(place, "must be true or false")
-        elif name == "config" or first in _OF_ROS:
+        elif name == "config" or first in ROS_KEYS:
             pass
         elif first == "radars" and rest:
             if second in self._layers.radars:
@@ -60,6 +63,8 @@ class Overrides:
         first, dot, rest = name.partition(".")
         if first in self._layers.radars and rest:
             return f"radars.{name}"
+        if name == "velocity_y_threshold":  # From the noise filter's parameter file.
+            return "common.max_lateral_speed"
         if name in keys(Settings) or first == "topics":
             return f"common.{name}"
         if first == "common":

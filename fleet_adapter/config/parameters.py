@@ -1,5 +1,6 @@
 """A vehicle under the dotted names of ROS parameters, and changes to it while the node runs."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
@@ -55,9 +56,21 @@ def parameters(vehicle: Vehicle) -> dict[str, Any]:
     }
 
 
-def value_of(vehicle: Vehicle, name: str) -> Any:
-    prefix, rest = split(name)
-    return flatten(sections(vehicle)[prefix])[rest]
+def differences(old: Vehicle, new: Vehicle) -> dict[str, tuple[Any, Any]]:
+    """List the old and new value of each parameter that tuning changed. A new one was None."""
+    found = {}
+    for (prefix, section), tuned in zip(sections(old).items(), sections(new).values(), strict=True):
+        if tuned is not section:
+            before = flatten(section)
+            for name, value in flatten(tuned).items():
+                if value != before.get(name):
+                    found[f"{prefix}.{name}"] = before.get(name), value
+    return found
+
+
+def is_label_limit(vehicle: Vehicle, name: str) -> bool:
+    """Say whether the name is under `by_label`, where setting a parameter creates it."""
+    return bool(vehicle.merge and re.match(r"merge\.keep\.\w+\.by_label\.", name))
 
 
 def key_of(section: Section, name: str) -> Key:
@@ -72,6 +85,8 @@ def explain_unknown(vehicle: Vehicle, name: str) -> str:
     parts = name.split(".", maxsplit=4)
     if parts[0] == "common" or parts[0] in keys(Settings):
         return "an override for all radars works only at start; set radars.<name>.<key>"
+    if parts[-1] == "param_file":
+        return "a file is read only at start; set the keys that it would change"
     found: list[str] = []
     while parts and isinstance(tree, Section | dict):
         if not getattr(tree, "enabled", True):
@@ -94,15 +109,15 @@ def tune(section: AnySection, values: Mapping[str, Any]) -> tuple[AnySection, li
     mistakes = []
     for name, value in values.items():
         clean, wrong = validate_dotted(model, name, value)
-        changes |= {path: new for path, new in clean.items() if new != before[path]}
+        changes |= {path: new for path, new in clean.items() if new != before.get(path)}
         mistakes += wrong
     mistakes += [Mistake(path, FIXED) for path in changes if not key_at(model, path).live]
     if mistakes or not changes:
         return section, mistakes
     tuned = model(**nest(before | changes))
-    # A conflict is blamed on the key that was set, whichever of the two that is.
+    # A conflict is blamed on the key that was set: of several, the one whose path is most alike.
     return tuned, [
-        Mistake(next((key for key in changes if key[:-1] == path[:-1]), path), cause)
+        Mistake(max(changes, key=lambda changed: len({*changed} & {*path})), cause)
         for path, cause in tuned.conflicts()
     ]
 

@@ -40,9 +40,14 @@ def _not_negative(value: Any) -> float:
     return number
 
 
-def _limit(value: Any) -> float:
-    # YAML writes .inf, which `ros2 param load` sends as the text "inf".
-    return math.inf if str(value).lower().lstrip("+.") == "inf" else _positive(value)
+def _or_infinite(check: Callable[[Any], float], infinity: float) -> Callable[[Any], float]:
+    """Also accept "no limit". YAML writes it as .inf, which `ros2 param load` sends as "inf"."""
+
+    def check_limit(value: Any) -> float:
+        text = str(value).lower().removeprefix("+").replace(".inf", "inf")
+        return infinity if text == str(infinity) else check(value)
+
+    return check_limit
 
 
 def between(low: float, high: float) -> Rule:
@@ -116,7 +121,9 @@ NUMBER = Rule(_number, {"type": "number"})
 POSITIVE = Rule(_positive, {"type": "number", "exclusiveMinimum": 0})
 SWITCH = Rule(of_type(bool, "true or false"), {"type": "boolean"})
 NOT_NEGATIVE = Rule(_not_negative, {"type": "number", "minimum": 0})
-LIMIT = Rule(_limit, POSITIVE.schema)
+LIMIT = Rule(_or_infinite(_positive, math.inf), POSITIVE.schema)
+LOWER_BOUND = Rule(_or_infinite(_number, -math.inf), NUMBER.schema)
+UPPER_BOUND = Rule(_or_infinite(_number, math.inf), NUMBER.schema)
 FRAME = Rule(_frame, {"type": "string", "pattern": "^[!-~]+$"})
 FILE = Rule(_file, {"type": "string", "minLength": 1})
 FILES = Rule(

@@ -4,12 +4,15 @@ import json
 import math
 from typing import Any
 
+from fleet_adapter.config.keep import Limits
 from fleet_adapter.config.label_rules import LABEL_SCHEMA
 from fleet_adapter.config.models import VEHICLE_SECTIONS, TopLevel, WrittenSettings
 from fleet_adapter.config.names import TOKEN
 from fleet_adapter.config.rules import MAPPING
 from fleet_adapter.config.section import Section, keys
 from fleet_adapter.config.vehicle import MAX_RADARS
+
+_UNSET = ("", math.inf, -math.inf)
 
 
 def vehicle_schema() -> dict[str, Any]:
@@ -32,18 +35,22 @@ def vehicle_schema() -> dict[str, Any]:
         "title": "fleet_adapter vehicle file",
         **top,
         "type": "object",
-        "definitions": {"Settings": _section(WrittenSettings), "Label": LABEL_SCHEMA},
+        "definitions": {
+            "Settings": _section(WrittenSettings),
+            "Limits": _section(Limits, with_defaults=False),  # A label's are the general limits.
+            "Label": LABEL_SCHEMA,
+        },
     }
 
 
-def _section(model: type[Section]) -> dict[str, Any]:
+def _section(model: type[Section], with_defaults: bool = True) -> dict[str, Any]:
     properties = {}
     for name, default in model():
         key = keys(model)[name]
         properties[name] = {"description": key.description, **key.rule.schema}
         if key.is_section:
             properties[name] |= _section(key.type)
-        elif isinstance(default, str | float | bool) and default not in ("", math.inf):
+        elif with_defaults and isinstance(default, str | float | bool) and default not in _UNSET:
             properties[name]["default"] = default
     return {**MAPPING.schema, "properties": properties, "additionalProperties": False}
 

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple, TypeVar, get_args, get_type_hints
 
 import pydantic
 
+from fleet_adapter.config.autoware_keys import unknown_key
 from fleet_adapter.config.compat import StrictModel, is_unknown_key, raised
-from fleet_adapter.config.mistakes import InnerMistakes, KeyPath, Mistake, unknown
+from fleet_adapter.config.mistakes import InnerMistakes, KeyPath, Mistake
 from fleet_adapter.config.rules import MAPPING, Rule
 
 Values = dict[KeyPath, Any]  # Clean values, none of them a mapping.
@@ -122,5 +123,5 @@ def _explain(model: type[Section], error: Any) -> list[Mistake]:
     path = tuple(error["loc"])
     if is_unknown_key(error):
         parent = key_at(model, path[:-1]).type if path[1:] else model
-        return [Mistake(path, unknown("key", path[-1], keys(parent)))]
+        return [Mistake(path, unknown_key(path[-1], keys(parent)))]
     return [Mistake(path + inner.path, inner.cause) for inner in raised(error)["mistakes"]]

@@ -11,14 +11,16 @@ from rclpy.parameter import Parameter
 from fleet_adapter.config import ConfigError, NodeName, Vehicle, load_vehicle, notes
 from fleet_adapter.config.parameters import (
     FIXED,
+    differences,
     explain_unknown,
     flatten,
+    is_label_limit,
     key_of,
     sections,
     split,
     tune_vehicle,
-    value_of,
 )
+from fleet_adapter.config.section import Section
 from fleet_adapter.manager import Manager
 from fleet_adapter.ros import log
 from fleet_adapter.ros.loop import parameter_overrides
@@ -47,13 +49,15 @@ def load_and_declare(node: Node) -> Vehicle:
     ]
     for prefix, section in sections(vehicle).items():
         for setting, value in flatten(section).items():
-            key = key_of(section, setting)
-            about = ParameterDescriptor(
-                description=key.description, additional_constraints="" if key.live else _FIXED
-            )
-            declarations.append((f"{prefix}.{setting}", value, about))
+            declarations.append((f"{prefix}.{setting}", value, _describe(section, setting)))
     node.declare_parameters("", declarations, ignore_override=True)
     return vehicle
+
+
+def _describe(section: Section, setting: str) -> ParameterDescriptor:
+    key = key_of(section, setting)
+    constraints = "" if key.live else _FIXED
+    return ParameterDescriptor(description=key.description, additional_constraints=constraints)
 
 
 def set_atomically(
@@ -65,7 +69,9 @@ def set_atomically(
     """
     changes, clean, reasons = {}, [], []
     for name, value in {parameter.name: parameter.value for parameter in parameters}.items():
-        if not node.has_parameter(name):
+        if is_label_limit(manager.vehicle, name):
+            changes[name] = value
+        elif not node.has_parameter(name):
             reasons.append(f"{name}: {explain_unknown(manager.vehicle, name)}")
         elif _has_value(node, name, value):
             continue
@@ -79,15 +85,20 @@ def set_atomically(
     if reasons := reasons + refused:
         return SetParametersResult(successful=False, reason=printable("; ".join(reasons)))
 
-    for name in changes:
-        if not _has_value(node, name, value := value_of(vehicle, name)):
-            clean.append(Parameter(name, value=value))
-    if not clean:
-        return SetParametersResult(successful=True)
-    result = store(clean)
-    if result.successful:
+    changed = differences(manager.vehicle, vehicle)
+    for name, (_, new) in changed.items():
+        if node.has_parameter(name):
+            clean.append(Parameter(name, value=new))
+        else:
+            prefix, setting = split(name)
+            about = _describe(sections(vehicle)[prefix], setting)
+            node.declare_parameter(name, new, about, ignore_override=True)
+    result = store(clean) if clean else SetParametersResult(successful=True)
+    if result.successful and changed:
         manager.configure(vehicle)
-        if idle := [f"{p.name}: {why}" for p in clean if (why := _why_no_effect(manager, p.name))]:
+        for name, (old, new) in changed.items():
+            log.info(node, notes.live_change(name, old, new))
+        if idle := [f"{name}: {why}" for name in changed if (why := _why_no_effect(manager, name))]:
             result.reason = "; ".join(idle)
             log.warning(node, result.reason)
     return result

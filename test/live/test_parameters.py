@@ -23,7 +23,7 @@ def all_parameters(rig):
 def test_every_setting_is_a_described_parameter(rig):
     rig.adapter(rig.vehicle("a", "b"), "-p", "radars.b.enabled:=false")
     values = {name: v for name, v in all_parameters(rig).items() if name.startswith("radars.")}
-    assert len(values) == 2 + 4 + 1 + 6 + 12 + 1
+    assert len(values) == 4 + 4 + 1 + 6 + 12 + 1
     assert values["radars.a.topics.objects"] == "/a/objects"
     assert values["radars.a.classification_remap.BICYCLE"] == "CAR"
     assert (values["radars.a.default_size_x"], values["radars.b.enabled"]) == (5.0, False)
