@@ -58,3 +58,15 @@ def listed(folder: Path) -> tuple[set[str], Counter[Channel]]:
                 topic = entry["topic_metadata"]
                 counts[Channel.stored(topic["name"], topic["type"])] += int(entry["message_count"])
     return names, counts
+
+
+def first_part_beside(file: Path) -> Path | None:
+    """Find the first part of the recording that a file is a later part of.
+
+    Only the metadata can tell, since bus_1.mcap and bus_2.mcap may as well be two vehicles.
+    """
+    names = listed(file.parent)[0] if _STORAGE.search(file.name) else set()
+    if plain_name(file) not in names:
+        return None
+    first = next(forms for forms in find_parts(file.parent) if plain_name(forms[0]) in names)
+    return None if plain_name(first[0]) == plain_name(file) else first[-1]

@@ -1,90 +1,98 @@
-"""Read a whole bag, and make sure that no message is missed."""
+"""Read a bag as the nodes on the vehicle saw it: on their clock, with the latched topics first."""
 
-from collections import Counter
-from collections.abc import Collection, Generator, Iterator, Mapping
-from functools import lru_cache, partial
-from itertools import combinations
+from collections.abc import Collection, Generator, Sequence
+from functools import cached_property
 from pathlib import Path
 
 from fleet_adapter.bags import BagError
-from fleet_adapter.bags.folder import METADATA, find_parts, listed, plain_name, series
-from fleet_adapter.bags.ordering import merged
-from fleet_adapter.bags.part import open_part
-from fleet_adapter.bags.storage import FOREVER, Channel, Contents, Message, Span, shortfall
+from fleet_adapter.bags.clock import recorded_clock
+from fleet_adapter.bags.folder import first_part_beside
+from fleet_adapter.bags.storage import FOREVER, Channel, Message, Span
+from fleet_adapter.bags.stored import StoredBag
+from fleet_adapter.bags.transforms import STATIC, RecordedTransforms, tf_message
+
+_NEAR_ZERO = 10**9  # ns. A simulation that is recorded from its first second does begin at 0.
+_LONGEST_LEAD = 60 * 10**9  # ns by which a latched message may precede a drive and belong to it.
 
 
 class Recording:
-    """A rosbag2 folder or a bare storage file.
+    """A rosbag2 folder or a bare storage file. `transforms` is a bag to take the mounts from.
 
-    The storage files are the truth. The metadata serves only to notice that something is missing.
+    All times are in nanoseconds, and never go back. They are the record times or, if the stamps
+    follow the bag's /clock, the times of that clock.
     """
 
-    def __init__(self, path: Path) -> None:
-        self.path = path = path.parent if path.name == METADATA else path
-        # The last part stays open, so a bag of one file is unpacked and surveyed only once.
-        self._open = lru_cache(maxsize=1)(partial(open_part, bag=path))
-        self._parts = {forms: self._open(forms).contents for forms in find_parts(path)}
+    def __init__(self, path: Path, transforms: Path | None = None) -> None:
+        self._stored = stored = StoredBag(path)
+        self.path = stored.path
+        self.counts, self.publishers = stored.counts.copy(), dict(stored.publishers)
+        self._first_record = self.start = _start_of_drive(stored)
+        self.end = stored.end
+        self._clock = clock = recorded_clock(stored, self.start)
+        self.follows_clock = clock is not None
+        # The times at which /clock jumped, as when a simulator restarts or a replay loops.
+        self.clock_steps: Sequence[int] = clock.steps if clock else ()
+        if clock:
+            self.start, self.end = clock.time_of(self.start), clock.time_of(self.end)
 
-        self.counts: Counter[Channel] = Counter()
-        for contents in self._parts.values():
-            self.counts.update(contents.counts)
-        self.publishers: Mapping[Channel, int] = {
-            channel: max(1, *(contents.publishers[channel] for contents in self._parts.values()))
-            for channel in self.counts
-        }
-        times = [time for part in self._parts.values() if part.counts.total() for time in part.span]
-        self.start, self.end = min(times, default=0), max(times, default=0)  # In nanoseconds.
-
-        self._check_against_metadata()
-        if not self._parts:
-            raise BagError(f"{path} is not a bag: it has no .mcap or .db3 file")
-        self._refuse_copies()
+        self.transforms_from: Path | None = None
+        self._borrowed: list[bytes] = []
+        if transforms:
+            self._borrow_transforms(transforms, with_fixed=True)
+            if not self._borrowed:
+                raise BagError(
+                    f"{transforms} has no transform on /tf_static, nor a fixed one on /tf"
+                )
+        elif not self.counts[STATIC] and (first_part := first_part_beside(self.path)):
+            self._borrow_transforms(first_part, with_fixed=False)
 
     def topics(self, message_type: str) -> list[str]:
         return sorted(channel.topic for channel in self.counts if channel.type == message_type)
 
+    def clock_at(self, time: int) -> int:
+        """Give what the nodes' clock showed. It differs from `time` only after a step of /clock."""
+        return self._clock.shown_at(time) if self._clock else time
+
+    @cached_property
+    def transforms(self) -> RecordedTransforms:
+        """What the bag says of the mounts, with the transforms that were taken from another."""
+        return RecordedTransforms(self._stored, self._first_record, self._borrowed)
+
     def read(
         self, wanted: Collection[Channel], span: Span = FOREVER
     ) -> Generator[Message, None, None]:
-        """Yield messages by record time, from the span's start up to but without its end."""
+        """Yield messages by time, from the span's start up to but without its end."""
+        start, clock = self.start, self._clock
+        borrowed = self._borrowed if STATIC in wanted else []
+        if span[0] <= start < span[1]:
+            yield from ((STATIC, start, data) for data in borrowed)
+        first, stop = clock.record_span(span) if clock else span
+        stored_span = FOREVER[0] if span[0] <= start else first, stop
+        for channel, recorded, data in self._stored.read(wanted, stored_span):
+            time = max(clock.time_of(recorded) if clock else recorded, start)
+            if span[0] <= time < span[1]:
+                yield channel, time, data
+                if borrowed and channel == STATIC:  # They overrule the bag's own.
+                    yield from ((STATIC, time, data) for data in borrowed)
 
-        def messages(forms: tuple[Path, ...]) -> Iterator[Message]:
-            yield from self._open(forms).read(wanted, span)
-
-        yield from merged(
-            (part.span[0], messages(forms))
-            for forms, part in self._parts.items()
-            if part.span[0] < span[1] and part.span[1] >= span[0]
-            if any(part.counts[channel] for channel in wanted)
-        )
-
-    def _check_against_metadata(self) -> None:
-        names, expected = listed(self.path)
-        present = {plain_name(forms[0]): part.counts for forms, part in self._parts.items()}
-        if missing := sorted(names - set(present)):
-            renamed = +expected and +expected == +self.counts and len(names) == len(present)
-            lack = "" if renamed else ", ".join(missing)
-        else:  # A part that is not listed must not make up for one that is.
-            lack = shortfall(expected, sum(map(present.__getitem__, names or present), Counter()))
-        if lack:
-            raise BagError(
-                f"{self.path} lacks {lack}, which its {METADATA} lists.",
-                f"To read the rest nonetheless, move {METADATA} out of the folder.",
-            )
-
-    def _refuse_copies(self) -> None:
-        """A copy of a part, or its repair, would give each of its messages twice."""
-        if len({series(forms[0]) for forms in self._parts}) < 2:
-            return
-        for ((one, *_), part), ((other, *_), other_part) in combinations(self._parts.items(), 2):
-            if series(one) != series(other) and (topic := _in_both(part, other_part)):
-                raise BagError(
-                    f"{self.path} has {one.name} and {other.name}, which both hold {topic} for "
-                    "the same time. Move one out of the folder, or name one as the bag."
-                )
+    def _borrow_transforms(self, source: Path, with_fixed: bool) -> None:
+        other = self._stored if source == self.path else StoredBag(source)
+        found = RecordedTransforms(other, _start_of_drive(other))
+        if links := (found.fixed if with_fixed else {}) | found.static:
+            self.transforms_from, self._borrowed = source, [tf_message(links)]
+            self.counts[STATIC] += 1 + self.counts[STATIC]
+            self.publishers.setdefault(STATIC, 1)
 
 
-def _in_both(one: Contents, other: Contents) -> str | None:
-    if max(one.span[0], other.span[0]) >= min(one.span[1], other.span[1]):
-        return None
-    return next((channel.topic for channel in one.counts & other.counts), None)
+def _start_of_drive(bag: StoredBag) -> int:
+    """Give the first record time, but skip latched messages that were stored with a far older one.
+
+    Old recorders wrote 0 for whatever came before their clock ran, and converted bags may keep the
+    time at which a latched message was first sent.
+    """
+    lead = _LONGEST_LEAD if bag.start else _NEAR_ZERO
+    if bag.end - bag.start <= lead:
+        return bag.start
+    streams = {channel for channel, count in bag.counts.items() if count > bag.publishers[channel]}
+    first = bag.first(streams - {STATIC} or bag.counts, (1, FOREVER[1]))
+    return first[0][1] if first and first[0][1] - bag.start > lead else bag.start

@@ -21,7 +21,18 @@ def add_recording(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--config", metavar="VEHICLE.yaml", help="the vehicle (default: what `init` finds)"
     )
+    add_transforms_option(parser)
     add_node_options(parser)
+
+
+def add_transforms_option(parser: ArgumentParser) -> None:
+    """Add the option whose value is the second argument of `Recording`."""
+    parser.add_argument(
+        "--transforms",
+        type=Path,
+        metavar="BAG",
+        help="take the mounts from this bag or part: its /tf_static, and what is fixed on its /tf",
+    )
 
 
 def chosen_vehicle(options: Namespace) -> Vehicle | None:

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from fleet_adapter.commands import add_node_options, add_storage_option
+from fleet_adapter.commands import add_node_options, add_storage_option, add_transforms_option
 from fleet_adapter.config import NodeName, load_vehicle
 
 
@@ -11,6 +11,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("input", type=Path, help="a rosbag2 folder, or a .mcap or .db3 file")
     parser.add_argument("output", type=Path, help="the folder to create")
     parser.add_argument("--config", required=True, metavar="VEHICLE.yaml")
+    add_transforms_option(parser)
     add_node_options(parser)
     add_storage_option(parser)
 
@@ -19,4 +20,4 @@ def run(options: Namespace) -> None:
     from fleet_adapter.offline.convert import convert
 
     vehicle = load_vehicle(options.config, NodeName(options.name, options.namespace))
-    print(convert(options.input, options.output, vehicle, options.storage))
+    print(convert(options.input, options.output, vehicle, options.storage, options.transforms))

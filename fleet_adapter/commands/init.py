@@ -3,12 +3,15 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from fleet_adapter.commands import add_transforms_option
+
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("bag", type=Path)
+    add_transforms_option(parser)
 
 
 def run(options: Namespace) -> None:
     from fleet_adapter.offline.drafting.draft import draft_vehicle
 
-    print(draft_vehicle(options.bag), end="")
+    print(draft_vehicle(options.bag, options.transforms), end="")

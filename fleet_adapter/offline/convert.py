@@ -14,9 +14,15 @@ from fleet_adapter.offline.summary import Summary
 from fleet_adapter.wire.roles import ROLES
 
 
-def convert(source: Path, target: Path, vehicle: Vehicle, storage: str = "mcap") -> str:
+def convert(
+    source: Path,
+    target: Path,
+    vehicle: Vehicle,
+    storage: str = "mcap",
+    transforms: Path | None = None,
+) -> str:
     """Convert a bag and return the summary. If nothing converts, raise it as a BagError."""
-    recording = Recording(source)
+    recording = Recording(source, transforms)
     replay = Replay(recording, vehicle)
     manager, summary = replay.manager, Summary(replay)
     context = [  # A viewer needs these to place the objects.

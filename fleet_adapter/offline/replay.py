@@ -1,5 +1,6 @@
-"""Run a recording through the manager, with its record times as the clock."""
+"""Run a recording through the manager, on the clock of the recording."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
@@ -21,12 +22,15 @@ class Replay:
     def __init__(self, recording: Recording, vehicle: Vehicle) -> None:
         self.recording = recording
         self.manager = Manager(vehicle, self._publishers, 0.0)
-        self.manager.clock.set(recording.start / 1e9, 0.0)
+        self.manager.clock.set(recording.clock_at(recording.start) / 1e9, 0.0)
         self.time = recording.start  # Of the message or tick at hand, in ns.
         self.on_reports: Callable[[list[Report], float], object] = lambda _reports, _now: None
         self._types: dict[str, list[str]] = defaultdict(list)
         for channel in recording.counts:
             self._types[channel.topic] += [channel.type] * recording.publishers[channel]
+        # The replayed node takes the place of whichever node wrote its outputs into the bag.
+        for output in self.manager.outputs:
+            self._types[output.topic] = []
 
     def run(self, also: Iterable[Input] = ()) -> Iterator[tuple[Input, bytes]]:
         """Yield each message with its input, once that has received it."""
@@ -35,6 +39,8 @@ class Replay:
         for port in dict.fromkeys((*manager.inputs, *also)):
             readers[Channel(port.topic, ROLES[port.role].type)].append(port)
         total, now = sum(recording.counts[channel] for channel in readers), 0.0
+        steps = iter(recording.clock_steps)
+        next_step = next(steps, math.inf)
         with (
             closing(recording.read(readers)) as messages,
             tqdm(messages, total=total, unit=" messages", leave=False, disable=None) as progress,
@@ -44,6 +50,9 @@ class Replay:
                 if manager.deadline < now:
                     self._tick_until(now)
                 self.time = time
+                while next_step <= time:
+                    manager.clock.set(recording.clock_at(time) / 1e9, now)
+                    next_step = next(steps, math.inf)
                 for port in readers[channel]:
                     port.receive(data, now)
                     yield port, data

@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 from fleet_adapter.events.report import Finding, Report
+from fleet_adapter.offline.advice import odometry_advice
 from fleet_adapter.offline.replay import Replay
 from fleet_adapter.text import columns, printable
 from fleet_adapter.wire.messages import RADAR_OBJECTS, RADAR_TRACKS
@@ -40,7 +41,7 @@ class Summary:
 
         notes = [
             *(f"{finding} ({event.count} in all)" for event, finding in manager.ego.faults()),
-            *(f"No radar reads {topic}" for topic in unread_topics(self._replay)),
+            *remarks(self._replay),
             *self._tracebacks,
         ]
         return "\n".join([columns(rows), *map(printable, notes)])
@@ -52,6 +53,19 @@ class Summary:
         ] or ["OK"]
         rows: list[list[object]] = [["", "", "", "", cause] for cause in others]
         return [[name, *counts, first], *rows]
+
+
+def remarks(replay: Replay) -> list[str]:
+    """Say what a user should know about the bag and how it was read, a line for each thing."""
+    recording, ego = replay.recording, replay.manager.ego
+    lines = [f"No radar reads {topic}" for topic in unread_topics(replay)]
+    if recording.follows_clock:
+        lines.append("The stamps follow the bag's /clock, so all times are on that clock.")
+    if recording.transforms_from:
+        lines.append(f"The transforms are taken from {recording.transforms_from}.")
+    if ego.odometry in replay.manager.inputs:
+        lines += odometry_advice(recording, ego.odometry.topic)
+    return lines
 
 
 def unread_topics(replay: Replay) -> list[str]:

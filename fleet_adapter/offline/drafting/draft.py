@@ -52,8 +52,8 @@ class Draft(NamedTuple):
             return config.load_vehicle(folder / "vehicle.yaml")
 
 
-def draft_vehicle(bag: Path) -> str:
-    return draft(Recording(bag)).text()
+def draft_vehicle(bag: Path, transforms: Path | None = None) -> str:
+    return draft(Recording(bag, transforms)).text()
 
 
 def draft(recording: Recording) -> Draft:
