@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
+from functools import lru_cache, partial
 
 from tqdm import tqdm
 
@@ -12,6 +13,7 @@ from fleet_adapter.bags.storage import Channel
 from fleet_adapter.config import Vehicle
 from fleet_adapter.events.report import Report
 from fleet_adapter.manager import Manager
+from fleet_adapter.offline.advice import mount_advice
 from fleet_adapter.ports import Input
 from fleet_adapter.wire.roles import ROLES
 
@@ -23,6 +25,8 @@ class Replay:
         self.recording = recording
         self.manager = Manager(vehicle, self._publishers, 0.0)
         self.manager.clock.set(recording.clock_at(recording.start) / 1e9, 0.0)
+        advice = partial(mount_advice, recording, vehicle.ego.frame)
+        self.manager.ego.mount_advice = lru_cache(maxsize=256)(advice)
         self.time = recording.start  # Of the message or tick at hand, in ns.
         self.on_reports: Callable[[list[Report], float], object] = lambda _reports, _now: None
         self._types: dict[str, list[str]] = defaultdict(list)
