@@ -6,6 +6,7 @@ and takes raw messages and requests itself. The live tests run it on Humble, Jaz
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from time import sleep
 from typing import Any, NamedTuple
 
@@ -30,33 +31,21 @@ def publisher_counter(node: Node) -> Callable[[str], int]:
 
 
 class Inbox:
-    """A subscription whose messages go to a callback as bytes."""
+    """A subscription whose messages are taken as bytes."""
 
-    __slots__ = ("_callback", "_depth", "_take", "_type", "handle", "taken")
+    __slots__ = ("_callback", "handle", "take")
 
-    def __init__(self, subscription: Any, callback: Callable[[bytes], None]) -> None:
-        self.handle = subscription.handle
-        self.taken = 0  # Since the last drain.
-        self._take = subscription.handle.take_message
-        self._type = subscription.msg_type
-        self._depth = subscription.qos_profile.depth
-        self._callback = callback
+    def __init__(self, subscription: Any, callback: Callable[[bytes], object]) -> None:
+        self.handle, self._callback = subscription.handle, callback
+        # Returns the oldest message with the middleware's timestamps, or None.
+        self.take: Callable[[], tuple[bytes, dict[str, int]] | None] = partial(
+            subscription.handle.take_message, subscription.msg_type, True
+        )
 
     def deliver(self) -> None:
-        """Pass on the oldest message, if there is one."""
-        if message := self._take(self._type, True):
-            self.taken += 1
+        """Pass the oldest message to the callback, if there is one."""
+        if message := self.take():
             self._callback(message[0])
-
-    def drain(self) -> float:
-        """Pass on one queue's worth at most. Return the share of one taken since the last drain."""
-        count = 0
-        while count < self._depth and (message := self._take(self._type, True)):
-            count += 1
-            self._callback(message[0])
-        share: float = (self.taken + count) / self._depth
-        self.taken = 0
-        return share
 
 
 class Outbox(NamedTuple):
@@ -89,7 +78,7 @@ class Loop:
         self._requests = _rclpy.WaitSet(0, 0, 0, 0, len(self._services), 0, node.context.handle)
 
     def subscribe(
-        self, kind: type, topic: str, qos: Any, callback: Callable[[bytes], None]
+        self, kind: type, topic: str, qos: Any, callback: Callable[[bytes], object] = lambda _: None
     ) -> Inbox:
         events = SubscriptionEventCallbacks(use_default_callbacks=False)
         subscription = self._node.create_subscription(

@@ -19,11 +19,13 @@ from fleet_adapter.ros.graph import Graph
 from fleet_adapter.ros.inputs import Inputs
 from fleet_adapter.ros.loop import Loop
 from fleet_adapter.ros.outputs import Outputs
+from fleet_adapter.wire.roles import ROLES
 
 # Subscribers and requests are polled, because waiting for them would make every wait dearer.
 _POLL_INTERVAL = 0.25  # s
 _POLL_SLACK = 0.06  # s. A poll may wait this long for a wake that comes anyway.
 _RETRY_HELD = 0.005  # s
+_STALL = 0.05  # s. If a tick is this late, the watched queues may hold old messages too.
 _CATCH_UP = 0.02  # s
 _BURST = 1.0  # s. For this long after a request, another one ends a wait.
 
@@ -35,6 +37,7 @@ class FleetAdapter(Node):
         vehicle = parameters.load_and_declare(self)
         graph = Graph(self, vehicle.unremapped)
         self._manager = manager = Manager(vehicle, graph.publishers, monotonic(), live=True)
+        graph.outputs = {port.topic: ROLES[port.role].type for port in manager.outputs}
         self._loop = loop = Loop(self)
         self._time = ClockReader(self, manager.clock)
         self._outputs = Outputs(loop, manager.outputs, vehicle.unremapped)
@@ -68,9 +71,10 @@ class FleetAdapter(Node):
                 wake = now + _RETRY_HELD
             ready = wait(max(0.0, min(manager.deadline, wake) - now), in_burst)
             read_clock()
-            if ready:
-                inputs.deliver(ready)
-            now = monotonic()
+            if (now := monotonic()) > manager.deadline + _STALL:
+                inputs.catch_up()
+            elif ready:
+                inputs.deliver(ready, now)
             if now >= manager.deadline or clock.simulated:
                 self._tick()
             if poll := now >= next_poll:
@@ -81,7 +85,8 @@ class FleetAdapter(Node):
 
     def _tick(self) -> None:
         manager = self._manager
-        self._inputs.before_tick()
+        self._outputs.look_for_subscribers()
+        self._inputs.before_tick(monotonic())
         now = monotonic()
         if reports := manager.tick(now):
             self._diagnostics.publish(reports, manager.clock.at(now), now)

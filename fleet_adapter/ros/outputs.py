@@ -42,10 +42,17 @@ class Outputs:
         for topic in self._topics:
             topic.port.send = partial(self._send, topic)
         self._on_demand = [topic for topic in self._topics if topic.port.on_demand]
+        self._merged = [topic for topic in self._on_demand if topic.port.role.startswith("merged")]
         self._sockets = Sockets()
         self._careful = False
         self._careful_until = self._rest_until = 0.0
         self.poll(monotonic())
+
+    def look_for_subscribers(self) -> None:
+        """Call this before each tick, so that a new subscriber misses no merged message."""
+        for topic in self._merged:
+            if not topic.port.wanted:
+                topic.port.wanted = topic.outbox.subscribers() > 0
 
     def poll(self, now: float) -> None:
         for topic in self._on_demand:

@@ -1,0 +1,35 @@
+"""Tell when each message reached its queue, since the time that it waits there adds to its age."""
+
+from collections.abc import Mapping
+from time import monotonic, time
+
+_TRANSIT = 0.05  # s. A message may take this long from its sender to the queue.
+_STALL = 0.25  # s. A queue that was not read for this long may hold old messages.
+
+
+class Arrivals:
+    """Turns the middleware's timestamps of one subscription into times on the steady clock.
+
+    Cyclone DDS gives only the time of sending, by the sender's clock, which may be wrong, and any
+    system clock may be set. But a message must have arrived after its queue was last read, and
+    before now. A timestamp that says otherwise corrects the offset between the two clocks.
+    """
+
+    __slots__ = ("_offset", "earliest")
+
+    def __init__(self) -> None:
+        self.earliest = monotonic()  # No message that is still in the queue came before this.
+        self._offset = self.earliest - time()
+
+    def of(self, info: Mapping[str, int], now: float) -> float:
+        """Return the arrival of the message that rclpy has just given with this `info`."""
+        stamp = (info["received_timestamp"] or info["source_timestamp"]) * 1e-9
+        arrival, earliest = stamp + self._offset, self.earliest
+        if arrival < earliest:
+            if arrival > earliest - _TRANSIT or now - earliest > _STALL:
+                return earliest
+            arrival, self._offset = now, now - stamp
+        elif arrival > now and arrival > (now := monotonic()):
+            arrival, self._offset = now, now - stamp
+        self.earliest = arrival
+        return arrival
