@@ -1,32 +1,23 @@
 """A radar's newest frame, as it waits for the next merged message."""
 
-import math
-
 import numpy as np
 
 from fleet_adapter import objects as row
 from fleet_adapter.ego import Ego, Unknown
-from fleet_adapter.events.event import Event
 from fleet_adapter.inputs.track_ids import variant
 from fleet_adapter.objects import SIZES, UUID, VELOCITY, Objects, Reading, X, Y
+from fleet_adapter.timing.arrivals import Arrivals
 from fleet_adapter.wire.messages import ORIENTATION_UNAVAILABLE
-
-JUMP = 0.5  # s. A stamp that is further from where it should be is on another clock.
 
 _FARTHEST = 1e6  # m and m/s
 
 
-class Feed:
+class Feed(Arrivals):
     def __init__(self, name: str) -> None:
+        super().__init__()
         self.name = name
         self.mount_frame = ""  # Where the radar sits, which is not always its objects' frame.
         self.default_size = [0.0] * 3
-        self.stamp = 0  # ns
-        self.arrived = -math.inf  # By `Clock.pace`.
-        self.jumped = self.used = -math.inf  # By the steady clock.
-        self.fresh = False  # No message has had this frame yet.
-        self.outcast = False  # Its clock was shown to be wrong, and has not been set since.
-        self.left_out = Event()
         self.objects = Objects.none()
         self.position = 0j  # Of the mount.
         self._waiting: tuple[str, bool] | None = None
@@ -37,17 +28,9 @@ class Feed:
 
     def offer(self, reading: Reading, sound: bool, time: float, now: float) -> None:
         """Take a frame, unless it is no newer. `sound` says that it has passed all checks."""
-        if self.arrived > -math.inf:
-            step, waited = (reading.stamp - self.stamp) / 1e9, time - self.arrived
-            if step == 0 or (-JUMP < step < 0 and 0 <= waited < JUMP):
-                if now - self.used > JUMP:
-                    self.left_out.record(now, "its stamps do not advance")
-                return
-            if step < 0 or abs(step - waited) > JUMP:
-                self.jumped, self.outcast = now, False
-        self.stamp, frame_id, self.objects = reading
-        self.arrived, self.fresh = time, True
-        self._waiting = frame_id, sound
+        if self.accept(reading.stamp, time, now):
+            self.objects = reading.objects
+            self._waiting = reading.frame_id, sound
 
     def prepare(self, ego: Ego, now: float) -> bool:
         """Bring a new frame into the vehicle's frame, and say whether that could be done."""

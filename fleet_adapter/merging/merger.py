@@ -9,21 +9,19 @@ from fleet_adapter.conversion import convert
 from fleet_adapter.ego import Ego, Twist, Unknown
 from fleet_adapter.events.counters import Faults
 from fleet_adapter.events.event import Event
-from fleet_adapter.events.report import START_UP, Finding
+from fleet_adapter.events.report import Finding
 from fleet_adapter.merging.align import Aligned, align
-from fleet_adapter.merging.feed import JUMP, Feed
+from fleet_adapter.merging.feed import Feed
 from fleet_adapter.merging.identify import Groups, Identities
 from fleet_adapter.merging.keep import kept
 from fleet_adapter.objects import Objects
 from fleet_adapter.ports import Output, send
 from fleet_adapter.staging import Workspace
 from fleet_adapter.timing.clock import Clock
-from fleet_adapter.timing.moment import agrees, in_step
+from fleet_adapter.timing.moment import MergedStamps, in_step
 from fleet_adapter.wire.frame import MAX_OBJECTS, header_at
 
 MAX_MERGED = MAX_OBJECTS  # Of all radars together, before doubles are removed.
-
-_LEAST_STEP = 1000  # ns. A stamp in float64 seconds still shows it.
 
 
 @dataclass(slots=True)
@@ -57,11 +55,8 @@ class Merger:
         ]
         self.observe: Callable[[list[Feed], Aligned, Groups], object] = lambda *_: None
         self._ego, self._clock, self._space = ego, clock, space
-        self._silent_until = now + START_UP  # The first frame says best what the time is.
         self._identities = Identities()
-        self._stamp: int | None = None  # Of the last message.
-        self._newest = -(2**63)  # The last stamp that came from a frame.
-        self._lag: float | None = JUMP  # Of the frames behind the node's clock, if they keep to it.
+        self._stamps = MergedStamps(now)
 
     def merge(self, now: float) -> None:
         """Publish both outputs, unless there are frames but none newer than the last message."""
@@ -73,13 +68,10 @@ class Merger:
             self._publish_nothing(clock, now)
             return
         stamp = max(feed.stamp for feed in feeds)
-        if stamp < self._newest - JUMP * 1e9:
+        if self._stamps.went_back(stamp):
             self.forget()
-        elif stamp <= self._newest:
-            return
-        self._lag = clock - stamp / 1e9 if agrees(stamp / 1e9, clock) else None
-        self._stamp = self._newest = stamp
-        self._publish(feeds, stamp, now)
+        if self._stamps.advance(stamp, clock):
+            self._publish(feeds, stamp, now)
 
     def forget(self) -> None:
         self._identities = Identities()
@@ -108,16 +100,8 @@ class Merger:
         self._send(convert(stage, header, detections, tracks), now)
 
     def _publish_nothing(self, clock: float, now: float) -> None:
-        """Keep to the node's clock if the radars did, but stay behind the frames that may return.
-
-        Else the silence may be a paused replay, and the stamp advances as little as it can.
-        """
-        stamp = 0 if self._lag is None else round((clock - self._lag - self.settings.max_age) * 1e9)
-        if self._stamp is not None:
-            stamp = max(stamp, self._stamp + _LEAST_STEP)
-        elif now < self._silent_until or stamp <= 0:
+        if (stamp := self._stamps.of_silence(clock, self.settings.max_age, now)) is None:
             return
-        self._stamp = stamp
         self.counters.objects = self.counters.doubles = 0
         header = header_at(stamp, self._ego.frame, 0)
         self._send((header, header), now)

@@ -1,6 +1,13 @@
 """Choose the frames that belong to the present, whatever some radars' clocks say."""
 
-from fleet_adapter.merging.feed import JUMP, Feed
+from typing import TypeVar
+
+from fleet_adapter.events.report import START_UP
+from fleet_adapter.timing.arrivals import JUMP, Arrivals
+
+Feed = TypeVar("Feed", bound=Arrivals)
+
+_LEAST_STEP = 1000  # ns. A stamp in float64 seconds still shows it.
 
 _LONGEST_PERIOD = 0.1  # s
 _LEAD = 0.2  # s. Latencies and the wait for a tick put healthy radars less far ahead of others.
@@ -54,3 +61,30 @@ def in_step(
             side = "ahead of" if lead > 0 else "behind"
             feed.left_out.record(now, f"its stamps are {abs(lead):.2f} s {side} the other radars'")
     return chosen
+
+
+class MergedStamps:
+    def __init__(self, now: float) -> None:
+        self._silent_until = now + START_UP  # The first frame says best what the time is.
+        self._stamp: int | None = None  # Of the last message.
+        self._newest = -(2**63)  # The last stamp that came from a frame.
+        self._lag: float | None = JUMP  # Of the frames behind the node's clock, if they keep to it.
+
+    def went_back(self, stamp: int) -> bool:
+        return stamp < self._newest - JUMP * 1e9
+
+    def advance(self, stamp: int, clock: float) -> bool:
+        if stamp <= self._newest and not self.went_back(stamp):
+            return False
+        self._lag = clock - stamp / 1e9 if agrees(stamp / 1e9, clock) else None
+        self._stamp = self._newest = stamp
+        return True
+
+    def of_silence(self, clock: float, max_age: float, now: float) -> int | None:
+        stamp = 0 if self._lag is None else round((clock - self._lag - max_age) * 1e9)
+        if self._stamp is not None:
+            stamp = max(stamp, self._stamp + _LEAST_STEP)
+        elif now < self._silent_until or stamp <= 0:
+            return None
+        self._stamp = stamp
+        return stamp
