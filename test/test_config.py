@@ -235,6 +235,8 @@ def test_mistakes_in_a_param_file_name_that_file(refusal, vehicle_file):
     ).splitlines()
     assert first.startswith("p.yaml:3: /**.ros__parameters.default_size_x: must be greater")
     assert second.startswith("p.yaml:4: /**.ros__parameters.topics: unknown key")
+    vehicle_file(UPSTREAM + "    velocity_y_threshold: 7.0\n", "p.yaml")
+    assert "'max_lateral_speed'" in refusal("radars: {a: {param_file: p.yaml}}")
     vehicle_file("a: {ros__parameters: {}}\nb: {ros__parameters: {}}", "p.yaml")
     assert "one ros__parameters mapping, but has 2" in refusal("radars: {a: {param_file: p.yaml}}")
 

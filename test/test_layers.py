@@ -204,6 +204,7 @@ def test_other_nodes_parameters_pass_and_slips_get_a_hint(load):
         "radar.a.timeout": "radars.a.timeout",
         "a.timeout": "radars.a.timeout",
         "timeout": "common.timeout",
+        "velocity_y_threshold": "common.max_lateral_speed",
         "common.default_sise_z": "common.default_size_z",
         "default_sise_z": "default_size_z",
     }

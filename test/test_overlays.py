@@ -1,10 +1,12 @@
 """ROS parameter files without ROS: `check --params-file` and `save`."""
 
+import math
+
 import pytest
 import yaml
 from helpers import ROOT, cli
 
-from fleet_adapter.config import ConfigError, NodeName, load_vehicle
+from fleet_adapter.config import ConfigError, Limits, NodeName, load_vehicle
 from fleet_adapter.config.parameters import parameters
 from fleet_adapter.config.params_files import ParamsFiles
 from fleet_adapter.config.section import nest
@@ -30,6 +32,18 @@ def test_released_file_and_dump_keep_their_meaning(name, node):
     assert load_vehicle(RELEASED / f"{name}.yaml", node, dump) == vehicle
 
 
+def test_released_file_and_dump_with_merge_and_radar_tracks_keep_their_meaning():
+    dump = values(RELEASED / "merged.dump.yaml")
+    vehicle = load_vehicle(RELEASED / "merged.yaml")
+    assert load_vehicle(RELEASED / "merged.yaml", overrides=dump) == vehicle
+    assert dump.keys() - parameters(vehicle).keys() == {"config", "use_sim_time"}
+    assert vehicle.radars[0].settings.max_lateral_speed == math.inf
+    limits = Limits(min_speed=3, min_range=70, max_range=300)
+    assert vehicle.merge.keep.tracks.limits() == dict.fromkeys(["CAR", "TRUCK", "BUS"], limits)
+    done = cli("save", "merged_tuned.dump.yaml", "--extends", "merged.yaml", cwd=RELEASED)
+    assert yaml.safe_load(done.stdout)["merge"] == {"keep": {"detections": {"max_range": 150}}}
+
+
 def test_save_keeps_only_the_three_changes_of_a_released_dump():
     done = cli("save", "tuned.dump.yaml", "--extends", "front_and_corners.yaml", cwd=RELEASED)
     assert (done.returncode, done.stderr) == (0, "")
@@ -50,6 +64,11 @@ def test_save_keeps_only_the_three_changes_of_a_released_dump():
         ("", {"merge.enabled": True, "merge.keep.tracks.labels": ["CAR"], "ego.frame": "on"}),
         ("merge: {rate: 5}", {"merge.enabled": False, "radars.no.enabled": False}),
         ("merge: {keep: {tracks: {max_range: 5}}}", {"merge.keep.tracks.max_range": "inf"}),
+        (
+            f"merge: {{keep: {{tracks: {{param_file: {ROOT}/test/data/sorter/area.param.yaml}}}}}}",
+            {"merge.keep.tracks.by_label.CAR.min_x": "-inf", "merge.keep.tracks.offset_x": 0}
+            | {"merge.keep.detections.by_label.bus.min_speed": 0, "radars.a.merged": False},
+        ),
         ("", {"radars.b.enabled": True, "common.default_position_z": 1e-7}),
         ("", {"common.input": "radar_tracks", "common.velocities": "relative"}),
         ("", {"radars.a.topics.tracks": "~/x", "radars.a.classification_remap.BICYCLE": "bicycle"}),

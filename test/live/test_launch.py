@@ -183,7 +183,7 @@ def test_ros2_param_shows_tunes_dumps_and_loads(rig, ros2, sourced):
         )
 
     with (rig.folder / rig.vehicle("a")).open("a") as file:
-        file.write("merge: {keep: {tracks: {labels: [CAR]}}}")
+        file.write("merge: {keep: {tracks: {labels: [CAR], by_label: {CAR: {min_x: 0}}}}}")
     launch = ros2(*LAUNCH, "config:=vehicle.yaml")
     rig.status("a")
     assert "radars.a.classification_remap.BICYCLE" in param("list")

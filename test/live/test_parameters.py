@@ -107,7 +107,7 @@ def test_tuning_a_default_that_the_radar_never_uses_says_so(rig):
 
 
 def test_merged_output_is_tuned_live(rig):
-    rig.adapter(rig.vehicle("a"), "-p", "merge.enabled:=true", "-p", "merge.max_age:=5")
+    adapter = rig.adapter(rig.vehicle("a"), "-p", "merge.enabled:=true", "-p", "merge.max_age:=5")
     rig.drive("a")
     merged = []
     topic, kind = "/fleet_adapter/merged/tracks", message_class("merged_tracks")
@@ -120,6 +120,13 @@ def test_merged_output_is_tuned_live(rig):
     rig.until(count)
     assert rig.set({"merge.keep.tracks.min_range": 5000, "merge.keep.tracks.labels": "car"}) == []
     rig.until(lambda: count() == 0)
+    own_limit = "merge.keep.tracks.by_label.CAR.min_range"
+    assert rig.set({own_limit.lower(): 0}) == []
+    rig.until(count)
+    assert repr(all_parameters(rig)[own_limit]) == "0.0"
+    assert rig.set({own_limit: 1}) == []
+    rig.until(lambda: f"setting changed: {own_limit} from 0.0 to 1.0" in adapter.log)
+    assert "setting changed: merge.keep.tracks.min_range from 0.0 to 5000.0" in adapter.log
     assert rig.set({"merge.rate": 10}) == ["merge.rate: cannot be changed while the node runs"]
 
 
