@@ -10,9 +10,9 @@ from helpers import frame
 
 from fleet_adapter.config import ConfigError
 from fleet_adapter.simulation.drive import SIX_RADARS, Drive
+from fleet_adapter.simulation.faults import Fault
 from fleet_adapter.simulation.mounts import mount
-from fleet_adapter.simulation.options import Fault
-from fleet_adapter.simulation.radar import Source
+from fleet_adapter.simulation.radar import ONLY_WITH, Source
 from fleet_adapter.simulation.scenes import SCENES
 from fleet_adapter.simulation.sensor import GHOST
 from fleet_adapter.wire.cdr import decode
@@ -168,8 +168,8 @@ def test_a_fault_changes_its_own_radar_and_no_other(fault, driver):
     try:
         staged = list(Drive(radars, {"front": fault}).messages(6))
     except ConfigError as error:
-        assert driver != "ars548"
-        assert "sends RadarTracks" in str(error)  # noqa: PT017
+        assert driver != ONLY_WITH[fault]
+        assert f"front cannot have {fault.value}, which needs `input" in str(error)  # noqa: PT017
         return
     changed = {topic for _, topic, _ in set(staged) ^ set(Drive(radars).messages(6))}
     allowed = {"/objects", "/info"} | ({"/tf_static"} if fault is Fault.NO_TRANSFORM else set())

@@ -4,6 +4,7 @@ import argparse
 import heapq
 import itertools
 import math
+from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import replace
 from operator import attrgetter, itemgetter
@@ -14,16 +15,10 @@ import numpy as np
 from fleet_adapter.config import ConfigError, Vehicle
 from fleet_adapter.config.mistakes import quote, unknown
 from fleet_adapter.simulation import ego
+from fleet_adapter.simulation.faults import Fault, OdometryFault, Plan, Situation, Wanted
 from fleet_adapter.simulation.mounts import frame_of, mount
 from fleet_adapter.simulation.objects import Targets
-from fleet_adapter.simulation.options import Fault
-from fleet_adapter.simulation.radar import (
-    LATE_FAULTS_BEGIN,
-    ONLY_ARS548,
-    SimulatedFrame,
-    SimulatedRadar,
-    Source,
-)
+from fleet_adapter.simulation.radar import ONLY_WITH, SimulatedFrame, SimulatedRadar, Source
 from fleet_adapter.simulation.scenes import SCENES, crowded
 from fleet_adapter.simulation.sensor import Sensor
 from fleet_adapter.simulation.world import BEHIND, World
@@ -53,7 +48,10 @@ radars:
 _RATES = (10, 20)  # Hz
 _LATENCIES = (0.063, 0.087)  # s, to which each frame adds up to 3 ms either way
 _YAW_ERROR = math.radians(0.3)  # At most, of a well-mounted radar.
-_TURNED = math.radians(5)
+_INPUTS = {
+    "ars548": "`input: radar_objects`",
+    "ars408": "`input: radar_tracks` with `velocities: relative`",
+}
 
 
 class Stream(NamedTuple):
@@ -70,41 +68,48 @@ class Drive:
     def __init__(
         self,
         radars: Mapping[str, Source] = SIX_RADARS,
-        faults: Mapping[str, Fault] | None = None,
+        faults: Mapping[str, Wanted] | None = None,  # By radar.
         *,
         scene: str = "town",
         seed: int = 0,
         rate: float | None = None,  # Hz for all radars, instead of one each at random.
         objects: int | None = None,  # Crowd the scene, so that each radar reports about so many.
-        odometry: str = "healthy",  # Or "missing" or "stops".
+        odometry: Wanted = (),
+        situations: Wanted = (),
         odometry_topic: str = "/localization/kinematic_state",
         ego_frame: str = "base_link",
         start: int = START,
     ) -> None:
-        faults = faults or {}
-        _check(radars, faults)
+        plans = {name: Plan(Fault, wanted) for name, wanted in (faults or {}).items()}
+        _check(radars, plans)
         self.start = start
-        self._odometry, self._odometry_topic, self._ego_frame = odometry, odometry_topic, ego_frame
+        self._odometry, self._situations = (
+            Plan(OdometryFault, odometry),
+            Plan(Situation, situations),
+        )
+        self._odometry_topic, self._ego_frame = odometry_topic, ego_frame
         random = np.random.default_rng(seed)
-        self.world = World(crowded(SCENES[scene], objects) if objects else SCENES[scene], random)
+        road = crowded(SCENES[scene], objects) if objects else SCENES[scene]
+        self.world = World(road, random, self._situations)
         self.radars: dict[str, SimulatedRadar] = {}
         for number, (name, source) in enumerate(radars.items()):
-            fault = faults.get(name)
             own_rate, yaw_error = random.uniform(*_RATES), random.uniform(-_YAW_ERROR, _YAW_ERROR)
             sensor = Sensor(
                 self.world,
                 mount(name, number),
-                yaw_error=_TURNED if fault is Fault.TURNED else yaw_error,
+                yaw_error=yaw_error,
                 rate=rate or own_rate,
                 latency=random.uniform(*_LATENCIES),
                 seed=int(random.integers(2**62)),
+                faults=plans.get(name, Plan()),
                 objects=objects,
-                lasting_ghost=fault is Fault.GHOST,
             )
-            self.radars[name] = SimulatedRadar(name, source, sensor, fault, ego_frame)
+            self.radars[name] = SimulatedRadar(name, source, sensor, ego_frame)
 
     @classmethod
-    def of(cls, vehicle: Vehicle, faults: Mapping[str, Fault] | None = None, **how: Any) -> "Drive":
+    def of(
+        cls, vehicle: Vehicle, faults: Mapping[str, Wanted] | None = None, **how: Any
+    ) -> "Drive":
         """Simulate the enabled radars of a vehicle file."""
         radars = {}
         for radar in vehicle.radars:
@@ -119,10 +124,12 @@ class Drive:
 
     @classmethod
     def from_options(cls, options: argparse.Namespace, vehicle: Vehicle | None) -> "Drive":
-        how = {"scene": options.scene, "seed": options.seed, "odometry": options.odometry}
-        if vehicle:
-            return cls.of(vehicle, dict(options.fault), **how)
-        return cls(SIX_RADARS, dict(options.fault), **how)
+        faults = defaultdict(list)
+        for radar, fault in options.fault:
+            faults[radar].append(fault)
+        how = {key: getattr(options, key) for key in ("scene", "seed", "odometry")}
+        how["situations"] = options.situation
+        return cls.of(vehicle, faults, **how) if vehicle else cls(SIX_RADARS, faults, **how)
 
     @property
     def roles(self) -> dict[str, str]:
@@ -134,25 +141,25 @@ class Drive:
         mounts = {
             frame_of(name): radar.sensor.mount
             for name, radar in self.radars.items()
-            if radar.fault is not Fault.NO_TRANSFORM
+            if Fault.NO_TRANSFORM not in radar.faults
         }
         return ego.static_transforms(self.start, self._ego_frame, mounts, without)
 
     def streams(self) -> list[Stream]:
         streams = [Stream(TF_STATIC, "tf_static", [(self.start, self.transforms())])]
-        if self._odometry != "missing":
-            states = ego.odometry(self.world, self._ego_frame, self.start)
-            if self._odometry == "stops":
-                states = _until(self.after(LATE_FAULTS_BEGIN), states)
+        if OdometryFault.MISSING not in self._odometry:
+            states = ego.odometry(
+                self.world, self._ego_frame, self.start, self._odometry, self._situations
+            )
             streams.append(Stream(self._odometry_topic, "odometry", states))
         for radar in self.radars.values():
-            if radar.fault is Fault.NO_PUBLISHER:
+            if Fault.NO_PUBLISHER in radar.faults:
                 continue
             objects, info, driver = radar.source
             if driver == "ars548":
                 streams.append(Stream(info, "radar_info", radar.infos(self.start)))
             streams.append(Stream(objects, radar.role, radar.messages(self.start)))
-            if radar.fault is Fault.TWO_PUBLISHERS:
+            if Fault.TWO_PUBLISHERS in radar.faults:
                 twin = replace(radar, sensor=replace(radar.sensor, seed=radar.sensor.seed + 1))
                 streams.append(Stream(objects, radar.role, twin.messages(self.start)))
         return streams
@@ -172,7 +179,8 @@ class Drive:
         """Give the true objects around the vehicle, or those with these numbers as their `id`."""
         seconds = np.array([(stamp - self.start) / 1e9])
         if numbers is None:
-            numbers = self.world.near(seconds)[0][0, BEHIND + 1 :]
+            (slots,), _, (exists,) = self.world.near(seconds)
+            numbers = slots[BEHIND + 1 :][exists[BEHIND + 1 :]]
         return self.world.objects(numbers, seconds, self.world.ego(seconds))
 
     def after(self, seconds: float) -> float:
@@ -183,21 +191,20 @@ def interleave(streams: list[Stream], end: float) -> Iterator[tuple[int, int, by
     """Yield time, the stream's index and content, in the order of time."""
 
     def numbered(number: int) -> Iterator[tuple[int, int, bytes]]:
-        return ((time, number, data) for time, data in _until(end, streams[number].messages))
+        messages = itertools.takewhile(lambda message: message[0] < end, streams[number].messages)
+        return ((time, number, data) for time, data in messages)
 
     return heapq.merge(*map(numbered, range(len(streams))), key=itemgetter(0))
 
 
-def _until(end: float, messages: Iterable[tuple[int, bytes]]) -> Iterator[tuple[int, bytes]]:
-    return itertools.takewhile(lambda message: message[0] < end, messages)
-
-
-def _check(radars: Mapping[str, Source], faults: Mapping[str, Fault]) -> None:
+def _check(radars: Mapping[str, Source], plans: Mapping[str, Plan]) -> None:
     mistakes = []
-    for name, fault in faults.items():
+    for name, plan in plans.items():
         if name not in radars:
             mistakes.append(unknown(f"radar {quote(name)}", name, radars))
-        elif fault in ONLY_ARS548 and radars[name].driver != "ars548":
-            mistakes.append(f"{name} sends RadarTracks, which cannot have the fault {fault.value}")
+            continue
+        for kind, driver in ONLY_WITH.items():
+            if kind in plan and radars[name].driver != driver:
+                mistakes.append(f"{name} cannot have {kind.value}, which needs {_INPUTS[driver]}")
     if mistakes:
         raise ConfigError(mistakes)

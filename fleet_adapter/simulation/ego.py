@@ -9,33 +9,67 @@ from typing import Any
 
 import numpy as np
 
+from fleet_adapter.simulation.faults import OdometryFault, Plan, Situation
 from fleet_adapter.simulation.mounts import HEIGHT, Mount
-from fleet_adapter.simulation.world import World
+from fleet_adapter.simulation.world import EgoStates, World
 from fleet_adapter.wire.cdr import ORIGIN, encode
-from fleet_adapter.wire.frame import pack_header
+from fleet_adapter.wire.frame import header_at
 from fleet_adapter.wire.messages import TF_MESSAGE
+from fleet_adapter.wire.table import Array
 
 KIT_FRAME = "sensor_kit"
 _KIT, _KIT_HEIGHT = Mount(0.9 + 0.1j, math.radians(-2)), 2.5
 _RATE = 50  # Hz
 _LATENCY = 5_000_000  # ns
+_JUMP_TURN = math.radians(1)  # By which the heading jumps, per metre that the position does.
 _NO_COVARIANCE = f"{36 * 8}x"
 _POSE_AND_TWIST = struct.Struct(f"<3d4d{_NO_COVARIANCE}3d3d{_NO_COVARIANCE}")
 
 
-def odometry(world: World, frame: str, start: int) -> Iterator[tuple[int, bytes]]:
-    """Yield the time of arrival and the content of each message, without end."""
-    child = frame.encode() + b"\0"
+def odometry(
+    world: World, frame: str, start: int, faults: Plan, situations: Plan
+) -> Iterator[tuple[int, bytes]]:
+    """Yield the time of arrival and the content of each message."""
+    child, stops = frame.encode() + b"\0", faults.of(OdometryFault.STOPS)
     for second in itertools.count():
-        states = (column.tolist() for column in world.ego(second + np.arange(_RATE) / _RATE))
-        for step, (at, forward, velocity, yaw_rate) in enumerate(zip(*states, strict=True)):
-            stamp = start + second * 10**9 + step * 10**9 // _RATE
+        if second >= faults.for_good_from(OdometryFault.STOPS):
+            return
+        seconds = second + np.arange(_RATE) / _RATE
+        states = _misreported(localised(world, seconds, situations), seconds, faults)
+        rows = zip(seconds.tolist(), *(column.tolist() for column in states), strict=True)
+        for time, at, forward, velocity, yaw_rate in rows:
+            if any(stop.covers(time) for stop in stops):
+                continue
+            stamp = start + round(time * 1e9)
             # The child frame's length lies where a frame has its count.
-            head = pack_header(*divmod(stamp, 10**9), b"map\0", len(child)) + child
+            head = header_at(stamp, "map", len(child)) + child
             pose = at.real, at.imag, 0, *_quaternion(cmath.phase(forward))
             twist = velocity.real, velocity.imag, 0, 0, 0, yaw_rate
             padding = bytes((ORIGIN - len(head)) % 8)
             yield stamp + _LATENCY, head + padding + _POSE_AND_TWIST.pack(*pose, *twist)
+
+
+def localised(world: World, seconds: Array, situations: Plan) -> EgoStates:
+    """Give the states as the localisation has them. A jump moves it sideways and turns it."""
+    states = world.ego(seconds)
+    for jump in situations.of(Situation.LOCALISATION_JUMP):
+        there, metres = world.ego(np.array([jump.start])), jump.amount * jump.covers(seconds)
+        turn = np.exp(1j * _JUMP_TURN * metres)
+        shift = 1j * there.forward * metres + (states.position - there.position) * (turn - 1)
+        states = states._replace(position=states.position + shift, forward=states.forward * turn)
+    return states
+
+
+def _misreported(states: EgoStates, seconds: Array, faults: Plan) -> EgoStates:
+    """Spoil the twist. The pose stays right."""
+    velocity = states.velocity * faults.amount(OdometryFault.SPEED_FACTOR, seconds, 1.0)
+    for fault in faults.of(OdometryFault.UNSIGNED_SPEED):
+        velocity = np.where(fault.covers(seconds), abs(velocity), velocity)
+    for fault in faults.of(OdometryFault.MAP_FRAME):
+        velocity = np.where(fault.covers(seconds), velocity * states.forward, velocity)
+    yaw_rate = states.yaw_rate * faults.amount(OdometryFault.YAW_RATE_FACTOR, seconds, 1.0)
+    bias = np.radians(faults.amount(OdometryFault.GYRO_BIAS, seconds, 0.0))
+    return states._replace(velocity=velocity, yaw_rate=yaw_rate + bias)
 
 
 def static_transforms(

@@ -2,38 +2,12 @@
 
 import argparse
 from enum import Enum
+from functools import partial
 
+from fleet_adapter.simulation.faults import Fault, OdometryFault, Situation, names, parse
 from fleet_adapter.simulation.scenes import SCENES
 
-
-class Fault(Enum):
-    NO_PUBLISHER = "no-publisher"
-    WRONG_TYPE = "wrong-type"
-    NO_INFO = "no-info"
-    INCOMPLETE_INFO = "incomplete-info"
-    BROKEN_INFO = "broken-info"
-    NO_OBJECTS = "no-objects"
-    STOPS = "stops"
-    BROKEN_FRAMES = "broken-frames"
-    SOME_BROKEN_FRAMES = "some-broken-frames"
-    NAN = "nan"
-    RELATIVE = "relative"
-    CHANGED_INFO = "changed-info"
-    CLOCK_AHEAD = "clock-ahead"
-    REPEATS = "repeats"
-    MISSED_FRAMES = "missed-frames"
-    SLOW = "slow"
-    TWO_PUBLISHERS = "two-publishers"
-    DUPLICATE_IDS = "duplicate-ids"
-    BAD_SIZES = "bad-sizes"
-    BAD_PROBABILITIES = "bad-probabilities"
-    GAP = "gap"
-    TURNED = "turned"
-    GHOST = "ghost"
-    NO_TRANSFORM = "no-transform"
-
-
-_FAULTS = ", ".join(fault.value for fault in Fault)
+__all__ = ["Fault", "add_drive_options", "drive_arguments"]
 
 
 def add_drive_options(parser: argparse.ArgumentParser, seconds: float) -> None:
@@ -49,20 +23,42 @@ def add_drive_options(parser: argparse.ArgumentParser, seconds: float) -> None:
     parser.add_argument(
         "--seed", type=_seed, default=0, help="varies traffic and errors (default: %(default)s)"
     )
-    parser.add_argument(
-        "--odometry",
-        choices=("healthy", "missing", "stops"),
-        default="healthy",
-        help="stage a fault of the odometry",
+    staging = parser.add_argument_group(
+        "staging",
+        "Write each as NAME[:AMOUNT][@START[-END]], with times in seconds. For example, "
+        "--fault front_center=turned:3@20-40 turns that radar by 3 degrees from 20 s to 40 s.",
     )
-    parser.add_argument(
+    staging.add_argument(
         "--fault",
-        type=_staged_fault,
+        type=_radar_fault,
         action="append",
         default=[],
         metavar="RADAR=FAULT",
-        help=f"stage a fault, one per radar: {_FAULTS}",
+        help=f"a fault of a radar, as often as wanted: {names(Fault)}",
     )
+    staging.add_argument(
+        "--odometry",
+        type=partial(_checked, OdometryFault),
+        default="healthy",
+        metavar="FAULT",
+        help=f"a fault of the odometry: {names(OdometryFault)}",
+    )
+    staging.add_argument(
+        "--situation",
+        type=partial(_checked, Situation),
+        action="append",
+        default=[],
+        help=f"something that is no fault, as often as wanted: {names(Situation)}",
+    )
+
+
+def drive_arguments(options: argparse.Namespace) -> list[str]:
+    """Write the options that shape the drive as arguments again, to hand them to a simulator."""
+    return [
+        *(f"--{key}={getattr(options, key)}" for key in ("scene", "seed", "odometry")),
+        *(f"--fault={radar}={fault}" for radar, fault in options.fault),
+        *(f"--situation={situation}" for situation in options.situation),
+    ]
 
 
 def _duration(text: str) -> float:
@@ -80,9 +76,16 @@ def _seed(text: str) -> int:
     raise argparse.ArgumentTypeError("expected a whole number, 0 or more, of under 20 digits")
 
 
-def _staged_fault(text: str) -> tuple[str, Fault]:
-    radar, _, fault = text.partition("=")
+def _radar_fault(text: str) -> tuple[str, str]:
+    radar, equals, fault = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"expected RADAR=FAULT with one of: {names(Fault)}")
+    return radar, _checked(Fault, fault)
+
+
+def _checked(kinds: type[Enum], text: str) -> str:
     try:
-        return radar, Fault(fault)
-    except ValueError:
-        raise argparse.ArgumentTypeError(f"expected RADAR=FAULT with one of: {_FAULTS}") from None
+        parse(text, kinds)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+    return text

@@ -1,31 +1,31 @@
-"""What one radar's driver publishes, with its staged fault."""
+"""What one radar's driver publishes, with its staged faults."""
 
 import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from enum import Enum
 from typing import NamedTuple
 
 import numpy as np
 
 from fleet_adapter.simulation import ars548, radar_tracks
+from fleet_adapter.simulation.faults import Fault, Plan
 from fleet_adapter.simulation.mounts import frame_of
 from fleet_adapter.simulation.objects import Targets
-from fleet_adapter.simulation.options import Fault
 from fleet_adapter.simulation.sensor import Sensor, Sweep
-from fleet_adapter.wire.frame import pack_header
+from fleet_adapter.wire.frame import header_at
 from fleet_adapter.wire.table import Array
 
-LATE_FAULTS_BEGIN = 2  # s
-_SLOW_FROM = 5  # s
-_GAP = (3, 7)  # s
-_TAI_AHEAD = 37 * 10**9
-_INFO_PERIOD = 10**9 // 2
+_INFO_PERIOD = 0.5  # s
+_CAN_PERIOD = 250_000  # ns between an ARS408's CAN frames, of which each object takes three
+_SILENT = {Fault.NO_PUBLISHER, Fault.NO_OBJECTS, Fault.STOPS, Fault.GAP}
 
-# What RadarTracks cannot show: it comes without RadarInfo, and has no probabilities.
-ONLY_ARS548 = {
-    *(Fault.NO_INFO, Fault.INCOMPLETE_INFO, Fault.BROKEN_INFO, Fault.CHANGED_INFO),
-    *(Fault.RELATIVE, Fault.BAD_PROBABILITIES),
+# The faults that only one driver can have. RadarTracks has no RadarInfo and no probabilities.
+ONLY_WITH: dict[Enum, str] = {
+    **dict.fromkeys((Fault.NO_INFO, Fault.INCOMPLETE_INFO, Fault.BROKEN_INFO), "ars548"),
+    **dict.fromkeys((Fault.CHANGED_INFO, Fault.RELATIVE, Fault.BAD_PROBABILITIES), "ars548"),
+    Fault.SEQUENTIAL_PUBLISH: "ars408",
 }
 
 
@@ -48,67 +48,85 @@ class SimulatedFrame(NamedTuple):
     error: Array  # Reported minus true position.
 
 
+class _Sent(NamedTuple):
+    """A frame that the driver sends, as some rows of a sweep. Times are in ns."""
+
+    measured: int
+    stamp: int
+    arrives: int
+    sweep: Sweep
+    rows: slice
+    faults: set[Enum]  # Those that last at this time.
+
+
 @dataclass(frozen=True)
 class SimulatedRadar:
     name: str
     source: Source
     sensor: Sensor
-    fault: Fault | None
     ego_frame: str
 
     @property
+    def faults(self) -> Plan:
+        return self.sensor.faults
+
+    @property
     def role(self) -> str:
-        if self.fault is Fault.WRONG_TYPE:
+        if Fault.WRONG_TYPE in self.faults:
             return "detections"
         return "objects" if self.source.driver == "ars548" else "radar_tracks"
 
     def frames(self, start: int) -> Iterator[SimulatedFrame]:
-        for sweep, sent in self._sweeps(start):
-            for measured, arrives, rows in sent:
-                truth, error = sweep.truth[rows], sweep.error[rows]
-                yield SimulatedFrame(
-                    self.name, measured, arrives, sweep.objects.select(rows), truth, error
-                )
+        for measured, _, arrives, sweep, rows, _ in self._sent(start):
+            objects, truth, error = sweep.objects.select(rows), sweep.truth[rows], sweep.error[rows]
+            yield SimulatedFrame(self.name, measured, arrives, objects, truth, error)
 
     def messages(self, start: int) -> Iterator[tuple[int, bytes]]:
-        """Yield the time of arrival and the content of each frame."""
-        fault, number = self.fault, itertools.count()
+        """Yield the time of arrival and the content of each message."""
         write = ars548.message if self.source.driver == "ars548" else radar_tracks.message
         frame_id = frame_of(self.name) if self._in_own_frame else self.ego_frame
-        for sweep, sent in self._sweeps(start):
-            table = self._rows(sweep)
-            for measured, arrives, rows in sent:
-                stamp = self._stamp(measured)
-                data = write(stamp, frame_id, table[rows])
-                if fault is Fault.WRONG_TYPE:  # Without objects, a frame is a DetectedObjects too.
-                    data = pack_header(*divmod(stamp, 10**9), frame_id.encode() + b"\0", 0)
-                some = fault is Fault.SOME_BROKEN_FRAMES and next(number) % 4 == 0
-                yield arrives, _cut(data) if some or fault is Fault.BROKEN_FRAMES else data
-                if fault is Fault.REPEATS:
-                    yield arrives + round(0.5e9 / self.sensor.rate), data
+        half_period, encoded = round(0.5e9 / self.sensor.rate), None
+        for number, (_, stamp, arrives, sweep, rows, faults) in enumerate(self._sent(start)):
+            if sweep is not encoded:
+                encoded, table = sweep, self._rows(sweep)
+            objects = table[rows]
+            if Fault.SEQUENTIAL_PUBLISH in faults:  # The list so far, after each CAN frame.
+                count = 3 * len(objects) + 1
+                step = min(_CAN_PERIOD, half_period // count)
+                for n in range(count):
+                    yield arrives + n * step, write(stamp + n * step, frame_id, objects[:n])
+                continue
+            data = write(stamp, frame_id, objects)
+            if Fault.WRONG_TYPE in faults:  # Without objects, a frame is a DetectedObjects too.
+                data = header_at(stamp, frame_id, 0)
+            some = Fault.SOME_BROKEN_FRAMES in faults and number % 4 == 0
+            yield arrives, _cut(data) if some or Fault.BROKEN_FRAMES in faults else data
+            if Fault.REPEATS in faults:
+                yield arrives + half_period, data
 
     def infos(self, start: int) -> Iterator[tuple[int, bytes]]:
-        fault = self.fault
-        if fault is Fault.NO_INFO:
-            return
-        for time in itertools.count(start, _INFO_PERIOD):
+        end = self.faults.for_good_from(Fault.NO_INFO)
+        for seconds in itertools.takewhile(lambda at: at < end, itertools.count(0.0, _INFO_PERIOD)):
+            if Fault.NO_INFO in (faults := self.faults.active(seconds)):
+                continue
             declared = list(ars548.DECLARED)
-            if fault is Fault.INCOMPLETE_INFO:
+            if Fault.INCOMPLETE_INFO in faults:
                 declared = [field for field in declared if not field.startswith("acceleration")]
-            if fault is Fault.CHANGED_INFO and time - start >= LATE_FAULTS_BEGIN * 10**9:
+            if Fault.CHANGED_INFO in faults:
                 declared.append("size_z")
-            absolute = fault is not Fault.RELATIVE
-            data = ars548.radar_info(self._stamp(time), frame_of(self.name), declared, absolute)
-            yield time, _cut(data) if fault is Fault.BROKEN_INFO else data
+            time, absolute = start + round(seconds * 1e9), Fault.RELATIVE not in faults
+            stamp = time + self._clock_error(seconds)
+            data = ars548.radar_info(stamp, frame_of(self.name), declared, absolute)
+            yield time, _cut(data) if Fault.BROKEN_INFO in faults else data
 
     @property
     def _in_own_frame(self) -> bool:
         """An SRR520 needs no transform, so to lack one it must name its mount's frame."""
         driver = self.source.driver
-        return driver == "ars408" or (driver == "srr520" and self.fault is Fault.NO_TRANSFORM)
+        return driver == "ars408" or (driver == "srr520" and Fault.NO_TRANSFORM in self.faults)
 
-    def _stamp(self, time: int) -> int:
-        return time + _TAI_AHEAD * (self.fault is Fault.CLOCK_AHEAD)
+    def _clock_error(self, seconds: float) -> int:
+        return round(float(self.faults.amount(Fault.CLOCK_AHEAD, seconds, 0)) * 1e9)
 
     def _rows(self, sweep: Sweep) -> Array:
         if not len(sweep.truth):
@@ -119,45 +137,46 @@ class SimulatedRadar:
             return radar_tracks.srr520_rows(sweep.objects)
         return ars548.rows(sweep.objects)
 
-    def _sweeps(self, start: int) -> Iterator[tuple[Sweep, list[tuple[int, int, slice]]]]:
-        """Yield each sweep, with both times and the rows of those frames that are sent."""
-        fault, random = self.fault, np.random.default_rng([self.sensor.seed, 1])
-        if fault in (Fault.NO_PUBLISHER, Fault.NO_OBJECTS):
-            return
+    def _sent(self, start: int) -> Iterator[_Sent]:
+        random, end = (
+            np.random.default_rng([self.sensor.seed, 1]),
+            self.faults.for_good_from(*_SILENT),
+        )
+        content = None
         for sweep in self.sensor.sweeps():
-            if fault is Fault.STOPS and sweep.measured[0] >= LATE_FAULTS_BEGIN:
+            if sweep.measured[0] >= end:
                 return
-            sent = []
+            sent = []  # All frames of a sweep are spoiled first, since it is encoded at once.
             times = sweep.measured.tolist(), sweep.arrives.tolist()
-            for measured, arrives, rows in zip(*times, sweep.rows(), strict=True):
-                if not self._lost(measured, random):
-                    _spoil(sweep.objects, rows, fault)
-                    sent.append((start + round(measured * 1e9), start + round(arrives * 1e9), rows))
-            yield sweep, sent
+            for seconds, arrives, rows in zip(*times, sweep.rows(), strict=True):
+                faults = self.faults.active(seconds)
+                if content is None or Fault.FROZEN not in faults:
+                    self._spoil(sweep, rows, faults)
+                    content = sweep, rows
+                if not self._lost(seconds, faults, random):
+                    measured, arrival = start + round(seconds * 1e9), start + round(arrives * 1e9)
+                    stamp = measured + self._clock_error(seconds)
+                    sent.append(_Sent(measured, stamp, arrival, *content, faults))
+            yield from sent
 
-    def _lost(self, seconds: float, random: np.random.Generator) -> bool:
-        match self.fault:
-            case Fault.STOPS:
-                return seconds >= LATE_FAULTS_BEGIN
-            case Fault.MISSED_FRAMES:
-                return random.random() < 0.6
-            case Fault.SLOW:
-                return seconds >= _SLOW_FROM and int(seconds * self.sensor.rate) % 3 > 0
-            case Fault.GAP:
-                return _GAP[0] <= seconds < _GAP[1]
-        return False
+    def _lost(self, seconds: float, faults: set[Enum], random: np.random.Generator) -> bool:
+        missed = random.random() < self.faults.amount(Fault.MISSED_FRAMES, seconds, 0)
+        skipped = Fault.SLOW in faults and int(seconds * self.sensor.rate) % 3 > 0
+        return bool(missed or skipped or faults & _SILENT)
 
-
-def _spoil(objects: Targets, rows: slice, fault: Fault | None) -> None:
-    """Put a wrong value into a frame's first objects."""
-    match fault:
-        case Fault.NAN:
+    def _spoil(self, sweep: Sweep, rows: slice, faults: set[Enum]) -> None:
+        """Put wrong values into a frame, most of them only into its first object."""
+        objects = sweep.objects
+        if Fault.WRONG_VELOCITIES in faults:  # Absolute ones from an ARS408, else relative ones.
+            own = sweep.ego.select(rows).carried(objects.position[rows])
+            objects.velocity[rows] += own if self.source.driver == "ars408" else -own
+        if Fault.NAN in faults:
             objects.velocity[rows][:1] = math.nan
-        case Fault.DUPLICATE_IDS:
+        if Fault.DUPLICATE_IDS in faults:
             objects.id[rows][1:2] = objects.id[rows][:1]
-        case Fault.BAD_SIZES:
+        if Fault.BAD_SIZES in faults:
             objects.size[rows][:1] *= -1
-        case Fault.BAD_PROBABILITIES:
+        if Fault.BAD_PROBABILITIES in faults:
             objects.existence[rows][:1] *= 100  # As if in per cent.
 
 

@@ -1,6 +1,10 @@
 """What is on and beside the road in each scene. The vehicle drives in the first lane."""
 
+import math
+from enum import Enum
 from typing import NamedTuple
+
+from fleet_adapter.simulation.faults import Situation
 
 
 class Kind(NamedTuple):
@@ -90,6 +94,28 @@ SCENES = {
         wavelength=2000,
         pulse=1.0,
         headway=14,
+    ),
+}
+
+
+class Stretch(NamedTuple):
+    """How a situation changes the part of the road that the vehicle passes while it lasts."""
+
+    lanes: tuple[Lane, ...]  # These exist only there.
+    keeps: tuple[float, float]  # The scene's lanes remain if their `left` is between these.
+    margin: float = 0.0  # m that the stretch reaches further, at both ends
+
+
+_OUT_OF_SIGHT = 220.0  # m
+_SMOOTH_WALL, _TUNNEL_WALL = (POST._replace(echo=0.12),), (POST._replace(echo=0.4),)
+STRETCHES: dict[Enum, Stretch] = {
+    Situation.EMPTY_ROAD: Stretch((), (0, 0), _OUT_OF_SIGHT),
+    Situation.WALL: Stretch((Lane(_SMOOTH_WALL, -2.2, 0.0, (10, 40)),), (-1, math.inf)),
+    Situation.TUNNEL: Stretch(
+        tuple(Lane(_TUNNEL_WALL, left, 0.0, (2, 6)) for left in (-5.6, 5.6)), (-4, 4)
+    ),
+    Situation.CAR_PARK: Stretch(
+        tuple(Lane(_CARS, left, 0.0, (1, 6)) for left in (-6, -3.5, 3.5, 6)), (0, 0), 60.0
     ),
 }
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fleet_adapter.simulation.faults import Fault, Plan
 from fleet_adapter.simulation.mounts import Mount
 from fleet_adapter.simulation.objects import Targets
 from fleet_adapter.simulation.tracker import Tracker
@@ -53,8 +54,8 @@ class Sensor:
     rate: float  # Hz
     latency: float  # s
     seed: int
+    faults: Plan
     objects: int | None = None  # Report about so many, instead of at most MAX_OBJECTS.
-    lasting_ghost: bool = False
 
     def sweeps(self) -> Iterator[Sweep]:
         """Measure without end. Every call gives the same."""
@@ -66,13 +67,14 @@ class Sensor:
         for first in itertools.count(0, frames):
             seconds = (first + phase + np.arange(frames)) / self.rate
             ego = world.ego(seconds)
-            numbers, places = world.near(seconds)
+            numbers, places, exists = world.near(seconds)
             beam = (places - ego.position[:, None]) / ego.forward[:, None] - self.mount.position
             distance = abs(beam)
-            reach = self._reach(np.angle(beam / self.mount.forward)) * world.echo
-            if self.lasting_ghost:
+            reach = self._reach(np.angle(beam / self.mount.forward)) * world.echo * exists
+            for staged in self.faults.of(Fault.GHOST):
                 slot = AHEAD if self.mount.forward.real >= 0 else BEHIND
-                distance[:, slot], reach[:, slot] = 0, _REACH
+                lasts = staged.covers(seconds)
+                distance[lasts, slot], reach[lasts, slot] = 0, _REACH
             ids = tracker.follow(distance < reach, seconds)
 
             ghosts, ghost_frames = self._ghosts(seconds, ego, tracker, random)
@@ -89,22 +91,31 @@ class Sensor:
             noise = drift * math.sqrt(1 - _JITTER**2) + random.normal(0, _JITTER, drift.shape)
             true = world.objects(numbers[frame, slots], seconds[frame], ego.select(frame))
             margin = 1 - distance[frame, slots] / reach[frame, slots]
-            seen = self._measure(true, ego.select(frame), margin, noise)
+            seen = self._measure(true, ego.select(frame), seconds[frame], margin, noise)
             seen = seen._replace(id=ids[frame, slots])
 
             both = Targets(*map(np.concatenate, zip(seen, ghosts, strict=True)))
             frame = np.concatenate([frame, ghost_frames])
             order = np.lexsort((both.id, frame))
+            order = order[self._reported(both, seconds[frame])[order]]
             truth = np.where(slots > BEHIND, true.id, GHOST)
             yield Sweep(
                 measured=seconds,
                 arrives=seconds + self.latency + random.uniform(-1, 1, frames) * self._unrest,
-                ends=np.bincount(frame, minlength=frames).cumsum(),
+                ends=np.bincount(frame[order], minlength=frames).cumsum(),
                 objects=both.select(order),
                 truth=np.append(truth, np.full(len(ghost_frames), GHOST))[order],
                 error=np.append(seen.position - true.position, ghosts.position * 0)[order],
                 ego=ego.select(frame[order]),
             )
+
+    def _reported(self, objects: Targets, seconds: Array) -> Array:
+        """Say which objects a blind or short-sighted radar still reports."""
+        share = self.faults.amount(Fault.BLIND, seconds, 1.0)
+        reach = self.faults.amount(Fault.SHORT_RANGE, seconds, math.inf)
+        lot = objects.id * math.sqrt(2) % 1  # Evenly spread, and the same while a track lasts.
+        reported: Array = (lot < share) & (abs(objects.position - self.mount.position) < reach)
+        return reported
 
     @property
     def _unrest(self) -> float:
@@ -116,7 +127,9 @@ class Sensor:
         inside = 1 - (bearing / _HALF_VIEW) ** 2
         return np.where(inside > 0, _EDGE_REACH + (_REACH - _EDGE_REACH) * inside, 0)
 
-    def _measure(self, true: Targets, ego: EgoStates, margin: Array, noise: Array) -> Targets:
+    def _measure(
+        self, true: Targets, ego: EgoStates, seconds: Array, margin: Array, noise: Array
+    ) -> Targets:
         """Add the errors. `noise` has rows of unit variance, and `margin` is 0 at full reach."""
         ranging, bearing, along, across, length, width, heading, existence, acceleration = noise
         beam = true.position - self.mount.position
@@ -124,7 +137,8 @@ class Sensor:
         aspect = outward * np.exp(-1j * true.heading)
         depth = abs(aspect.real) * true.size.real + abs(aspect.imag) * true.size.imag
         range_error = _RANGE_ERROR + _RANGE_ERROR_PER_LENGTH * true.size.real
-        turn = np.exp(1j * self.yaw_error)
+        degrees = self.faults.amount(Fault.TURNED, seconds, math.degrees(self.yaw_error))
+        turn = np.exp(1j * np.radians(degrees))
         beam += outward * (range_error * ranging - _NEAR_SIDE_BIAS * depth)
         position = self.mount.position + beam * turn * np.exp(1j * _BEARING_ERROR * bearing)
 

@@ -4,14 +4,17 @@ Each lane repeats after a fixed length, so a fixed number of slots holds all tha
 vehicle. An object's number tells its slot and its repetition, and is never used again.
 """
 
+import itertools
 import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
+from fleet_adapter.config import ConfigError
+from fleet_adapter.simulation.faults import Plan, Situation, Staged
 from fleet_adapter.simulation.objects import Targets
-from fleet_adapter.simulation.scenes import CAR, Kind, Lane, Scene
+from fleet_adapter.simulation.scenes import CAR, STRETCHES, Kind, Lane, Scene
 from fleet_adapter.wire.table import Array
 
 # The first slots: the vehicle, and two free places in its lane that move with it.
@@ -20,7 +23,10 @@ _FREE_PLACE = 30.0  # m from the vehicle, where the scene leaves that much room
 _REPEAT = 560.0  # m, over twice as far as a radar sees
 _FIRST_REPETITION = 2**30  # Keeps numbers positive.
 _PULSE_RATE = 0.3  # rad/s
+_NEVER = 1e7  # s
 _STEP = 0.02  # s, for derivatives
+_BRAKING = 8.0  # s that the vehicle's lane takes to stop, and to get going again
+_PARKING_SPEED, _PARKING_CYCLE = 2.5, 20.0  # m/s at most, and s for going forward and back
 
 
 class EgoStates(NamedTuple):
@@ -52,7 +58,11 @@ class _Slot(NamedTuple):
 
 
 class World:
-    def __init__(self, scene: Scene, random: np.random.Generator) -> None:
+    def __init__(self, scene: Scene, random: np.random.Generator, situations: Plan) -> None:
+        stops = situations.of(Situation.STANDSTILL, Situation.CAR_PARK)
+        self._stops = sorted(stops, key=lambda stop: stop.start)
+        if any(b.start - a.end < _BRAKING for a, b in itertools.pairwise(self._stops)):
+            raise ConfigError([f"standstills and car parks must be at least {_BRAKING:g} s apart"])
         self._pulse = scene.pulse
         self._wavenumber = 2 * math.pi / scene.wavelength
         self._amplitude = 1 / (scene.radius * self._wavenumber**2)
@@ -69,6 +79,13 @@ class World:
         members += _fill(lanes[0], scene.headway, pulse_phase, random)
         for lane in lanes[1:]:
             members += _fill(lane, 0, pulse_phase + random.normal(0, 0.5), random)
+        self._scene_slots = len(members)
+        self._stretches: list[tuple[Staged, slice]] = []  # Each with the slots of its own lanes.
+        for staged in situations.of(*STRETCHES):
+            first = len(members)
+            for lane in STRETCHES[staged.kind].lanes:
+                members += _fill(lane, 0, pulse_phase, random)
+            self._stretches.append((staged, slice(first, len(members))))
         kinds, slots = zip(*members, strict=True)
         self.slots = len(slots)
         self._columns = np.array(slots).T.copy()
@@ -82,12 +99,29 @@ class World:
         velocity = (after - before) / (2 * _STEP) / forward
         return EgoStates(position, forward, velocity, np.angle(right / left) / (2 * _STEP))
 
-    def near(self, seconds: Array) -> tuple[Array, Array]:
-        """Give the number and the map position of each slot's object, in a row for each time."""
+    def near(self, seconds: Array) -> tuple[Array, Array, Array]:
+        """Give each slot's number, map position and whether it exists, in a row for each time."""
         along = self._along(self._columns, seconds[:, None])
         repetition = np.rint((along[:, [EGO]] - along) / _REPEAT).astype(np.int64)
         numbers = np.arange(self.slots) + self.slots * (_FIRST_REPETITION + repetition)
-        return numbers, self._road(along + _REPEAT * repetition, self._columns[1])[0]
+        along += _REPEAT * repetition
+        return numbers, self._road(along, self._columns[1])[0], self._exists(along)
+
+    def _exists(self, along: Array) -> Array:
+        """On a situation's stretch of the road, its own lanes replace some of the scene's."""
+        in_scene, left = np.arange(self.slots) < self._scene_slots, self._columns[1]
+        exists = np.tile(in_scene, (len(along), 1))
+        for staged, own in self._stretches:
+            _, (rightmost, leftmost), margin = STRETCHES[staged.kind]
+            times = np.array([staged.start, min(staged.end, _NEVER)])
+            first, last = self._along(self._columns[:, EGO], times)
+            first = first if staged.start else -math.inf
+            inside = (first - margin <= along) & (along <= last + margin)
+            exists[:, own] = inside[:, own]
+            # While the vehicle is beside a wall, that also hides what is beyond its ends.
+            hidden = inside if margin else inside | inside[:, [EGO]]
+            exists &= ~(hidden & in_scene & ~((rightmost < left) & (left < leftmost)))
+        return exists
 
     def objects(self, numbers: Array, seconds: Array, ego: EgoStates) -> Targets:
         """Give the truth about objects, each at its own time or all at one, as the vehicle lies."""
@@ -111,13 +145,27 @@ class World:
         columns = self._columns[:, slot]
         _, left, _, _, _, sway, rate, phase = columns
         along = self._along(columns, seconds) + _REPEAT * (repetition - _FIRST_REPETITION)
-        return self._road(along, left + sway * np.sin(2 * rate * seconds + phase))
+        return self._road(
+            along, left + sway * np.sin(2 * rate * self._driven(left, seconds) + phase)
+        )
 
     def _along(self, columns: Array, seconds: Array) -> Array:
-        start, _, speed, pulse_phase, surge, _, rate, phase = columns
-        pulse = self._pulse / _PULSE_RATE * np.sin(_PULSE_RATE * seconds + pulse_phase)
-        along: Array = start + speed * (seconds + pulse) + surge * np.sin(rate * seconds + phase)
+        start, left, speed, pulse_phase, surge, _, rate, phase = columns
+        driven = self._driven(left, seconds)
+        pulse = self._pulse / _PULSE_RATE * np.sin(_PULSE_RATE * driven + pulse_phase)
+        along: Array = start + speed * (driven + pulse) + surge * np.sin(rate * driven + phase)
+        for stop in self._stops:
+            if stop.kind is Situation.CAR_PARK:
+                along += (left == 0) * _shunted(stop, seconds)
         return along
+
+    def _driven(self, left: Array, seconds: Array) -> Array:
+        """Give the time for which each lane has been moving. Only the vehicle's ever stops."""
+        driven = seconds
+        for stop in self._stops:
+            waited = _eased(seconds - stop.start + _BRAKING) - _eased(seconds - stop.end)
+            driven = driven - (left == 0) * waited
+        return driven
 
     def _road(self, along: Array, left: Array) -> tuple[Array, Array]:
         """Give the map position and the road's direction. The road is a sine wave."""
@@ -125,6 +173,22 @@ class World:
         tangent = 1 + 1j * self._amplitude * self._wavenumber * np.cos(angle)
         tangent /= abs(tangent)
         return along + 1j * (self._amplitude * np.sin(angle) + left * tangent), tangent
+
+
+def _eased(seconds: Array) -> Array:
+    """Integrate a ramp that rises from 0 to 1 within the braking time."""
+    ramp = np.clip(seconds, 0, _BRAKING)
+    integral: Array = ramp**2 / (2 * _BRAKING) + np.maximum(seconds - _BRAKING, 0)
+    return integral
+
+
+def _shunted(car_park: Staged, seconds: Array) -> Array:
+    """Give the metres from the place of the stop. The vehicle is back there at the end."""
+    length = min(car_park.end, _NEVER) - car_park.start
+    rate = 2 * math.pi * max(1, round(length / _PARKING_CYCLE)) / length
+    inside = np.clip(seconds - car_park.start, 0, length)
+    metres: Array = _PARKING_SPEED / rate * (1 - np.cos(rate * inside))
+    return metres
 
 
 def _around(seconds: Array) -> Array:
