@@ -32,6 +32,12 @@ def text(raw: bytes) -> str:
         raise DecodeError("a string is not UTF-8") from None
 
 
+def padded_string(content: str) -> bytes:
+    """Write a little-endian CDR string, padded so that a 32-bit number can follow."""
+    raw = content.encode()
+    return struct.pack(f"<I{len(raw) // 4 * 4 + 4}s", len(raw) + 1, raw)
+
+
 def decode(message: str, data: bytes, longest_list: int = 1000) -> Any:
     """Read a message into dictionaries and lists. Trailing bytes are ignored."""
     order = byte_order(data)

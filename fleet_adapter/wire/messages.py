@@ -11,6 +11,7 @@ RADAR_TRACKS = "radar_msgs/msg/RadarTracks"
 RADAR_TRACK = "radar_msgs/msg/RadarTrack"
 ODOMETRY = "nav_msgs/msg/Odometry"
 TF_MESSAGE = "tf2_msgs/msg/TFMessage"
+MARKER_ARRAY = "visualization_msgs/msg/MarkerArray"
 
 # A label's number is its position, for radars and for perception alike.
 LABELS = (
@@ -37,6 +38,7 @@ SHAPE_BOUNDING_BOX = 0
 _SENSING = "autoware_sensing_msgs/msg/"
 _PERCEPTION = "autoware_perception_msgs/msg/"
 _GEOMETRY = "geometry_msgs/msg/"
+_VISUALIZATION = "visualization_msgs/msg/"
 _HEADER = "std_msgs/msg/Header"
 _VECTOR = _GEOMETRY + "Vector3"
 _CLASSIFICATION = {"label": "uint8", "probability": "float32"}
@@ -157,6 +159,34 @@ FIELDS: dict[str, dict[str, str]] = {
         "orientation_availability": "uint8",
         "is_stationary": "bool",
     },
+    # Humble, Jazzy and Kilted have the same fields here, and differ only in the constants.
+    MARKER_ARRAY: {"markers": _VISUALIZATION + "Marker[]"},
+    _VISUALIZATION + "Marker": {
+        "header": _HEADER,
+        "ns": "string",
+        "id": "int32",
+        "type": "int32",
+        "action": "int32",
+        "pose": _GEOMETRY + "Pose",
+        "scale": _VECTOR,
+        "color": "std_msgs/msg/ColorRGBA",
+        "lifetime": "builtin_interfaces/msg/Duration",
+        "frame_locked": "bool",
+        "points": _GEOMETRY + "Point[]",
+        "colors": "std_msgs/msg/ColorRGBA[]",
+        "texture_resource": "string",
+        "texture": "sensor_msgs/msg/CompressedImage",
+        "uv_coordinates": _VISUALIZATION + "UVCoordinate[]",
+        "text": "string",
+        "mesh_resource": "string",
+        "mesh_file": _VISUALIZATION + "MeshFile",
+        "mesh_use_embedded_materials": "bool",
+    },
+    _VISUALIZATION + "UVCoordinate": dict.fromkeys("uv", "float32"),
+    _VISUALIZATION + "MeshFile": {"filename": "string", "data": "uint8[]"},
+    "std_msgs/msg/ColorRGBA": dict.fromkeys("rgba", "float32"),
+    "builtin_interfaces/msg/Duration": {"sec": "int32", "nanosec": "uint32"},
+    "sensor_msgs/msg/CompressedImage": {"header": _HEADER, "format": "string", "data": "uint8[]"},
 }
 
 # The format character of each primitive, as struct and numpy both read it.

@@ -22,5 +22,6 @@ ROLES = {
     "tracks": Role(messages.TRACKED_OBJECTS, 10, reliable=True, transient_local=True),
     "merged_detections": Role(messages.DETECTED_OBJECTS, 1, reliable=True),
     "merged_tracks": Role(messages.TRACKED_OBJECTS, 1, reliable=True),
+    "markers": Role(messages.MARKER_ARRAY, 1, reliable=True),  # RViz asks for reliable by default.
 }
 TF_STATIC = "/tf_static"
