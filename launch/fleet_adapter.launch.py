@@ -27,8 +27,9 @@ ARGUMENTS = {
     "use_sim_time": ("", "true or false. If not given, a global parameter holds."),
     "log_level": ("info", "debug, info, warn, error or fatal."),
 }
-REFUSED = 78  # The node's exit code for what a retry cannot cure.
-# The pause in s before each restart in a row. A run of STEADY seconds ends the row.
+REFUSED = 78  # The node's exit code for a bad configuration, which no restart would cure.
+# The pause in s before the first, second, ... restart. After a run of STEADY seconds without a
+# crash, the count starts again.
 PAUSES = (0.5, 0.5, 0.5, 0.5, 0.5, 2.0, 5.0, 15.0, 60.0)
 STEADY = 10.0
 

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from fleet_adapter.config.autoware_file import read_adapter_file
 from fleet_adapter.config.document import MAX_DEPTH, Budget, Document
 from fleet_adapter.config.mistakes import ConfigError, Entry, KeyPath, Layer, Place
 from fleet_adapter.config.models import VEHICLE_SECTIONS, TopLevel, WrittenSettings
-from fleet_adapter.config.param_file import read_adapter_file
 from fleet_adapter.config.section import leaves, validate
 from fleet_adapter.config.sorter_file import read_sorter_file
 from fleet_adapter.config.vehicle import MAX_RADARS
@@ -19,21 +19,22 @@ _Reader = Callable[[Document], Layer]
 
 
 class Layers:
-    """A vehicle file laid over those that it extends. Sections go by path: ("radars", "front")."""
+    """A vehicle file laid over those that it extends. A section's path is, say, ("radars", "a")."""
 
     def __init__(self, file: Path) -> None:
         self.sections: dict[KeyPath, Layer] = defaultdict(dict)
-        self.places: dict[KeyPath, Place] = {}  # Of each section that some file has.
+        self.places: dict[KeyPath, Place] = {}  # Where each section was last written.
         self.radars: list[str] = []
-        self.doubtful: dict[KeyPath, set[KeyPath]] = defaultdict(set)  # Refused keys, by section.
+        # Each section's keys whose values were refused. Checks that depend on them are skipped.
+        self.refused: dict[KeyPath, set[KeyPath]] = defaultdict(set)
         self._mistakes: list[tuple[Place, str]] = []
         self._budget = Budget()
         self._read: set[str] = set()
         self._param_files: dict[tuple[Path, _Reader], Layer] = {}
-        self._whole = True
+        self._all_files_read = True
         self.top = Document(file, self._budget)
         self._add(self.top, [os.path.realpath(file)])
-        if not self._whole:  # Further mistakes might only follow from the missing file.
+        if not self._all_files_read:  # Further mistakes might only follow from the missing file.
             self.raise_mistakes()
 
     def blame(self, place: Place, cause: str) -> None:
@@ -48,7 +49,7 @@ class Layers:
 
     def _add(self, document: Document, chain: list[str]) -> None:
         top, mistakes = validate(TopLevel, document.data)
-        self._whole &= not any(path[:1] == ("extends",) for path, _ in mistakes)
+        self._all_files_read &= not any(path[:1] == ("extends",) for path, _ in mistakes)
         for name in top.pop("extends", ()):
             base = document.file.parent / os.path.expanduser(name)
             self._extend(base, document.place(("extends",)), chain)
@@ -66,7 +67,7 @@ class Layers:
             self._add_section(document, ("radars", name), data)
 
     def _extend(self, file: Path, place: Place, chain: list[str]) -> None:
-        """Add a base. One that two files share counts once, or it would undo the first of them."""
+        """Add an extended file, but only once: a second time would undo what was laid over it."""
         if (real := os.path.realpath(file)) in chain:
             loop = [*chain[chain.index(real) :], real]
             self.blame(place, f"the files extend each other in a loop: {' -> '.join(loop)}")
@@ -79,7 +80,7 @@ class Layers:
             if document := self._open(file, place):
                 self._add(document, [*chain, real])
             else:
-                self._whole = False
+                self._all_files_read = False
 
     def _open(self, file: Path, place: Place) -> Document | None:
         try:
@@ -95,7 +96,7 @@ class Layers:
         self.places[section] = document.place(section)
         for path, cause in mistakes:
             self.blame(document.place(section + path), cause)
-            self.doubtful[section].add(path[:1])
+            self.refused[section].add(path[:1])
         written = {
             path: Entry(value, document.place(section + path))
             for path, value in leaves(clean).items()

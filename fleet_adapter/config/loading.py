@@ -54,7 +54,7 @@ class _Loader:
         if len(radars) == len(self._layers.radars) and not any(r.settings.enabled for r in radars):
             self._blame(("radars",), (), "no radar is enabled; list at least one under 'radars'")
         ego, merge = self._build(EgoSettings, _EGO), self._build(Merge, _MERGE)
-        if merge.enabled and not self._doubts(_EGO, "frame"):
+        if merge.enabled and not self._was_refused(_EGO, "frame"):
             self._check_sorter_frames(ego.frame)
         if merge.enabled and any(r.name == "merged" and r.settings.enabled for r in radars):
             self._blame(("radars", "merged"), (), "the merged output has this name; choose another")
@@ -90,7 +90,7 @@ class _Loader:
                 values[path] = self._resolve(section, value) if is_topic else value
             except ValueError as error:
                 self._blame(section, path, str(error))
-                self._layers.doubtful[section].add(path[:1])
+                self._layers.refused[section].add(path[:1])
                 continue
             if path in written:
                 self._provenance.origins[name] = written[path].place.origin
@@ -99,12 +99,13 @@ class _Loader:
                 if values[path] != (self._remapped(section, before) if is_topic else before):
                     self._provenance.overridden[name] = before
         built = model(**nest(values))
-        if not self._doubts(section, "enabled", "input", "velocities", "keep"):
+        if not self._was_refused(section, "enabled", "input", "velocities", "keep"):
             for path, cause in built.conflicts():
                 self._blame(section, path, cause)
         return built
 
     def _defaults(self, model: type[AnySection], section: KeyPath) -> Values:
+        """Give each key that the section will have its default. A label's limit has none."""
         defaults = leaves(model())
         if section == _MERGE:
             defaults["enabled",] = section in self._layers.places
@@ -129,11 +130,11 @@ class _Loader:
         except ValueError:
             return None
 
-    def _doubts(self, section: KeyPath, *keys: str) -> bool:
+    def _was_refused(self, section: KeyPath, *keys: str) -> bool:
         """Say whether one of these keys was refused, so that its value is not known."""
-        refused = self._layers.doubtful[section]
+        refused = self._layers.refused[section]
         if section[0] == "radars":
-            refused = refused | self._layers.doubtful[COMMON]
+            refused = refused | self._layers.refused[COMMON]
         return not refused.isdisjoint([(), *zip(keys)])
 
     def _blame(self, section: KeyPath, path: KeyPath, cause: str) -> None:
@@ -160,7 +161,7 @@ class _Loader:
         """Refuse a topic with two uses. Only one RadarInfo may serve several radars."""
         users: dict[str, tuple[KeyPath, KeyPath]] = {}
         for section, path, topic in vehicle.topic_uses():
-            if self._doubts(section, "enabled", "input", "topics", "odometry"):
+            if self._was_refused(section, "enabled", "input", "topics", "odometry"):
                 continue
             other, role = users.setdefault(topic, (section, path))
             if role != path or (other != section and path[-1] != "radar_info"):

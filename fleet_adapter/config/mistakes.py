@@ -11,6 +11,8 @@ KeyPath = tuple[str, ...]
 
 
 class Mistake(NamedTuple):
+    """What is wrong with the key at a path."""
+
     path: KeyPath
     cause: str
 
@@ -31,6 +33,8 @@ class Place(NamedTuple):
 
 
 class Entry(NamedTuple):
+    """A value, and where it is written."""
+
     value: Any
     place: Place
 

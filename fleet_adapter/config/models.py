@@ -12,7 +12,7 @@ from fleet_adapter.config.section import LIVE, Section, keys
 from fleet_adapter.wire.messages import LABELS
 
 _SAME_LABELS = {label: label for label in LABELS}
-# By the kind of input.
+# The default `classification_remap`, by the kind of input.
 BUILT_IN_REMAP = {
     "radar_objects": {
         **_SAME_LABELS,
@@ -77,6 +77,7 @@ class Settings(Section):
 DEFAULTED = tuple(
     key.removeprefix("default_") for key in keys(Settings) if key.startswith("default_")
 )
+# The keys that autoware_radar_objects_adapter has too, under the same names.
 UPSTREAM_KEYS = (*(f"default_{field}" for field in DEFAULTED), "classification_remap")
 
 
@@ -84,7 +85,7 @@ class WrittenSettings(Settings):
     """`common` or a radar, as a file has it."""
 
     param_file: Annotated[
-        str, rules.FILE, "A parameter file of upstream, relative to this file."
+        str, rules.FILE, "A parameter file of Autoware's adapter, relative to this file."
     ] = ""
 
 
@@ -123,7 +124,7 @@ class WrittenMerge(Merge):
 
 
 class TopLevel(Section):
-    """Its sections are checked one by one, so that no mistake hides another."""
+    """A file's top level. Its sections are checked later, so that no mistake hides another."""
 
     extends: Annotated[
         tuple[str, ...], rules.FILES, "Vehicle files to build on, relative to this file."

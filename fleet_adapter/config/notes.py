@@ -8,7 +8,7 @@ from fleet_adapter.config.vehicle import Vehicle
 
 
 def changes(vehicle: Vehicle) -> list[str]:
-    """Give a line to each override that differs from the files, however many radars it reaches."""
+    """Describe each override that differs from the files, in one line for all its radars."""
     values, provenance = parameters(vehicle), vehicle.provenance
     reached: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     idle = {}

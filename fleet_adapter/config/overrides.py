@@ -5,17 +5,20 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from fleet_adapter.config.autoware_file import ROS_KEYS
 from fleet_adapter.config.layers import COMMON, Layers
 from fleet_adapter.config.mistakes import Entry, KeyPath, Layer, Place, nearest, unknown
 from fleet_adapter.config.models import UPSTREAM_KEYS, VEHICLE_SECTIONS, Settings
-from fleet_adapter.config.param_file import ROS_KEYS
 from fleet_adapter.config.section import keys, validate_dotted
 
-UPSTREAM = ()  # The section of upstream's own names, which hold for all radars.
+UPSTREAM = ()  # The section for the adapter's own names, such as default_size_z, for all radars.
 
 
 class Overrides:
-    """A value may come as an Entry, if its place is known. Mistakes are blamed in `layers`."""
+    """The overrides by section. Their mistakes are recorded in `layers`, with those of the files.
+
+    A value that was read from a file may come as an Entry, so that a mistake can name its line.
+    """
 
     def __init__(self, parameters: Mapping[str, Any], layers: Layers) -> None:
         self.sections: dict[KeyPath, Layer] = defaultdict(dict)
@@ -55,7 +58,7 @@ class Overrides:
         )
         for path, cause in mistakes:
             self._layers.blame(place, cause)
-            self._layers.doubtful[section or COMMON].add(path[:1])
+            self._layers.refused[section or COMMON].add(path[:1])
         self.sections[section] |= {path: Entry(clean, place) for path, clean in values.items()}
 
     def _meant(self, name: str) -> str | None:

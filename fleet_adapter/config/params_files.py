@@ -35,7 +35,7 @@ class ParamsFiles:
             _ParameterFile(Path(os.path.expanduser(file)), self.nodes)
 
     def parameters(self, node: NodeName) -> dict[str, Entry]:
-        """Collect a node's own. As in ROS, the pattern that first appears later wins."""
+        """Collect the parameters that apply to a node. As in ROS, later patterns beat earlier ones."""
         found: dict[str, Entry] = {}
         for pattern, entries in self.nodes.items():
             if _matches(pattern.removeprefix("/").split("/"), node.expand("~")[1:].split("/")):
@@ -51,7 +51,8 @@ def vehicle_file(parameters: dict[str, Entry]) -> str:
 
 
 def _matches(pattern: list[str], parts: list[str]) -> bool:
-    matched = {0}  # How many parts the pattern so far can stand for.
+    """Match a node's name, part by part. `*` stands for one part, and `**` for any number."""
+    matched = {0}  # Each number of the name's parts that the pattern so far can stand for.
     for step in pattern:
         if step == "**" and matched:
             matched = set(range(min(matched), len(parts) + 1))

@@ -11,11 +11,13 @@ from fleet_adapter.config.compat import StrictModel, is_unknown_key, raised
 from fleet_adapter.config.mistakes import InnerMistakes, KeyPath, Mistake
 from fleet_adapter.config.rules import MAPPING, Rule
 
-Values = dict[KeyPath, Any]  # Clean values, none of them a mapping.
+Values = dict[KeyPath, Any]  # Checked values by their paths, such as ("topics", "tracks").
 LIVE = True  # Marks a key that can change while the node runs, with all keys inside it.
 
 
 class Key(NamedTuple):
+    """What the annotation of a section's field says about it."""
+
     type: Any
     rule: Rule
     description: str
@@ -70,7 +72,7 @@ def key_at(model: type[Section], path: KeyPath) -> Key:
 
 
 def leaves(tree: Any, path: KeyPath = ()) -> Values:
-    """List the values in a section or a mapping."""
+    """List the values in a section or a mapping, at any depth, by their paths."""
     if not isinstance(tree, Section | dict):
         return {path: tree}
     values: Values = {}
@@ -80,7 +82,7 @@ def leaves(tree: Any, path: KeyPath = ()) -> Values:
 
 
 def nest(values: Mapping[KeyPath, Any]) -> dict[str, Any]:
-    """Undo `leaves`."""
+    """Turn values by path back into nested mappings: the reverse of `leaves`."""
     tree: dict[str, Any] = {}
     for (*parents, name), value in values.items():
         branch = tree
@@ -91,7 +93,7 @@ def nest(values: Mapping[KeyPath, Any]) -> dict[str, Any]:
 
 
 def validate(model: type[Section], data: Any) -> tuple[dict[str, Any], list[Mistake]]:
-    """Return the clean values of the keys that are written and right, and all mistakes."""
+    """Return the checked values of the keys in `data` that are valid, and the others' mistakes."""
     try:
         data = MAPPING.check(data)
         return _written(model(**data), data), []
@@ -112,6 +114,7 @@ def validate_dotted(model: type[Section], name: str, value: Any) -> tuple[Values
 
 
 def _written(section: Section, data: dict[str, Any]) -> dict[str, Any]:
+    """Pick the section's values for the keys that `data` has, leaving out the defaults."""
     values = {key: getattr(section, key) for key in data}
     return {
         key: _written(value, data[key] or {}) if isinstance(value, Section) else value

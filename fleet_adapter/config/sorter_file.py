@@ -3,10 +3,10 @@
 from statistics import mode
 
 from fleet_adapter.config import rules
+from fleet_adapter.config.autoware_file import NodeParameters
 from fleet_adapter.config.document import Document
 from fleet_adapter.config.keep import Keep, Limits
 from fleet_adapter.config.mistakes import Layer, quote, unknown
-from fleet_adapter.config.param_file import NodeParameters
 from fleet_adapter.config.section import keys, leaves
 from fleet_adapter.wire.messages import LABELS
 
@@ -54,24 +54,21 @@ def read_sorter_file(document: Document) -> Layer:
         (("offset_x",), "range_calc_offset.x", rules.NUMBER),
         (("offset_y",), "range_calc_offset.y", rules.NUMBER),
     ):
-        if name in file.values and (entry := file.read(name, rule)):
+        if name in file.values and (entry := file.read(name, rule.check)):
             layer[path] = entry
-    range_mode = file.values.get("range_thresholding_mode")
-    if range_mode not in ("distance", "area"):  # The sorter takes even "Distance" for "area".
-        cause = f"range_thresholding_mode must be distance or area, but is {quote(range_mode)}"
-        file.blame("range_thresholding_mode", cause)
-        return {}
-    if not (labels := _published_labels(file)):
+    range_mode = file.read("range_thresholding_mode", _check_mode)
+    labels = _published_labels(file)
+    if not range_mode or not labels:
         return {}
     layer["labels",] = file.entry(f"sort_target.{labels[0]}.publish", labels)
 
     # The value that most labels share becomes the general limit. Otherwise a `min_range` that is
     # written beside `param_file`, or set while the node runs, would reach no label.
-    for key, name in _MODES[range_mode].items():
+    for key, name in _MODES[range_mode.value].items():
         entries = {
             label: entry
             for label in labels
-            if (entry := file.read(f"sort_target.{label}.{name}", keys(Limits)[key].rule))
+            if (entry := file.read(f"sort_target.{label}.{name}", keys(Limits)[key].rule.check))
         }
         if not entries:
             continue
@@ -83,11 +80,17 @@ def read_sorter_file(document: Document) -> Layer:
     return layer
 
 
+def _check_mode(value: object) -> object:
+    if value not in ("distance", "area"):  # The sorter would take even "Distance" for "area".
+        raise ValueError(f"must be distance or area, in lower case, but is {quote(value)}")
+    return value
+
+
 def _published_labels(file: NodeParameters) -> tuple[str, ...]:
     """List the labels with `publish: true`. The sorter drops those that its file lacks."""
     listed = {name.split(".")[1] for name in file.values if name.startswith("sort_target.")}
     switches = {
-        label: file.read(f"sort_target.{label}.publish", rules.SWITCH)
+        label: file.read(f"sort_target.{label}.publish", rules.SWITCH.check)
         for label in LABELS
         if label in listed or label in _REQUIRED_LABELS
     }

@@ -20,31 +20,34 @@ class Radar:
 class Provenance:
     """How the values at start came about. The keys are the names of ROS parameters."""
 
-    origins: dict[str, str] = field(default_factory=dict)  # Of each value that is written.
-    overridden: dict[str, Any] = field(default_factory=dict)  # The files' value, if it differs.
+    # Where each value that is no default was written, such as "base.yaml:6".
+    origins: dict[str, str] = field(default_factory=dict)
+    # What the files give for each value that an override changed; None if they give nothing.
+    overridden: dict[str, Any] = field(default_factory=dict)
     # Overrides that are not ours, each with our name that it resembles, if any.
     ignored: dict[str, str | None] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Vehicle:
-    """All its topics are fully resolved."""
+    """A vehicle's effective settings. Every topic in them is absolute and remapped."""
 
     radars: list[Radar]  # Disabled ones too.
     ego: EgoSettings
     merge: Merge | None
     tf_static: str
-    unremapped: Mapping[str, str]  # The name to give ROS for a topic, since it remaps by itself.
+    # Each topic's name before remapping. ROS must be given that, or it would remap twice.
+    unremapped: Mapping[str, str]
     provenance: Provenance = field(compare=False)
 
     @property
     def needs_ego(self) -> bool:
-        """Whether mounts and odometry are of any use."""
+        """Whether the node needs the mounts and the odometry."""
         inputs = [radar.settings.input for radar in self.radars if radar.settings.enabled]
         return self.merge is not None or "radar_tracks" in inputs
 
     def topic_uses(self) -> list[tuple[KeyPath, KeyPath, str]]:
-        """List each topic that the node reads or writes, after its section and its key."""
+        """List the section, the key and the name of each topic that the node reads or writes."""
         radars = [radar for radar in self.radars if radar.settings.enabled]
         uses: list[tuple[KeyPath, KeyPath, str]] = []
         if self.needs_ego:

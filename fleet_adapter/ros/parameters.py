@@ -42,7 +42,8 @@ def load_and_declare(node: Node) -> Vehicle:
     for note in notes.warnings(vehicle):
         log.warning(node, note)
 
-    # None is read-only, for such a parameter refuses its own value and `ros2 param load` fails.
+    # No parameter is declared read-only. It would refuse even the value that it has, so that
+    # `ros2 param load` of a dump would fail.
     about = ParameterDescriptor(description="The vehicle file.", additional_constraints=_FIXED)
     declarations: list[tuple[str, Any, Any]] = [
         ("config", os.path.abspath(os.path.expanduser(file)), about)
@@ -65,7 +66,7 @@ def set_atomically(
 ) -> Any:
     """Check all changes, have rclpy `store` their clean values, then hand them to the manager.
 
-    `ros2 param load` calls this once per parameter, so a value that stays costs next to nothing.
+    `ros2 param load` calls this once per parameter, so an unchanged value must be cheap.
     """
     changes, clean, reasons = {}, [], []
     for name, value in {parameter.name: parameter.value for parameter in parameters}.items():

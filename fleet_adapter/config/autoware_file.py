@@ -1,9 +1,8 @@
 """Read the parameter files of Autoware's nodes, which `param_file` names."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
-from fleet_adapter.config import rules
 from fleet_adapter.config.autoware_keys import unknown_key
 from fleet_adapter.config.document import Document
 from fleet_adapter.config.mistakes import Entry, KeyPath, Layer, Mistake
@@ -40,10 +39,10 @@ class NodeParameters:
     def entry(self, name: str, value: Any) -> Entry:
         return Entry(value, self._document.place(self._paths.get(name, ())))
 
-    def read(self, name: str, rule: rules.Rule) -> Entry | None:
+    def read(self, name: str, check: Callable[[Any], Any]) -> Entry | None:
         """Return a parameter that must be there, or None after blaming it."""
         try:
-            return self.entry(name, rule.check(self.values[name]))
+            return self.entry(name, check(self.values[name]))
         except KeyError:
             self.blame("", f"lacks {name}")
         except ValueError as error:
