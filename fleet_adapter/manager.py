@@ -6,7 +6,7 @@ from fleet_adapter.config import Vehicle
 from fleet_adapter.ego import Ego
 from fleet_adapter.events.report import PERIOD, Report
 from fleet_adapter.health.merged import MergedReporter
-from fleet_adapter.health.reporter import RadarReporter
+from fleet_adapter.health.reporter import Context, RadarReporter
 from fleet_adapter.merging import Merger
 from fleet_adapter.pipeline import Pipeline
 from fleet_adapter.ports import Input, Publishers
@@ -43,18 +43,15 @@ class Manager:
         self.ego.tf_static.urgent = any(radar.reads_tracks for radar in radars)
         self.outputs = [port for radar in radars for port in radar.outputs]
         self.watch = Watch(radars if self.ego.odometry in self.inputs else [], self.ego)
-        self.reporter = RadarReporter(
-            radars, publishers, self.ego, self.watch, self.clock, self._stalls, now
-        )
+        context = Context(publishers, self.ego, self.watch, self.clock, self._stalls, live)
+        self.reporter = RadarReporter(radars, context, now)
         self.merger = None
         if vehicle.merge:
             feeds = [radar.feed for radar in radars if radar.feed]
             self.merger = Merger(vehicle.merge, feeds, self.ego, self.clock, space, now)
             self.outputs += self.merger.outputs
             self._schedule = Schedule(vehicle.merge.rate, self.clock, now)
-            self._merged_reporter = MergedReporter(
-                self.merger, self.ego, self.watch, self._stalls, now
-            )
+            self._merged_reporter = MergedReporter(self.merger, radars, context, now)
         self.deadline = now  # When `tick` is due.
         self._next_report = now + PERIOD
         self._running = False

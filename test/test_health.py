@@ -83,13 +83,13 @@ def test_jitter_is_no_fault(bench, stamps, seed):
     assert not run(bench(TWO), stamps(Random(seed))).logged("front")
 
 
-@pytest.mark.parametrize("lost", [0.02, 0.2, 0.6])
+@pytest.mark.parametrize("lost", [0.02, 0.07, 0.33, 0.6])
 @pytest.mark.parametrize(("rate", "jitter"), [(20, 0), (14, 0.004), (10, 0.002)])
 def test_missed_frames_are_counted(bench, lost, rate, jitter):
     random, stamps = Random(1), steady(rate, 30)
     sent = [t for t in stamps[:-3] if not t or random.random() > lost] + stamps[-3:]
     bench = run(bench(TWO), [t + random.uniform(-jitter, jitter) for t in sent])
-    assert "frames are missed" in bench.logged("front")
+    assert ("frames are missed" in bench.logged("front")) == (lost > 0.1)
     missed = bench.report("front").values["frames missed"]
     assert missed == pytest.approx(len(stamps) - len(sent), rel=0.06)
     assert bench.report("front").values["frames converted"] == len(sent)
@@ -175,7 +175,7 @@ def test_a_stall_is_the_nodes_fault_but_a_dead_radar_stays_dead(bench, seconds):
 def test_frames_lost_while_the_node_is_fully_busy_are_its_own_fault(bench, live, cause):
     bench = run(bench(TWO, live=live), steady(20, 2))
     bench.manager.pipelines["rear"].counters.processing_seconds += 1
-    assert run(bench, steady(20, 0.5, start=2.2)).message("front").startswith(cause)
+    assert run(bench, steady(20, 0.5, start=2.5)).message("front").startswith(cause)
 
 
 def test_silence_is_measured_by_the_radars_timeout(bench):

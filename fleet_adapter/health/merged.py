@@ -1,21 +1,21 @@
 """Make the report on the merged output."""
 
-from fleet_adapter.ego import Ego
 from fleet_adapter.events.report import START_UP, Finding, Level, Report, Status
-from fleet_adapter.health.reporter import Averages
-from fleet_adapter.health.warnings import of_publishing
+from fleet_adapter.health.reporter import Averages, Context
+from fleet_adapter.health.warnings import of_outputs, of_publishing, with_odometry_type
 from fleet_adapter.merging import MAX_MERGED, Merger
-from fleet_adapter.timing.stalls import Stalls
-from fleet_adapter.watching.watch import Watch
+from fleet_adapter.pipeline import Pipeline
 
 _RECENT = 1.0  # s
 _LOOPING = 0.4  # s. When a replay loops, odometry jumps a little before or after the frames.
 
 
 class MergedReporter:
-    def __init__(self, merger: Merger, ego: Ego, watch: Watch, stalls: Stalls, now: float) -> None:
-        self._merger, self._ego, self._stalls = merger, ego, stalls
-        self._watch, self._started = watch, now
+    def __init__(
+        self, merger: Merger, radars: list[Pipeline], context: Context, now: float
+    ) -> None:
+        self._merger, self._radars, self._context = merger, radars, context
+        self._ego, self._stalls, self._started = context.ego, context.stalls, now
         self._averages = Averages(now)
 
     def report(self, now: float) -> Report:
@@ -25,10 +25,11 @@ class MergedReporter:
             min(since, self._stalls.began - _RECENT) if self._stalls.event.last >= since else since
         )
         used = [feed.name for feed in merger.feeds if feed.used >= heard]
+        set_aside = [radar.name for radar in self._radars if not radar.settings.merged]
         missing = ", ".join(
             f"{feed.name} ({feed.left_out.detail if feed.left_out.last >= since else 'no frames'})"
             for feed in merger.feeds
-            if feed.used < heard
+            if feed.used < heard and feed.name not in set_aside
         )
         topic = merger.settings.topics.tracks
         findings = of_publishing(counters, merger.outputs, self._stalls, topic, since)
@@ -36,6 +37,10 @@ class MergedReporter:
             findings.append(
                 Finding("radars are missing" if used else "no radar is used", f": {missing}")
             )
+        elif not used:
+            findings.append(Finding("no radar is used", ": each has merged: false"))
+        if self._context.live:
+            findings += of_outputs(merger.outputs, self._context.publishers)
         lasting = max(since, counters.with_odometry.last + _LOOPING)
         if counters.odometry_fault and counters.without_odometry.last >= lasting:
             findings.append(counters.odometry_fault)
@@ -43,13 +48,15 @@ class MergedReporter:
             detail = f": {counters.over_limit.detail} are over the limit of {MAX_MERGED}"
             findings.append(Finding("too many objects", detail))
         findings += [finding for event, finding in self._ego.faults() if event.last >= since]
-        if contradiction := self._watch.odometry.finding:
+        if contradiction := self._context.watch.odometry.finding:
             findings.append(contradiction)
+        findings = with_odometry_type(findings, self._ego, self._context.publishers)
 
         level = Level.ERROR if not used else Level.WARN if findings else Level.OK
         values = {
             **self._averages.update(counters.published.count, counters.processing_seconds, now),
             "radars used": ", ".join(used),
+            "radars with merged: false": ", ".join(set_aside),
             "messages published": counters.published.count,
             "objects in last message": counters.objects,
             "doubles removed from last message": counters.doubles,

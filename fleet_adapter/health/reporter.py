@@ -1,6 +1,7 @@
 """Make the reports on all radars."""
 
 from collections import Counter, deque
+from typing import NamedTuple
 
 from fleet_adapter.ego import Ego
 from fleet_adapter.events.report import PERIOD, START_UP, Level, Report, Status
@@ -15,6 +16,17 @@ from fleet_adapter.timing.stamps import OFF
 from fleet_adapter.watching.watch import Watch
 
 _REPORTS_AVERAGED = 4
+
+
+class Context(NamedTuple):
+    """What all reports draw on."""
+
+    publishers: Publishers
+    ego: Ego
+    watch: Watch
+    clock: Clock
+    stalls: Stalls
+    live: bool  # In a bag, what was published on our outputs is that of the recorded chain.
 
 
 class Averages:
@@ -36,19 +48,9 @@ class Averages:
 
 
 class RadarReporter:
-    def __init__(
-        self,
-        radars: list[Pipeline],
-        publishers: Publishers,
-        ego: Ego,
-        watch: Watch,
-        clock: Clock,
-        stalls: Stalls,
-        now: float,
-    ) -> None:
-        self._radars, self._publishers = radars, publishers
-        self._ego, self._clock, self._stalls = ego, clock, stalls
-        self._watch, self._started = watch, now
+    def __init__(self, radars: list[Pipeline], context: Context, now: float) -> None:
+        self._radars, self._started = radars, now
+        self._publishers, self._ego, self._watch, self._clock, self._stalls, self._live = context
         self._averages = {radar: Averages(now) for radar in radars}
         self._announced: set[Pipeline] = set()
         uses = Counter(port.topic for radar in radars for port in radar.inputs)
@@ -83,7 +85,10 @@ class RadarReporter:
         if now - heard > settings.timeout:
             # A wrong clock is why no odometry fits.
             cause = off if counters.no_odometry.last >= recent else []
-            return Status(Level.ERROR, [*cause, why_silent(radar, self._publishers, recent)])
+            findings = [*cause, why_silent(radar, self._publishers, recent)]
+            return Status(
+                Level.ERROR, warnings.with_odometry_type(findings, self._ego, self._publishers)
+            )
 
         if crowded := warnings.of_publishers(radar, self._publishers, self._shared, recent):
             radar.timing.relearn()  # Their rate together is not the radar's.
@@ -92,6 +97,7 @@ class RadarReporter:
                 counters, radar.outputs, stalls, settings.topics.objects, recent
             ),
             *crowded,
+            *(warnings.of_outputs(radar.outputs, self._publishers) if self._live else ()),
             *off,
             *warnings.of_stamps(radar, recent),
             *warnings.of_frames(radar, recent),
@@ -140,6 +146,7 @@ class RadarReporter:
             "frames with one id twice": counters.duplicate_ids.count,
             "undecodable RadarInfos": counters.undecodable_radar_info.count,
             "impossible covariances": counters.impossible_covariances,
+            "tracks dropped by max_lateral_speed": counters.too_fast_sideways,
             "defaulted fields": ", ".join(latched.defaulted) if latched else "",
             **(self._ego.counts() if radar.reads_tracks else {}),
         }

@@ -1,5 +1,6 @@
 """Say what makes an output doubtful while it flows."""
 
+from fleet_adapter.ego import Ego
 from fleet_adapter.events.counters import Faults
 from fleet_adapter.events.report import Finding
 from fleet_adapter.inputs.latch import KNOWN, Latch
@@ -8,6 +9,7 @@ from fleet_adapter.ports import Output, Publishers
 from fleet_adapter.timing.clock import Clock
 from fleet_adapter.timing.stalls import Stalls
 from fleet_adapter.timing.stamps import OFF
+from fleet_adapter.wire.messages import ODOMETRY
 from fleet_adapter.wire.roles import ROLES
 
 _TAI = 37.0  # s ahead of UTC.
@@ -29,6 +31,28 @@ def of_publishing(
         )
         if event.last >= since
     ]
+
+
+def of_outputs(outputs: list[Output], published: Publishers) -> list[Finding]:
+    """Find the outputs that have a publisher besides ours."""
+    if not (topics := [port.topic for port in outputs if len(published(port.topic)) > 1]):
+        return []
+    cure = "Its subscribers get every object twice: stop the old node, or the second copy of this"
+    return [Finding("another node publishes our output", f" on {' and '.join(topics)}. {cure}")]
+
+
+def with_odometry_type(findings: list[Finding], ego: Ego, published: Publishers) -> list[Finding]:
+    """Where there is no odometry because its topic has another type, say so."""
+    if all(finding.cause != "no odometry" for finding in findings):
+        return findings
+    topic, types = ego.odometry.topic, set(published(ego.odometry.topic))
+    if not types or ODOMETRY in types:
+        return findings
+    detail = (
+        f" on {topic}: it has {', '.join(sorted(types))}, not {ODOMETRY}. Set ego.odometry to "
+        "an Odometry topic, such as /localization/kinematic_state"
+    )
+    return [Finding(f.cause, detail) if f.cause == "no odometry" else f for f in findings]
 
 
 def of_frames(radar: Pipeline, since: float) -> list[Finding]:
@@ -95,6 +119,9 @@ def of_clock(radar: Pipeline, clock: Clock, any_on_time: bool, since: float) -> 
 
 def of_stamps(radar: Pipeline, since: float) -> list[Finding]:
     timing, where = radar.timing, f" on {radar.frames.topic}: "
+    if timing.in_bursts.last >= since:  # Its stamps then say nothing about the rate.
+        cure = "If the driver is ars408_driver, set its sequential_publish to false"
+        return [Finding("frames come in bursts", f"{where}{timing.in_bursts.detail}. {cure}")]
     findings = []
     if timing.repeated.last >= since:
         detail = f"{_frames(timing.repeated.count)} had the stamp of the one before"
@@ -105,17 +132,16 @@ def of_stamps(radar: Pipeline, since: float) -> list[Finding]:
     if not (usual := timing.cadence.usual):
         return findings
 
-    period = timing.cadence.recent_period()
-    lost = f"{timing.missed_frames} of {timing.frames + timing.missed_frames}"
+    period, losses = timing.cadence.recent_period(), timing.losses
     if timing.overrun.last >= since:
+        lost = f"{timing.missed_frames} of {timing.frames + timing.missed_frames}"
         findings.append(Finding("node fell behind", f" and lost frames{where}{lost}"))
     elif period > _LOW * usual.period and timing.cadence.is_regular():
         rates = f"{1 / period:.1f} Hz, usually {1 / usual.period:.1f}"
         findings.append(Finding("rate is low", where + rates))
-    elif timing.missed.last >= since:
-        findings.append(
-            Finding("frames are missed", f"{where}{lost}, at {1 / usual.period:.1f} Hz")
-        )
+    elif losses.too_many:
+        lost = f"{losses.missed} of the last {losses.due}, at {1 / usual.period:.1f} Hz"
+        findings.append(Finding("frames are missed", where + lost))
     elif usual.period > _SLOWEST * max(radar.settings.timeout, 1):
         findings.append(Finding("rate is low", f"{where}{1 / usual.period:.1f} Hz"))
     return findings

@@ -5,10 +5,12 @@ from statistics import fmean, median
 from typing import NamedTuple
 
 _REMEMBERED = 64  # Intervals.
-_ENOUGH = 8
+_ENOUGH = 8  # Intervals from which a period is first learnt.
 _STEADY = 0.25  # Of a period. A steady radar's stamps keep this near to its beat.
 _SLOWER = 1.4  # A period that is so many times another is no longer the same.
 _RELEARN = 60.0  # s
+_FRAMES_PER_LOSS = 4  # So many frames must come to make up for one that is missed.
+_ALARM, _MOST, _RECOVERED = 26, 36, 12  # Frames that are owed.
 
 
 class Beat(NamedTuple):
@@ -40,7 +42,7 @@ class Cadence:
         self.usual: Beat | None = None
         self._intervals: deque[float] = deque(maxlen=_REMEMBERED)
         self._waiting: list[tuple[int, float]] = []  # Not judged yet, each with its first stamp.
-        self._credit = 0.0  # For how long the usual period has held.
+        self._credit = 0.0  # Seconds for which the usual period has held.
 
     def add(self, intervals: list[tuple[int, float]]) -> list[tuple[int, float, int]]:
         """Return the start, the length and the lost frames of each gap that is now certain."""
@@ -72,14 +74,19 @@ class Cadence:
         return fmean(recent[:-1]) if len(recent) == _ENOUGH else 0.0
 
     def is_regular(self) -> bool:
-        recent = list(self._intervals)[-_ENOUGH // 2 :]
+        recent = list(self._intervals)[-_ENOUGH:]
         return max(recent) < _SLOWER * min(recent)
 
     def _learn(self, found: Beat, seconds: float) -> Beat:
-        """A slower beat never becomes the usual one. A faster one must outlast it."""
+        """Update the usual beat from the one that the latest intervals show.
+
+        A slower beat never becomes the usual one, since it is a fault. A faster one does once it
+        has lasted longer than the usual one had, so that a short flood does not.
+        """
         usual = self.usual
         if usual is None or 1 / _SLOWER < found.period / usual.period < _SLOWER:
-            settled = usual and len(self._intervals) == _REMEMBERED  # Or it could creep.
+            # A settled period is kept, or a rate that sinks slowly would never be noticed.
+            settled = usual and len(self._intervals) == _REMEMBERED
             usual = Beat(usual.period, found.longest) if usual and settled else found
             self._credit = min(self._credit + seconds, _RELEARN)
         elif len(self._intervals) < 2 * _ENOUGH and found.period < usual.period:
@@ -90,3 +97,23 @@ class Cadence:
                 usual, self._credit = found, 0.0
         self.usual = usual
         return usual
+
+
+class Losses:
+    """Tells a fault from the few frames that every real radar misses, by a cumulative sum.
+
+    The sum grows while more than a fifth of the frames are missed. A third raises the alarm after
+    about 40 frames, and so does a gap of eight. A healthy radar's 7% practically never does.
+    """
+
+    def __init__(self) -> None:
+        self.too_many = False
+        self.missed = self.due = 0  # Frames since the sum was last at 0.
+        self._owed = 0
+
+    def add(self, received: int, missed: int) -> None:
+        self._owed = min(max(self._owed - received + _FRAMES_PER_LOSS * missed, 0), _MOST)
+        self.too_many = self._owed >= (_RECOVERED if self.too_many else _ALARM)
+        self.missed, self.due = (
+            (self.missed + missed, self.due + missed + received) if self._owed else (0, 0)
+        )
