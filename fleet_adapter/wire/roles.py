@@ -17,6 +17,7 @@ ROLES = {
     "radar_tracks": Role(messages.RADAR_TRACKS, 5),
     "radar_info": Role(messages.RADAR_INFO, 5),
     "odometry": Role(messages.ODOMETRY, 10),
+    "tf": Role(messages.TF_MESSAGE, 100, reliable=True),
     "tf_static": Role(messages.TF_MESSAGE, 100, reliable=True, transient_local=True),
     "detections": Role(messages.DETECTED_OBJECTS, 10, reliable=True, transient_local=True),
     "tracks": Role(messages.TRACKED_OBJECTS, 10, reliable=True, transient_local=True),
