@@ -35,7 +35,7 @@ class ParamsFiles:
             _ParameterFile(Path(os.path.expanduser(file)), self.nodes)
 
     def parameters(self, node: NodeName) -> dict[str, Entry]:
-        """Collect the parameters that apply to a node. As in ROS, later patterns beat earlier ones."""
+        """Collect the parameters for a node. As in ROS, later patterns beat earlier ones."""
         found: dict[str, Entry] = {}
         for pattern, entries in self.nodes.items():
             if _matches(pattern.removeprefix("/").split("/"), node.expand("~")[1:].split("/")):
