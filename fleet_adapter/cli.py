@@ -5,6 +5,7 @@ import os
 import pkgutil
 import sys
 from importlib import import_module
+from typing import NoReturn
 
 from fleet_adapter import commands
 from fleet_adapter.bags import BagError
@@ -23,17 +24,22 @@ def main() -> None:
         options.run(options)
         sys.stdout.flush()
     except (ConfigError, BagError) as error:
-        sys.exit(str(error))
+        _fail(options, str(error))
     except BrokenPipeError:
         os._exit(1)  # A normal exit would flush again.
     except OSError as error:
-        sys.exit(printable(str(error)))
+        _fail(options, printable(str(error)))
     except ModuleNotFoundError as error:
         library = str(error.name).partition(".")[0]
         if library not in _OPTIONAL_LIBRARIES:
             raise
         needed = "mcap tqdm" + (" matplotlib" if library == "matplotlib" else "")
-        sys.exit(f"This command needs {library}. Run: pip install {needed}")
+        _fail(options, f"This command needs {library}. Run: pip install {needed}")
+
+
+def _fail(options: argparse.Namespace, message: str) -> NoReturn:
+    print(message, file=sys.stderr)
+    sys.exit(options.error_status)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -42,6 +48,6 @@ def _parser() -> argparse.ArgumentParser:
     for module in pkgutil.iter_modules(commands.__path__):
         command = import_module(f"{commands.__name__}.{module.name}")
         added = choices.add_parser(module.name, help=command.__doc__, description=command.__doc__)
-        added.set_defaults(run=command.run)
+        added.set_defaults(run=command.run, error_status=getattr(command, "ERROR_STATUS", 1))
         command.add_arguments(added)
     return parser

@@ -95,7 +95,7 @@ def test_velocities_follow_from_the_drive(record, velocities, scene):
 )
 def test_it_asks_where_the_bag_cannot_tell(record, scene, without, cause):
     drafted = draft(record(m for m in drive("relative", **scene) if m[0] != without))
-    assert cause in drafted.notes[0]
+    assert cause in drafted.notes[-1]
     with pytest.raises(ConfigError, match="velocities"):
         drafted.vehicle()
     assert drafted.vehicle(assume="absolute").radars[0].settings.velocities == "absolute"

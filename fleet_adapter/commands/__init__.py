@@ -1,6 +1,7 @@
 """One file per command: its docstring is the help, and it has `add_arguments` and `run`.
 
-Every file is imported at each start, so heavy libraries are imported inside `run`.
+Every file is imported at each start, so heavy libraries are imported inside `run`. A command
+that exits 1 for a finding can set `ERROR_STATUS`, to exit with another code when it fails.
 """
 
 from argparse import ArgumentParser, Namespace

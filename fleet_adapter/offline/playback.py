@@ -1,6 +1,6 @@
 """Run a recording through the node to look at its frames, and write nothing."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from fleet_adapter.bags import BagError
@@ -11,11 +11,15 @@ from fleet_adapter.objects import Objects, Reading
 from fleet_adapter.offline.drafting.draft import draft
 from fleet_adapter.offline.replay import Replay
 from fleet_adapter.pipeline import Pipeline
+from fleet_adapter.ports import Input
 from fleet_adapter.wire.messages import RADAR_OBJECTS, RADAR_TRACKS, TRACKED_OBJECTS
 
 
 class Playback:
-    """Without a vehicle it drafts one. Without `merge`, it merges at `rate` to compare radars."""
+    """Replays a recording for a vehicle or, without one, for the vehicle that `init` drafts.
+
+    It always merges, so that radars can be compared: at `rate`, unless the user's file has `merge`.
+    """
 
     def __init__(self, recording: Recording, vehicle: Vehicle | None, rate: float) -> None:
         self.assumed: list[str] = []  # The radars whose velocities may be relative after all.
@@ -28,6 +32,8 @@ class Playback:
         if vehicle is None:
             found = draft(recording)
             vehicle = found.vehicle(assume="absolute")  # Which needs no odometry.
+            if vehicle.merge:
+                vehicle = replace(vehicle, merge=Merge(topics=vehicle.merge.topics, rate=rate))
             self.assumed = [name for name, of in found.verdicts.items() if not of.velocities]
         self.merges = vehicle.merge is not None
         self.replay = Replay(recording, replace(vehicle, merge=vehicle.merge or Merge(rate=rate)))
@@ -37,16 +43,18 @@ class Playback:
 
     @property
     def now(self) -> float:
-        """Seconds from the start of the bag, by record time."""
+        """Seconds from the start of the bag."""
         return (self.replay.time - self.replay.recording.start) / 1e9
 
-    def frames(self) -> Iterator[tuple[Pipeline, bytes, Reading | None]]:
-        """Yield each radar frame, with its objects unless the node dropped it."""
+    def frames(
+        self, also: Iterable[Input] = ()
+    ) -> Iterator[tuple[Pipeline, bytes, Reading | None]]:
+        """Yield each radar frame, with its objects unless the node dropped it. See `Replay.run`."""
         radars = {pipeline.frames: pipeline for pipeline in self.manager.pipelines.values()}
         latest: dict[Pipeline, Reading | None] = dict.fromkeys(radars.values())
         for pipeline in latest:
             pipeline.keeps_latest = True
-        for port, data in self.replay.run():
+        for port, data in self.replay.run(also):
             if radar := radars.get(port):
                 yield radar, data, None if radar.latest is latest[radar] else radar.latest
                 latest[radar] = radar.latest

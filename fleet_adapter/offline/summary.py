@@ -4,6 +4,7 @@ from collections import defaultdict
 
 from fleet_adapter.events.report import Finding, Report
 from fleet_adapter.offline.advice import odometry_advice
+from fleet_adapter.offline.drafting.naming import folder_of, radar_of
 from fleet_adapter.offline.replay import Replay
 from fleet_adapter.text import columns, printable
 from fleet_adapter.wire.messages import RADAR_OBJECTS, RADAR_TRACKS
@@ -70,9 +71,13 @@ def remarks(replay: Replay) -> list[str]:
 
 def unread_topics(replay: Replay) -> list[str]:
     manager, recording = replay.manager, replay.recording
-    # An ARS548 has both types, in one namespace.
     read = {pipeline.settings.topics.objects for pipeline in manager.pipelines.values()}
-    folders = {topic.rpartition("/")[0] for topic in read}
+    # An ARS548 also sends RadarTracks, and a noise filter repeats them on two more topics.
+    folders, radars = set(map(folder_of, read)), set(map(radar_of, read))
     unread = [topic for topic in recording.topics(RADAR_OBJECTS) if topic not in read]
-    unread += [t for t in recording.topics(RADAR_TRACKS) if t.rpartition("/")[0] not in folders]
+    unread += [
+        topic
+        for topic in recording.topics(RADAR_TRACKS)
+        if folder_of(topic) not in folders and radar_of(topic) not in radars
+    ]
     return unread

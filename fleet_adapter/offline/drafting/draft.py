@@ -12,36 +12,56 @@ from fleet_adapter import config
 from fleet_adapter.bags import BagError
 from fleet_adapter.bags.recording import Recording
 from fleet_adapter.bags.storage import Channel
+from fleet_adapter.bags.transforms import tf_message
 from fleet_adapter.config.names import check_topic
 from fleet_adapter.config.vehicle import MAX_RADARS
 from fleet_adapter.ego import Ego
-from fleet_adapter.offline.drafting.naming import radar_info_for, radar_names, radar_of
+from fleet_adapter.offline.advice import mount_advice, odometry_advice
+from fleet_adapter.offline.drafting.ego import propose_frame, propose_odometry
+from fleet_adapter.offline.drafting.naming import folder_of, radar_info_for, radar_names, radar_of
+from fleet_adapter.offline.drafting.noise_filter import (
+    NoiseFilter,
+    find_noise_filters,
+    is_named_output,
+)
+from fleet_adapter.offline.drafting.old_outputs import OldOutputs, find_old_outputs
+from fleet_adapter.offline.drafting.sample import Sample, read_sample
 from fleet_adapter.offline.drafting.velocities import VelocityVerdict, judge_velocities
 from fleet_adapter.scratch import scratch_folder
 from fleet_adapter.text import printable
-from fleet_adapter.wire.messages import ODOMETRY, RADAR_INFO, RADAR_OBJECTS, RADAR_TRACKS
-from fleet_adapter.wire.roles import TF_STATIC
+from fleet_adapter.wire.messages import RADAR_INFO, RADAR_OBJECTS, RADAR_TRACKS
+from fleet_adapter.wire.roles import ROLES, TF_STATIC
 
-__all__ = ["Draft", "draft", "draft_vehicle", "radar_names"]
-
-_DEFAULT = config.EgoSettings()
+_OUTPUTS = {
+    "detections": "detected_objects",
+    "tracks": "tracked_objects",
+}  # With their usual names.
+_TOPICS_PER_RADAR = 4  # Its RadarObjects, its RadarTracks and the two of a noise filter.
 
 
 class Draft(NamedTuple):
-    topics: dict[str, dict[str, str]]  # By radar and role.
+    radars: dict[str, dict[str, Any]]  # Each one's keys, but `input` and `velocities`.
     verdicts: dict[str, VelocityVerdict]  # Of each radar that sends RadarTracks.
-    odometry: str
+    ego: dict[str, str]  # The keys that differ from their defaults.
+    merged_topics: dict[str, str]
     notes: list[str]
 
     def text(self, assume: str = "") -> str:
         """Write the file. `assume` stands in for `velocities` where the bag cannot tell."""
-        content = _factored(self.topics)
+        content: dict[str, Any] = {"ego": self.ego} if self.ego else {}
+        content |= _factored(self.radars)
         for name, verdict in self.verdicts.items():
             kind = {"input": "radar_tracks", "velocities": verdict.velocities or assume}
             content["radars"][name] = kind | content["radars"][name]
-        if self.odometry != _DEFAULT.odometry:
-            content = {"ego": {"odometry": self.odometry}} | content
-        lines = (line for note in self.notes for line in textwrap.wrap(printable(note), 118))
+        if self.merged_topics:
+            content["merge"] = {"topics": self.merged_topics}
+        lines = (
+            line
+            for note in self.notes
+            for line in textwrap.wrap(
+                printable(note), 118, break_long_words=False, break_on_hyphens=False
+            )
+        )
         comments = "".join(f"# {line}\n" for line in lines)
         return comments + yaml.safe_dump(content, sort_keys=False, width=1000)
 
@@ -57,28 +77,42 @@ def draft_vehicle(bag: Path, transforms: Path | None = None) -> str:
 
 
 def draft(recording: Recording) -> Draft:
-    objects, tracks = _inputs(recording)
+    sample = _sample(recording)
+    filters = {found.raw: found for found in find_noise_filters(recording, sample)}
+    objects, tracks = _inputs(recording, list(filters.values()))
     infos = recording.topics(RADAR_INFO)
-    odometry, notes = _odometry(recording)
-    if not objects + tracks:
-        raise BagError(f"{recording.path} has no topic of type {RADAR_OBJECTS} or {RADAR_TRACKS}")
-    if max(len(objects + tracks), len(infos)) > MAX_RADARS:
-        raise BagError(f"{recording.path} has more radars than the limit of {MAX_RADARS}")
-    try:
-        for topic in *objects, *tracks, *infos, odometry:
-            check_topic(topic)
-    except ValueError as error:
-        raise BagError(f"{recording.path}: {error}") from None
-
+    odometry, notes = propose_odometry(recording)
+    _check_limit(recording, max(len(objects + tracks), len(infos)), MAX_RADARS)
+    _check_names(recording, [*objects, *tracks, *infos, odometry])
     names = radar_names(sorted(objects + tracks))
-    folders = Counter(topic.rpartition("/")[0] for topic in names)
-    judged = judge_velocities(recording, tracks, Ego(_DEFAULT.frame, odometry, TF_STATIC))
-    radars = {}
+
+    read = {t: [t, *(filters[t].passed if t in filters else ())] for t in names}
+    old = {
+        role: find_old_outputs(read, recording.topics(ROLES[role].type), sample)
+        for role in _OUTPUTS
+    }
+    merged = {role: found.merged for role, found in old.items() if found.merged}
+    _check_names(
+        recording, [*merged.values(), *(t for of in old.values() for t in of.own.values())]
+    )
+
+    frames = {topic: sample[topic][0].frame_id for topic in names if sample[topic]}
+    # An adapter leaves RadarObjects in the radar's frame, where a converter or merger moves them.
+    moved = [*merged.values(), *(of.own[t] for of in old.values() for t in tracks if t in of.own)]
+    old_frames = [sample[topic][0].frame_id for topic in moved if sample[topic]]
+    frame, why = propose_frame(recording, odometry, set(frames.values()), old_frames)
+    notes += why
+    ego = Ego(frame, odometry, TF_STATIC)
+    placed = {frames[topic] for topic in frames if merged or topic in tracks}
+    notes += _load_mounts(recording, ego, placed)
+    if merged or tracks:
+        notes += odometry_advice(recording, odometry)
+    judged = judge_velocities(recording, tracks, ego)
+
+    radars: dict[str, dict[str, Any]] = {}
     for topic, name in names.items():
-        folder = topic.rpartition("/")[0]
-        if folders[folder] > 1 or topic.endswith(("/detected_objects", "/tracked_objects")):
-            folder = topic
-        radars[name] = topics = {"objects": topic}
+        radars[name], topics = {}, {"objects": topic}
+        folder = _output_folder(topic, list(names))
         if topic in judged:
             notes.append(_explain(name, judged[topic]))
         else:
@@ -88,14 +122,52 @@ def draft(recording: Recording) -> Draft:
                 notes.append(
                     f"The bag has no RadarInfo for {name}, so its radar_info topic is a guess."
                 )
-        topics["detections"] = f"{folder}/detected_objects"
-        topics["tracks"] = f"{folder}/tracked_objects"
-    return Draft(radars, {names[topic]: judged[topic] for topic in tracks}, odometry, notes)
+        if topic in tracks and is_named_output(topic):
+            notes.append(
+                f"{name} reads {topic}, since the bag lacks its driver's topic. To replace the "
+                "noise filter too, read the driver's topic and set max_lateral_speed."
+            )
+        elif noise_filter := filters.get(topic):
+            notes.append(noise_filter.explain(name))
+            if noise_filter.limit:
+                radars[name]["max_lateral_speed"] = noise_filter.limit
+        for role, usual in _OUTPUTS.items():
+            topics[role] = old[role].own.get(topic, f"{folder}/{usual}")
+        radars[name]["topics"] = topics
+
+    notes += _explain_outputs(old, sample, frame)
+    proposed = {"frame": frame, "odometry": odometry}
+    ego_keys = {key: proposed[key] for key, usual in config.EgoSettings() if proposed[key] != usual}
+    return Draft(radars, {names[t]: judged[t] for t in tracks}, ego_keys, merged, notes)
 
 
-def _inputs(recording: Recording) -> tuple[list[str], list[str]]:
+def _sample(recording: Recording) -> Sample:
+    kinds = [ROLES[role].type for role in _OUTPUTS]
+    radars = [c for c in recording.counts if c.type in (RADAR_OBJECTS, RADAR_TRACKS)]
+    if not radars:
+        raise BagError(f"{recording.path} has no topic of type {RADAR_OBJECTS} or {RADAR_TRACKS}")
+    _check_limit(recording, len(radars), _TOPICS_PER_RADAR * MAX_RADARS)
+    return read_sample(recording, radars, [c for c in recording.counts if c.type in kinds])
+
+
+def _check_limit(recording: Recording, topics: int, most: int) -> None:
+    if topics > most:
+        raise BagError(f"{recording.path} has more radars than the limit of {MAX_RADARS}")
+
+
+def _check_names(recording: Recording, topics: list[str]) -> None:
+    try:
+        for topic in topics:
+            check_topic(topic)
+    except ValueError as error:
+        raise BagError(f"{recording.path}: {error}") from None
+
+
+def _inputs(recording: Recording, filters: list[NoiseFilter]) -> tuple[list[str], list[str]]:
     """Where a radar has both kinds, take RadarObjects, unless only the other has messages."""
-    objects, tracks = recording.topics(RADAR_OBJECTS), recording.topics(RADAR_TRACKS)
+    repeats = {topic for found in filters for topic in found.outputs}
+    objects = recording.topics(RADAR_OBJECTS)
+    tracks = [topic for topic in recording.topics(RADAR_TRACKS) if topic not in repeats]
 
     def sending(topics: list[str], kind: str) -> set[tuple[str, ...]]:
         return {radar_of(topic) for topic in topics if recording.counts[Channel(topic, kind)]}
@@ -106,15 +178,25 @@ def _inputs(recording: Recording) -> tuple[list[str], list[str]]:
     return objects, [topic for topic in tracks if radar_of(topic) not in served]
 
 
-def _odometry(recording: Recording) -> tuple[str, list[str]]:
-    counts = +Counter(
-        {t: recording.counts[Channel(t, ODOMETRY)] for t in recording.topics(ODOMETRY)}
-    )
-    if not counts or _DEFAULT.odometry in counts:
-        return _DEFAULT.odometry, []
-    busiest, *others = (topic for topic, _ in counts.most_common())
-    note = f"ego.odometry is a guess: the bag also has {', '.join(others)}."
-    return busiest, [note] if others else []
+def _load_mounts(recording: Recording, ego: Ego, frames: set[str]) -> list[str]:
+    """Give `ego` the mounts that the bag has anywhere, and name those that the node would miss."""
+    ego.mounts.add(tf_message(recording.transforms.static))
+    missing = [frame for frame in sorted(frames) if not ego.mounts.between(frame, ego.frame)]
+    if missing:
+        ego.mounts.add(tf_message(recording.transforms.fixed | recording.transforms.static))
+    by_advice: dict[str, list[str]] = {}
+    for frame in missing:
+        by_advice.setdefault(mount_advice(recording, ego.frame, frame), []).append(frame)
+    return [
+        f"{TF_STATIC} has no transform between {', '.join(alike)} and {ego.frame}{advice}"
+        for advice, alike in by_advice.items()
+    ]
+
+
+def _output_folder(topic: str, inputs: list[str]) -> str:
+    """Put outputs beside their input, unless their names would be taken there."""
+    shared = Counter(map(folder_of, inputs))[folder_of(topic)] > 1
+    return topic if shared or topic.rpartition("/")[2] in _OUTPUTS.values() else folder_of(topic)
 
 
 def _explain(name: str, verdict: VelocityVerdict) -> str:
@@ -126,12 +208,29 @@ def _explain(name: str, verdict: VelocityVerdict) -> str:
     )
 
 
-def _factored(radars: dict[str, dict[str, str]]) -> dict[str, Any]:
+def _explain_outputs(old: dict[str, OldOutputs], sample: Sample, frame: str) -> list[str]:
+    notes = []
+    if any(found.own or found.merged for found in old.values()):
+        notes.append(
+            "The outputs take over topics that the bag has. On the vehicle, remove the nodes that "
+            "publish those, or choose other names."
+        )
+    for role, found in old.items():
+        if (lists := sample.get(found.merged)) and lists[0].frame_id != frame:
+            notes.append(f"The merged {role} were in {lists[0].frame_id}, and will be in {frame}.")
+    return notes
+
+
+def _factored(radars: dict[str, dict[str, Any]]) -> dict[str, Any]:
     """Move the topics to `common` if one pattern gives them all."""
     patterns = [
-        {role: topic.replace(f"/{name}/", "/{name}/") for role, topic in topics.items()}
-        for name, topics in radars.items()
+        {role: topic.replace(f"/{name}/", "/{name}/") for role, topic in keys["topics"].items()}
+        for name, keys in radars.items()
     ]
     if len(patterns) > 1 and all(pattern == patterns[0] for pattern in patterns):
-        return {"common": {"topics": patterns[0]}, "radars": {name: {} for name in radars}}
-    return {"radars": {name: {"topics": topics} for name, topics in radars.items()}}
+        rest = {
+            name: {key: value for key, value in keys.items() if key != "topics"}
+            for name, keys in radars.items()
+        }
+        return {"common": {"topics": patterns[0]}, "radars": rest}
+    return {"radars": dict(radars)}

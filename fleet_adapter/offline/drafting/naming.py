@@ -3,11 +3,19 @@
 import os
 import re
 
-_KINDS = {"", "radar", "object", "objects", "track", "tracks", "raw", "output"}
+_KINDS = {"", "radar", "object", "objects", "track", "tracks", "raw", "output", "filtered", "noise"}
+
+
+def words(name: str) -> set[str]:
+    return set(re.split("[/_]", name)) - {""}
+
+
+def folder_of(topic: str) -> str:
+    return topic.rpartition("/")[0]
 
 
 def radar_of(topic: str) -> tuple[str, ...]:
-    """Give the words that a radar's RadarObjects and RadarTracks topics have in common."""
+    """Give the words that all RadarObjects and RadarTracks topics of one radar have in common."""
     return tuple(word for word in re.split("[/_]", topic) if word not in _KINDS)
 
 
@@ -31,8 +39,7 @@ def radar_info_for(topic: str, objects: list[str], infos: list[str]) -> str | No
     """Pick the most similar RadarInfo topic, unless it is more like another radar's."""
 
     def distance(one: str, other: str) -> tuple[int, int]:
-        words, other_words = (set(re.split("[/_]", name)) for name in (one, other))
-        return len(words ^ other_words), -len(os.path.commonpath([one, other]))
+        return len(words(one) ^ words(other)), -len(os.path.commonpath([one, other]))
 
     ours = [
         info for info in infos if distance(topic, info) == min(distance(t, info) for t in objects)

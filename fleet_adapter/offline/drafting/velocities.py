@@ -1,8 +1,8 @@
 """Tell from a recording whether RadarTracks' velocities are relative or absolute.
 
-Each reading predicts where an object is half a second later, and the two predictions differ by the
-vehicle's own travel. The later frame shows which came true. No track id is needed, and traffic
-that keeps pace with the vehicle does not pass for standing objects.
+A velocity predicts where its object is half a second later. Read as relative and as absolute, it
+gives two places that differ by the vehicle's own travel, and the later frame shows which is right.
+No track id is needed, and traffic that keeps pace with the vehicle does not pass for standing.
 """
 
 from collections import Counter
@@ -19,7 +19,7 @@ from fleet_adapter.inputs.radar_tracks import RadarTracksReader
 from fleet_adapter.objects import POSITION, VELOCITY
 from fleet_adapter.staging import Workspace
 from fleet_adapter.wire.cdr import DecodeError
-from fleet_adapter.wire.messages import ODOMETRY, RADAR_TRACKS, TF_MESSAGE
+from fleet_adapter.wire.messages import ODOMETRY, RADAR_TRACKS
 from fleet_adapter.wire.table import Array
 
 _STEP = 5 * 10**8  # ns between the frames that are compared.
@@ -34,7 +34,7 @@ class VelocityVerdict(NamedTuple):
     evidence: str
 
 
-class _Sample(NamedTuple):
+class _Snapshot(NamedTuple):
     """Vectors are x + iy in the vehicle's frame."""
 
     stamp: int
@@ -43,12 +43,14 @@ class _Sample(NamedTuple):
     own: Array  # The velocity over ground of the vehicle's frame, at each position.
 
 
-class _Witness:
+class _Ballot:
+    """Counts, for one radar, how often only one of the two predictions came true."""
+
     def __init__(self, ego: Ego) -> None:
         self._ego = ego
         # As absolute, a velocity gets nothing added.
         self._reader = RadarTracksReader(Settings(velocities="absolute"), ego, Workspace())
-        self._before: _Sample | None = None
+        self._before: _Snapshot | None = None
         self._due = self._steps = 0
         self._votes = Counter(relative=0, absolute=0)
         self._obstacles: Counter[str] = Counter()
@@ -70,11 +72,11 @@ class _Witness:
             self._obstacles[f"the vehicle is slower than {_SLOWEST:g} m/s"] += 1
             return
         at, velocities = objects.plane(POSITION), objects.plane(VELOCITY)
-        self._before = _Sample(stamp, at, velocities, travel + 1j * twist.yaw_rate * at)
+        self._before = _Snapshot(stamp, at, velocities, travel + 1j * twist.yaw_rate * at)
         if before and len(at) and _STEP / 2 < stamp - before.stamp < 3 * _STEP:
             self._vote(before, at, (stamp - before.stamp) / 1e9)
 
-    def _vote(self, before: _Sample, positions: Array, seconds: float) -> None:
+    def _vote(self, before: _Snapshot, positions: Array, seconds: float) -> None:
         gate = np.minimum(abs(before.own) * seconds / 2, _WIDEST_GATE)[:, np.newaxis]
 
         def found(drift: Array) -> Array:
@@ -106,21 +108,20 @@ class _Witness:
 def judge_velocities(
     recording: Recording, topics: list[str], ego: Ego
 ) -> dict[str, VelocityVerdict]:
-    """Give a verdict for each topic, and read no further than that takes."""
+    """Give a verdict for each topic, and read no further than that takes. `ego` has the mounts."""
     odometry = Channel(ego.odometry.topic, ODOMETRY)
     if not recording.counts[odometry]:
         return dict.fromkeys(topics, VelocityVerdict("", "it has no odometry"))
-    ports = {odometry: ego.odometry, Channel(ego.tf_static.topic, TF_MESSAGE): ego.tf_static}
-    witnesses = {Channel(topic, RADAR_TRACKS): _Witness(ego) for topic in topics}
-    left = +Counter({channel: recording.counts[channel] for channel in witnesses})
-    with closing(recording.read({*ports, *left})) as messages, np.errstate(all="ignore"):
+    ballots = {Channel(topic, RADAR_TRACKS): _Ballot(ego) for topic in topics}
+    left = +Counter({channel: recording.counts[channel] for channel in ballots})
+    with closing(recording.read({odometry, *left})) as messages, np.errstate(all="ignore"):
         while left and (message := next(messages, None)):
             channel, time, data = message
-            if channel in ports:
-                ports[channel].receive(data, 0.0)
+            if channel == odometry:
+                ego.odometry.receive(data, 0.0)
             elif channel in left:
-                witnesses[channel].see(time, data)
+                ballots[channel].see(time, data)
                 left[channel] -= 1
-                if not left[channel] or witnesses[channel].is_done():
+                if not left[channel] or ballots[channel].is_done():
                     del left[channel]
-    return {channel.topic: witness.verdict() for channel, witness in witnesses.items()}
+    return {channel.topic: ballot.verdict() for channel, ballot in ballots.items()}

@@ -1,0 +1,77 @@
+"""Propose the `ego` section: the odometry's topic, and the vehicle's frame."""
+
+from collections import Counter
+from contextlib import closing, suppress
+
+from fleet_adapter.bags.recording import Recording
+from fleet_adapter.bags.storage import Channel
+from fleet_adapter.config import EgoSettings
+from fleet_adapter.offline.advice import mounts_of
+from fleet_adapter.offline.drafting.naming import words
+from fleet_adapter.wire.cdr import DecodeError, decode
+from fleet_adapter.wire.messages import ODOMETRY
+
+_DEFAULT = EgoSettings()
+_OF_THE_WORLD = {"map", "odom", "world", "earth"}
+_OF_SENSORS = {"imu", "ins", "gnss", "gps", "lidar", "camera", "radar"}
+
+
+def propose_odometry(recording: Recording) -> tuple[str, list[str]]:
+    """Give the topic, and a note if it is a guess."""
+    counts = +Counter(
+        {t: recording.counts[Channel(t, ODOMETRY)] for t in recording.topics(ODOMETRY)}
+    )
+    if not counts or _DEFAULT.odometry in counts:
+        return _DEFAULT.odometry, []
+    busiest, *others = (topic for topic, _ in counts.most_common())
+    note = f"ego.odometry is a guess: the bag also has {', '.join(others)}."
+    return busiest, [note] if others else []
+
+
+def propose_frame(
+    recording: Recording, odometry: str, radar_frames: set[str], old_frames: list[str]
+) -> tuple[str, list[str]]:
+    """Give the frame that TF joins to most of the radars and the odometry, and a note on why.
+
+    `old_frames` are those into which the old chain moved the objects.
+    """
+    world, child = _frames_of(recording, odometry)
+    needed = (radar_frames | {child}) - {""}
+    links = recording.transforms.static
+    mounts = mounts_of(links)
+    if not all(mounts.between(frame, min(needed)) for frame in needed):
+        links = recording.transforms.fixed | links
+        mounts = mounts_of(links)
+
+    def moves_with_vehicle(frame: str) -> bool:
+        return frame not in ("", world) and frame.rpartition("/")[2] not in _OF_THE_WORLD
+
+    parent_of = {of: link["header"]["frame_id"].removeprefix("/") for of, link in links.items()}
+    roots = sorted(
+        {of for of in parent_of.values() if not moves_with_vehicle(parent_of.get(of, ""))}
+    )
+    of_odometry = child, f"the child frame of {odometry}"
+    candidates = [  # The best first.
+        *((frame, "the frame of the old chain's outputs") for frame in old_frames),
+        (_DEFAULT.frame, ""),
+        *([of_odometry] if words(child).isdisjoint(_OF_SENSORS) else []),
+        *((frame, "the root of the vehicle's transforms") for frame in roots),
+        of_odometry,
+    ]
+    frame, why = max(
+        (candidate for candidate in candidates if moves_with_vehicle(candidate[0])),
+        key=lambda candidate: sum(bool(mounts.between(of, candidate[0])) for of in needed),
+        default=(_DEFAULT.frame, ""),
+    )
+    return frame, [] if frame == _DEFAULT.frame else [f"ego.frame is {why}."]
+
+
+def _frames_of(recording: Recording, odometry: str) -> tuple[str, str]:
+    """Give the frame that the odometry's pose is in, and the frame whose pose it is."""
+    with closing(recording.read([Channel(odometry, ODOMETRY)])) as messages:
+        for _, _, data in messages:
+            with suppress(DecodeError):
+                message = decode(ODOMETRY, data)
+                world, child = message["header"]["frame_id"], message["child_frame_id"]
+                return world.removeprefix("/"), child.removeprefix("/")
+    return "", ""

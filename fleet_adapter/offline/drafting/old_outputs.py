@@ -1,0 +1,107 @@
+"""Find the topics on which the old chain published each radar's objects, and the merged ones.
+
+A wrong guess would make the node publish on another node's topic. So a topic is taken only if its
+name has no word that such an output would not have, or if its contents show what it is.
+"""
+
+from bisect import bisect
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+from fleet_adapter.offline.drafting.naming import words
+from fleet_adapter.offline.drafting.sample import Sample, SampledList
+
+_OF_ANY_RADAR = words("radar/radars/object/objects/track/tracks/raw/filtered/input/output")
+_OF_ANY_OUTPUT = _OF_ANY_RADAR - {"filtered"} | words("detected/detections/tracked")
+_OF_CONVERTERS = _OF_ANY_OUTPUT | words("adapter/msgs/converter/converted")
+_OF_MERGERS = _OF_ANY_OUTPUT | words("merged/merger/simple/all/fleet/adapter")
+# What lies behind the mergers may have just the same objects for a while.
+_ELSEWHERE = words(
+    "perception/sorted/sorter/filtered/filter/lanelet/far/near/tracking/tracker/lidar/camera/fusion"
+)
+_MOSTLY = 0.9
+_FEWEST_MESSAGES = 5
+_RECENT = 3  # A merged message has one of the last so many frames of each radar.
+
+
+class OldOutputs(NamedTuple):
+    """Of one message type."""
+
+    own: dict[str, str]  # By the radar's input topic.
+    merged: str  # Empty if there is none.
+
+
+def find_old_outputs(inputs: dict[str, list[str]], topics: list[str], sample: Sample) -> OldOutputs:
+    """`inputs` has each radar's topic, with the topics that its converter may have read, in the
+    order of the chain.
+    """
+    shared = set.intersection(*map(words, inputs))
+    free = set(topics)
+
+    def take(fits: Callable[[str], bool], near: str) -> str:
+        """Of several that fit, as when two chains ran, prefer the one closest to the drivers."""
+        ranked = sorted(free, key=lambda t: (-len(words(t) & words(near)), len(t), t))
+        found = next(filter(fits, ranked), "")
+        free.discard(found)
+        return found
+
+    def is_named_own(radar: str, topic: str) -> bool:
+        return words(topic) - _OF_CONVERTERS == words(radar) - _OF_CONVERTERS - _OF_ANY_RADAR
+
+    def is_named_merged(topic: str) -> bool:
+        of_radars = not words(topic).isdisjoint(("radar", "radars", "fleet"))
+        return of_radars and words(topic) <= shared | _OF_MERGERS
+
+    def may_be_unusually_named(topic: str) -> bool:
+        return words(topic).isdisjoint(_ELSEWHERE - shared)
+
+    def has_frames_of(radar: str, topic: str) -> bool:
+        converts = any(_converts(sample[topic], sample[read]) for read in inputs[radar])
+        return converts and may_be_unusually_named(topic) and not is_named_merged(topic)
+
+    def has_all_frames(topic: str) -> bool:
+        parts = [sample[own[radar] or inputs[radar][-1]] for radar in inputs]
+        return may_be_unusually_named(topic) and _concatenates(sample[topic], parts)
+
+    own = {radar: take(partial(is_named_own, radar), radar) for radar in inputs}
+    # Radars that are in step may fit each other's topics, so the most alike names go first.
+    for radar, topic in sorted(
+        ((radar, topic) for radar in inputs if not own[radar] for topic in free),
+        key=lambda pair: (-len(words(pair[0]) & words(pair[1])), len(pair[1]), pair),
+    ):
+        if not own[radar] and topic in free and has_frames_of(radar, topic):
+            own[radar] = topic
+            free.remove(topic)
+    near = min(inputs)
+    merged = take(is_named_merged, near) or take(has_all_frames, near)
+    return OldOutputs({radar: topic for radar, topic in own.items() if topic}, merged)
+
+
+def _converts(output: list[SampledList], frames: list[SampledList]) -> bool:
+    """Say whether each message has the stamp of a frame, and as many objects."""
+    if not frames:
+        return False
+    known = {(frame.stamp, frame.length) for frame in frames}
+    during = [entry for entry in output if frames[0].stamp <= entry.stamp <= frames[-1].stamp]
+    return _mostly([(entry.stamp, entry.length) in known for entry in during if entry.length])
+
+
+def _concatenates(output: list[SampledList], radars: list[list[SampledList]]) -> bool:
+    """Say whether each message has as many objects as the radars' recent frames together."""
+    times = [[frame.time for frame in frames] for frames in radars]
+    verdicts = []
+    for entry in output:
+        ends = (bisect(of, entry.time) for of in times)
+        recent = [
+            [frame.length for frame in frames[max(end - _RECENT, 0) : end]]
+            for frames, end in zip(radars, ends, strict=True)
+            if frames
+        ]
+        if all(recent) and (most := sum(map(max, recent))):
+            verdicts.append(sum(map(min, recent)) <= entry.length <= most)
+    return _mostly(verdicts)
+
+
+def _mostly(verdicts: list[bool]) -> bool:
+    return len(verdicts) >= _FEWEST_MESSAGES and sum(verdicts) >= _MOSTLY * len(verdicts)
