@@ -30,7 +30,7 @@ def scored(change):
         table.column("object_id.uuid.0", "q")[:] = objects.id
         table["classification.count"][:] = 1
         table.xy("kinematics.pose_with_covariance.pose.position")[:] = objects.position
-        table.xy("shape.dimensions")[:] = objects.size
+        table["kinematics.pose_with_covariance.pose.position.z"][:] = objects.z
         header = pack_header(*divmod(frame.measured, 10**9), b"base_link\0", count)
         messages.append(pack_message(header, table))
     return score(messages, DRIVE)
@@ -53,7 +53,7 @@ def test_each_mistake_moves_its_own_figure():
     assert (renamed.uuids_per_object, renamed.passed_uuids) == pytest.approx((1.95, 0), abs=0.1)
     swapped = scored(lambda o, _, number: o._replace(id=np.roll(o.id, number == 20)))
     assert swapped.passed_uuids == pytest.approx(0.95, abs=0.1)
-    invented = scored(lambda o, *_: o._replace(size=o.size + 1 + 1j))
+    invented = scored(lambda o, *_: o._replace(z=o.z + 1))
     assert (invented.surplus, invented.missing) == (1, 1)
 
 

@@ -114,7 +114,7 @@ def test_frames_carry_their_truth_and_an_id_never_changes_its_object(scene):
         real = each.truth != GHOST
         true = drive.truth(each.measured, each.truth[real])
         assert each.objects.position[real] - each.error[real] == pytest.approx(true.position)
-        assert 0.06 <= (each.arrives - each.measured) / 1e9 <= 0.09
+        assert 0.005 <= (each.arrives - each.measured) / 1e9 <= 0.09
         assert len(set(each.objects.id)) == len(each.truth) <= 50
         for track, truth in zip(each.objects.id, each.truth, strict=True):
             assert meaning.setdefault(track, truth) == truth
@@ -138,7 +138,7 @@ def test_a_crowded_drive_has_about_so_many_objects_in_every_frame(scene, objects
 @pytest.mark.parametrize("name", ["left", "a_left", "front_left"])  # Both alignments.
 def test_radar_tracks_say_the_same_in_each_drivers_way(name):
     def first(driver):
-        drive = Drive({name: Source("/objects", "/info", driver)}, objects=20)
+        drive = Drive({name: Source("/objects", "/info", driver)}, objects=20, seed=1)
         assert "/info" not in drive.roles
         message = decode(RADAR_TRACKS, on("/objects", drive, 0.2)[0][1])
         return drive, message["header"]["frame_id"], message["tracks"]
@@ -153,7 +153,7 @@ def test_radar_tracks_say_the_same_in_each_drivers_way(name):
         assert at.position + xy(one["position"]) * at.forward == pytest.approx(position)
         carried = ego.velocity[0] + 1j * ego.yaw_rate[0] * position
         assert xy(one["velocity"]) * at.forward + carried == pytest.approx(velocity)
-        assert one["uuid"] == other["uuid"]
+        assert (xy(one["size"]), other["uuid"]["uuid"][4:]) == (1.8 + 1.8j, [0] * 12)
         assert not any(one["position_covariance"] + one["velocity_covariance"][1:])
         assert [entry == 1e6 for entry in other["position_covariance"]] == [0, 1, 1, 0, 1, 1]
         assert other["classification"] == 32000
@@ -214,6 +214,30 @@ def test_the_staged_ghost_stays_in_the_lane():
         (track,) = each.objects.id[(each.truth == GHOST) & (abs(each.objects.position - 30) < 2.5)]
         ids.add(track)
     assert len(ids) == 1
+
+
+def test_healthy_radars_have_their_drivers_habits():
+    frames = list(islice(Drive(scene="motorway").frames(), 1500))
+    delays = [(each.arrives - each.measured) / 1e9 for each in frames]
+    assert (min(delays), max(delays)) == pytest.approx((0.005, 0.09), abs=0.001)
+    gaps = [np.diff([each.measured for each in frames if each.radar == n]) for n in SIX_RADARS]
+    assert 0.005 < np.mean(np.concatenate([each > 1.5 * each.min() for each in gaps])) < 0.05
+    predicted = np.concatenate([each.objects.predicted for each in frames])
+    assert 0.01 < predicted.mean() < 0.06
+    sent = [decode(RADAR_OBJECTS, data) for _, data in on("/objects", Drive(FRONT), 0.8)]
+    assert {entry["measurement_status"] for each in sent for entry in each["objects"]} == {1, 2}
+
+
+def test_an_ars408_has_random_uuids_that_last_and_ghosts_that_cross():
+    drive = Drive({"front": Source("/objects", "/info", "ars408")}, scene="motorway", rate=5)
+    uuids, crossing = {}, []
+    for (_, data), sent in zip(on("/objects", drive, 15), drive.frames(), strict=False):
+        tracks = decode(RADAR_TRACKS, data)["tracks"]
+        for track, number, truth in zip(tracks, sent.objects.id, sent.truth, strict=True):
+            assert uuids.setdefault(number, track["uuid"]["uuid"]) == track["uuid"]["uuid"]
+            crossing += [abs(track["velocity"]["y"]) >= 7] * int(truth == GHOST)
+    assert len({bytes(uuid[12:]) for uuid in uuids.values()}) == len(uuids)
+    assert 0.1 < np.mean(crossing) < 0.6
 
 
 def test_a_test_frame_has_no_id_twice():

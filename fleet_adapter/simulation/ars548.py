@@ -5,11 +5,10 @@ from collections.abc import Iterable
 import numpy as np
 
 from fleet_adapter.inputs.latch import REQUIRED
-from fleet_adapter.simulation.mounts import HEIGHT
 from fleet_adapter.simulation.objects import Targets
 from fleet_adapter.wire import messages
 from fleet_adapter.wire.cdr import encode
-from fleet_adapter.wire.frame import pack_header, pack_message
+from fleet_adapter.wire.frame import header_at, pack_message
 from fleet_adapter.wire.messages import FIELDS, LABELS, NOT_PROVIDED, RADAR_INFO, RADAR_OBJECT
 from fleet_adapter.wire.table import Array, Table, layout
 
@@ -21,6 +20,7 @@ DECLARED = (
 )
 CLASSES = ("UNKNOWN", "CAR", "TRUCK", "MOTORCYCLE", "BICYCLE", "PEDESTRIAN", "ANIMAL", "HAZARD")
 _LAYOUT = layout(RADAR_OBJECT, len(CLASSES))
+_PREDICTED = 2
 _STANDING = 0.8  # m/s
 
 
@@ -47,7 +47,7 @@ def radar_objects(stamp: int, objects: Targets, frame_id: str = "base_link") -> 
 
 def message(stamp: int, frame_id: str, objects: Array) -> bytes:
     """Write a RadarObjects message from some of the result of `rows`."""
-    header = pack_header(*divmod(stamp, 10**9), frame_id.encode() + b"\0", len(objects))
+    header = header_at(stamp, frame_id, len(objects))
     if not len(objects):
         return header
     return pack_message(header, Table(_LAYOUT, len(objects), objects.reshape(-1).data))
@@ -62,13 +62,15 @@ def rows(objects: Targets) -> Array:
     table = Table(_LAYOUT, count, data.reshape(-1).data)
 
     table["object_id"][:] = objects.id
-    table["measurement_status"][:] = messages.MEASUREMENT_MEASURED
+    table["measurement_status"][:] = np.where(
+        objects.predicted, _PREDICTED, messages.MEASUREMENT_MEASURED
+    )
     table["movement_status"][:] = np.where(
         abs(objects.velocity) < _STANDING, messages.MOVEMENT_STATIC, messages.MOVEMENT_DYNAMIC
     )
     for vector in "position", "velocity", "acceleration", "size":
         table.xy(vector)[:] = getattr(objects, vector)
-    table["position.z"][:] = HEIGHT
+    table["position.z"][:] = objects.z
     table["orientation"][:] = objects.heading
     table["orientation_std"][:] = 0.1
     table["orientation_rate_std"][:] = 0.05

@@ -46,7 +46,9 @@ merge:
 radars:
 """ + "".join(f"  {name}:\n" for name in SIX_RADARS)
 _RATES = (10, 20)  # Hz
-_LATENCIES = (0.063, 0.087)  # s, to which each frame adds up to 3 ms either way
+_LATENCIES = (0.008, 0.087)  # s, to which each frame adds up to 3 ms either way
+_STEADY_LATENCIES = (0.063, 0.087)
+_MISSED = (0.005, 0.04)  # The share of frames that a healthy radar misses.
 _YAW_ERROR = math.radians(0.3)  # At most, of a well-mounted radar.
 _INPUTS = {
     "ars548": "`input: radar_objects`",
@@ -72,7 +74,7 @@ class Drive:
         *,
         scene: str = "town",
         seed: int = 0,
-        rate: float | None = None,  # Hz for all radars, instead of one each at random.
+        rate: float | None = None,  # A steady load: all at so many Hz, and no frame missed.
         objects: int | None = None,  # Crowd the scene, so that each radar reports about so many.
         odometry: Wanted = (),
         situations: Wanted = (),
@@ -92,6 +94,8 @@ class Drive:
         road = crowded(SCENES[scene], objects) if objects else SCENES[scene]
         self.world = World(road, random, self._situations)
         self.radars: dict[str, SimulatedRadar] = {}
+        # One vehicle has the whole range of delays.
+        latencies = random.permutation(np.linspace(*_LATENCIES, max(len(radars), 2))).tolist()
         for number, (name, source) in enumerate(radars.items()):
             own_rate, yaw_error = random.uniform(*_RATES), random.uniform(-_YAW_ERROR, _YAW_ERROR)
             sensor = Sensor(
@@ -99,7 +103,9 @@ class Drive:
                 mount(name, number),
                 yaw_error=yaw_error,
                 rate=rate or own_rate,
-                latency=random.uniform(*_LATENCIES),
+                latency=random.uniform(*_STEADY_LATENCIES) if rate else latencies[number],
+                missed=0 if rate else random.uniform(*_MISSED),
+                crossing_ghosts=source.driver == "ars408",
                 seed=int(random.integers(2**62)),
                 faults=plans.get(name, Plan()),
                 objects=objects,

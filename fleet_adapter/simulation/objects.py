@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fleet_adapter.simulation.mounts import HEIGHT
 from fleet_adapter.wire.table import Array
 
 
@@ -19,6 +20,8 @@ class Targets(NamedTuple):
     heading: Array  # rad
     existence: Array
     variance: Array  # What is claimed for the position.
+    z: Array  # m. It differs a little in every measurement, by which a score recognises that.
+    predicted: Array  # Whether the radar had no echo, and only carried the track on.
 
     def select(self, which: Array | slice) -> "Targets":
         return Targets(*(column[which] for column in self))
@@ -40,4 +43,6 @@ def sample(count: int) -> Targets:
         heading=np.angle(velocity),
         existence=0.9 * each,
         variance=0.01 + 0.001 * abs(position),
+        z=HEIGHT * each,
+        predicted=np.zeros(count, bool),
     )

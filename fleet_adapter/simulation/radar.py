@@ -132,7 +132,9 @@ class SimulatedRadar:
         if not len(sweep.truth):
             return np.zeros(0)
         if self.source.driver == "ars408":
-            return radar_tracks.ars408_rows(sweep.objects, sweep.ego, self.sensor.mount)
+            return radar_tracks.ars408_rows(
+                sweep.objects, sweep.ego, self.sensor.mount, self.sensor.seed
+            )
         if self.source.driver == "srr520":
             return radar_tracks.srr520_rows(sweep.objects)
         return ars548.rows(sweep.objects)
@@ -146,6 +148,8 @@ class SimulatedRadar:
         for sweep in self.sensor.sweeps():
             if sweep.measured[0] >= end:
                 return
+            if self.source.driver == "ars408":
+                sweep.objects.size[:] = radar_tracks.ARS408_SIZE
             sent = []  # All frames of a sweep are spoiled first, since it is encoded at once.
             times = sweep.measured.tolist(), sweep.arrives.tolist()
             for seconds, arrives, rows in zip(*times, sweep.rows(), strict=True):
@@ -160,7 +164,9 @@ class SimulatedRadar:
             yield from sent
 
     def _lost(self, seconds: float, faults: set[Enum], random: np.random.Generator) -> bool:
-        missed = random.random() < self.faults.amount(Fault.MISSED_FRAMES, seconds, 0)
+        missed = random.random() < self.faults.amount(
+            Fault.MISSED_FRAMES, seconds, self.sensor.missed
+        )
         skipped = Fault.SLOW in faults and int(seconds * self.sensor.rate) % 3 > 0
         return bool(missed or skipped or faults & _SILENT)
 

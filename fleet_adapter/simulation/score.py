@@ -1,24 +1,21 @@
 """Judge a merged output against the truth of its drive, without knowing how it was merged.
 
-An output object is traced to the measurement that it was copied from by its length or width,
-which differ in every measurement and which merging does not change. It then stands for the true
-object behind that measurement, wherever it has been moved and whatever its UUID.
+An output object is traced to the measurement that it was copied from by its z, which differs in
+every measurement and which merging does not change on a flat road. It then stands for the true
+object behind that measurement, wherever it has been moved and whatever its UUID, class or size.
 """
 
 import math
-import struct
 from collections import deque
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from fleet_adapter.simulation.drive import Drive
 from fleet_adapter.simulation.radar import SimulatedFrame
-from fleet_adapter.simulation.sensor import GHOST
-from fleet_adapter.wire.cdr import ORIGIN
-from fleet_adapter.wire.messages import TRACKED_OBJECT
-from fleet_adapter.wire.table import layout
+from fleet_adapter.simulation.sensor import GHOST, Z_STEP
+from fleet_adapter.simulation.tracked_objects import ScoredTrack, read_tracks
 
 _STEADY = 500_000_000  # ns for which a radar must have reported an object in every frame
 _SILENT = 150_000_000  # ns without a frame after which a radar reports nothing steadily
@@ -41,22 +38,15 @@ class Score(NamedTuple):
     passed_uuids: float  # Further objects or ghosts that a UUID ever stood for, per true object.
 
 
-class _Entry(NamedTuple):
-    uuid: Hashable
-    position: complex
-    length: float
-    width: float
-
-
 def score(messages: Iterable[bytes], drive: Drive) -> Score:
     """Score TrackedObjects messages in the vehicle's frame, whose stamps do not go back."""
-    return _score(map(_read, messages), drive)
+    return _score(map(read_tracks, messages), drive)
 
 
 def score_concatenation(drive: Drive, seconds: float, rate: float = 20) -> Score:
     """Score the newest frames of all radars put together, unmoved and with the newest stamp."""
 
-    def lists() -> Iterator[tuple[int, list[_Entry]]]:
+    def lists() -> Iterator[tuple[int, list[ScoredTrack]]]:
         frames, under_way = drive.frames(), list[SimulatedFrame]()
         newest: dict[str, SimulatedFrame] = {}
         for tick in range(int(seconds * rate)):
@@ -72,11 +62,16 @@ def score_concatenation(drive: Drive, seconds: float, rate: float = 20) -> Score
     return _score(lists(), drive)
 
 
-def _entries(frame: SimulatedFrame) -> Iterator[_Entry]:
+def _entries(frame: SimulatedFrame) -> Iterator[ScoredTrack]:
     objects = frame.objects
-    uuids = [(frame.radar, number) for number in objects.id.tolist()]
-    sizes = objects.size.real.tolist(), objects.size.imag.tolist()
-    return map(_Entry, uuids, objects.position.tolist(), *sizes)
+    uuids = [f"{frame.radar} {number}".encode() for number in objects.id.tolist()]
+    columns = objects.position, objects.z, abs(objects.velocity)
+    return map(ScoredTrack, uuids, *(column.tolist() for column in columns))
+
+
+def _mark(z: float) -> int:
+    """Round a z to whole steps, which forgives the arithmetic of a transform."""
+    return round(z / Z_STEP)
 
 
 class _Witness:
@@ -85,11 +80,11 @@ class _Witness:
     def __init__(self, drive: Drive) -> None:
         self._frames = drive.frames()
         self._next = next(self._frames, None)
-        self._recent: deque[tuple[int, list[float]]] = deque()
+        self._recent: deque[tuple[int, list[int]]] = deque()
         self._since: dict[str, dict[int, int]] = {}  # By radar and id.
         self._steady: dict[str, tuple[int, set[int]]] = {}
-        # By a measured length or width: the true object's number, or a ghost's radar and id.
-        self.sources: dict[float, int | tuple[str, int]] = {}
+        # By a measurement's mark: the true object's number, or a ghost's radar and id.
+        self.sources: dict[int, int | tuple[str, int]] = {}
         self.squared_error, self.reports = 0.0, 0
 
     def advance(self, stamp: int) -> set[int]:
@@ -99,17 +94,17 @@ class _Witness:
             self._take(self._next)
             self._next = next(self._frames, None)
         while self._recent and self._recent[0][0] < stamp - _MEMORY:
-            for size in self._recent.popleft()[1]:
-                self.sources.pop(size, None)
+            for mark in self._recent.popleft()[1]:
+                self.sources.pop(mark, None)
         return set().union(*(each for at, each in self._steady.values() if stamp - at < _SILENT))
 
     def _take(self, frame: SimulatedFrame) -> None:
-        radar, now, size = frame.radar, frame.measured, frame.objects.size
+        radar, now = frame.radar, frame.measured
         tracks = list(zip(frame.objects.id.tolist(), frame.truth.tolist(), strict=True))
-        sizes = size.real.tolist() + size.imag.tolist()
+        marks = [*map(_mark, frame.objects.z.tolist())]
         sources = [(radar, track) if truth == GHOST else truth for track, truth in tracks]
-        self.sources.update(zip(sizes, sources * 2, strict=True))
-        self._recent.append((now, sizes))
+        self.sources.update(zip(marks, sources, strict=True))
+        self._recent.append((now, marks))
 
         unbroken = radar in self._steady and now - self._steady[radar][0] < _SILENT
         before = self._since[radar] if unbroken else {}
@@ -122,16 +117,16 @@ class _Witness:
         self.reports += len(errors)
 
 
-def _score(lists: Iterable[tuple[int, Sequence[_Entry]]], drive: Drive) -> Score:
+def _score(lists: Iterable[tuple[int, Sequence[ScoredTrack]]], drive: Drive) -> Score:
     witness = _Witness(drive)
-    pairs: set[tuple[Hashable, int | tuple[str, int]]] = set()
+    pairs: set[tuple[bytes, int | tuple[str, int]]] = set()
     placed = untraced = doubles = expected = missing = 0
     squared_error = 0.0
     for stamp, entries in lists:
         steady, trace = witness.advance(stamp), witness.sources.get
         numbers, positions = [], []
-        for uuid, position, length, width in entries:
-            if (source := trace(length) or trace(width)) is None:
+        for uuid, position, z, _ in entries:
+            if (source := trace(_mark(z))) is None:
                 untraced += 1
                 continue
             pairs.add((uuid, source))
@@ -159,24 +154,3 @@ def _score(lists: Iterable[tuple[int, Sequence[_Entry]]], drive: Drive) -> Score
 def _ratio(part: float, whole: int) -> float:
     """With nothing to judge there is no figure, so that an empty output meets no goal."""
     return part / whole if whole else math.nan
-
-
-_BARE = layout(TRACKED_OBJECT, 0)
-_CLASS_SIZE = layout(TRACKED_OBJECT, 1).size - _BARE.size
-_POSITION = _BARE.offset("kinematics.pose_with_covariance.pose.position.x")
-_HEAD = struct.Struct("<16s4xI")  # UUID, existence probability, class count.
-_BODY = struct.Struct(f"<2d{_BARE.offset('shape.dimensions.x') - _POSITION - 16}x2d8x")
-
-
-def _read(data: bytes) -> tuple[int, list[_Entry]]:
-    sec, nanosec, id_length = struct.unpack_from("<iII", data, ORIGIN)
-    header = struct.Struct(f"<{ORIGIN}x12x{id_length + -id_length % 4}xI")
-    at, entries = header.size, []
-    for _ in range(*header.unpack_from(data)):
-        uuid, classes = _HEAD.unpack_from(data, at)
-        at += _HEAD.size + classes * _CLASS_SIZE
-        at += (ORIGIN - at) % 8
-        x, y, length, width = _BODY.unpack_from(data, at)
-        at += _BODY.size
-        entries.append(_Entry(uuid, complex(x, y), length, width))
-    return sec * 10**9 + nanosec, entries

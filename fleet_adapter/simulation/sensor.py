@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fleet_adapter.simulation.faults import Fault, Plan
-from fleet_adapter.simulation.mounts import Mount
+from fleet_adapter.simulation.mounts import HEIGHT, Mount
 from fleet_adapter.simulation.objects import Targets
 from fleet_adapter.simulation.tracker import Tracker
 from fleet_adapter.simulation.world import AHEAD, BEHIND, EgoStates, World
@@ -17,6 +17,7 @@ from fleet_adapter.wire.table import Array
 
 GHOST = -1  # In place of a true object's number.
 MAX_OBJECTS = 50
+Z_STEP = 1e-12  # m. Each measurement's z is a random multiple of this.
 
 _HALF_VIEW = math.radians(60)
 _REACH, _EDGE_REACH = 170.0, 90.0  # m, for a car
@@ -28,6 +29,8 @@ _CROSS_SPEED_ERROR, _CROSS_SPEED_ERROR_PER_RANGE = 0.3, 0.004  # m/s, and m/s pe
 _JITTER = 0.2  # The part of each error that is new in every frame.
 _OVERCONFIDENCE = 4  # True variance over claimed variance.
 _GHOSTS = 2  # At most at once. Each lives for under a second.
+_CROSSING_SPEED = 12.0  # m/s, above the 7 at which stock vehicles filter such ghosts out
+_HEIGHTS = 10**10  # So many steps, or 1 cm, above the true z.
 _ERRORS = 9  # That drift, for each object.
 
 
@@ -53,6 +56,8 @@ class Sensor:
     yaw_error: float  # rad, positive when objects appear to the left
     rate: float  # Hz
     latency: float  # s
+    missed: float  # The share of frames that the driver never sends.
+    crossing_ghosts: bool
     seed: int
     faults: Plan
     objects: int | None = None  # Report about so many, instead of at most MAX_OBJECTS.
@@ -92,9 +97,15 @@ class Sensor:
             true = world.objects(numbers[frame, slots], seconds[frame], ego.select(frame))
             margin = 1 - distance[frame, slots] / reach[frame, slots]
             seen = self._measure(true, ego.select(frame), seconds[frame], margin, noise)
-            seen = seen._replace(id=ids[frame, slots])
+            coasted = tracker.coasting(seconds)[frame, slots]
+            seen = seen._replace(
+                id=ids[frame, slots],
+                position=seen.position + (seen.velocity - true.velocity) * coasted,
+                predicted=coasted > 0,
+            )
 
             both = Targets(*map(np.concatenate, zip(seen, ghosts, strict=True)))
+            both.z[:] += random.integers(_HEIGHTS, size=len(both.z)) * Z_STEP
             frame = np.concatenate([frame, ghost_frames])
             order = np.lexsort((both.id, frame))
             order = order[self._reported(both, seconds[frame])[order]]
@@ -159,14 +170,18 @@ class Sensor:
     def _ghosts(
         self, seconds: Array, ego: EgoStates, tracker: Tracker, random: np.random.Generator
     ) -> tuple[Targets, Array]:
-        """Make up objects that stand or move with the traffic, and give each row's frame."""
+        """Make up objects that stand, drive along or cross the beam, and give each row's frame."""
         born, life, bearing, share, speed = random.random((5, _GHOSTS))
         age = (seconds - seconds[0])[:, None] - born
         frame, ghost = np.nonzero((age >= 0) & (age < 0.2 + life) & (random.random(_GHOSTS) < 0.5))
         bearing = (2 * bearing - 1) * 0.9 * _HALF_VIEW
         beam = (0.2 + 0.5 * share) * self._reach(bearing) * np.exp(1j * bearing)
         start = ego.position[0] + (self.mount.position + beam * self.mount.forward) * ego.forward[0]
-        velocity = np.where(speed < 0.5, 0, 1.5 * speed) * ego.velocity[0] * ego.forward[0]
+        velocity = np.where(speed < 0.5, 0, 1.5 * speed) * ego.velocity[0]
+        if self.crossing_ghosts:
+            across = -1j * np.sign(bearing) * _CROSSING_SPEED * self.mount.forward
+            velocity = np.where(speed < 0.3, ego.velocity[0] + across, velocity)
+        velocity *= ego.forward[0]
         place = start[ghost] + velocity[ghost] * (seconds - seconds[0])[frame]
         each = np.ones(len(frame))
         return Targets(
@@ -175,8 +190,10 @@ class Sensor:
             position=(place - ego.position[frame]) / ego.forward[frame],
             velocity=velocity[ghost] / ego.forward[frame],
             acceleration=0j * each,
-            size=(1 + 0.5j) * (1 + 2 * share[ghost] + 0.1 * random.random(len(frame))),
+            size=(1 + 0.5j) * (1 + 2 * share[ghost]),
             heading=0 * each,
             existence=0.3 + 0.4 * life[ghost],
             variance=0.1 * each,
+            z=HEIGHT * each,
+            predicted=np.zeros(len(frame), bool),
         ), frame

@@ -7,6 +7,8 @@ from fleet_adapter.wire.table import Array
 
 _DROP_OUTS = 0.05  # Per track and second.
 _DROP_OUT_SECONDS = (0.15, 0.8)
+_COASTS = 0.2  # How often a track has no echo but is kept, per second.
+_COAST_SECONDS = (0.05, 0.4)
 
 
 class Tracker:
@@ -38,3 +40,10 @@ class Tracker:
         latest: Array = np.maximum(np.maximum.accumulate(ids), self._ids) * tracked
         self._ids = latest[-1]
         return latest
+
+    def coasting(self, seconds: Array) -> Array:
+        """Give the time for which each slot has had no echo in each frame, or 0."""
+        slots = len(self._ids)
+        since = (seconds - seconds[0])[:, None] - self._random.exponential(1 / _COASTS, slots)
+        lasts = self._random.uniform(*_COAST_SECONDS, slots)
+        return np.where((since > 0) & (since < lasts), since, 0)

@@ -13,6 +13,7 @@ import numpy as np
 
 from fleet_adapter.config import ConfigError
 from fleet_adapter.simulation.faults import Plan, Situation, Staged
+from fleet_adapter.simulation.mounts import HEIGHT
 from fleet_adapter.simulation.objects import Targets
 from fleet_adapter.simulation.scenes import CAR, STRETCHES, Kind, Lane, Scene
 from fleet_adapter.wire.table import Array
@@ -138,6 +139,8 @@ class World:
             heading=np.angle(np.where(oncoming, -tangent, tangent) / ego.forward),
             existence=np.ones(len(slot)),
             variance=np.zeros(len(slot)),
+            z=np.full(len(slot), HEIGHT),
+            predicted=np.zeros(len(slot), bool),
         )
 
     def _place(self, numbers: Array, seconds: Array) -> tuple[Array, Array]:
