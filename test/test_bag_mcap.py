@@ -1,5 +1,6 @@
 import random
 import tracemalloc
+from contextlib import suppress
 
 import pytest
 from bag_files import INPUT, read
@@ -55,12 +56,27 @@ def test_every_layout_reads_alike(tmp_path, layout, shuffled):
     assert read(file, (7, 19)) == MESSAGES[7:19]
 
 
-@pytest.mark.parametrize("layout", ["plain", "unchunked"])
+@pytest.mark.parametrize(
+    "layout", [LAYOUTS["plain"], LAYOUTS["plain"] | {"enable_crcs": False}, LAYOUTS["unchunked"]]
+)
 def test_checksums_are_verified(tmp_path, layout):
-    file = write(tmp_path / "a.mcap", [("/a", "a/msg/A", 1, b"right")], **LAYOUTS[layout])
+    file = write(tmp_path / "a.mcap", [("/a", "a/msg/A", 1, b"right")], **layout)
     file.write_bytes(file.read_bytes().replace(b"right", b"wrong"))
-    with pytest.raises(BagError, match="fails its checksum"):
+    with pytest.raises(BagError, match="crc validation failed"):
         read(file)
+
+
+@pytest.mark.parametrize("layout", ["zstd", "lz4", "unchunked", "no summary"])
+def test_a_changed_byte_is_noticed_or_harmless(tmp_path, layout):
+    messages = [("/a", "a/msg/A", time, b"number %d" % time) for time in range(1, 9)]
+    file = write(tmp_path / "a.mcap", messages, chunk_size=100, **LAYOUTS[layout])
+    whole, choose = file.read_bytes(), random.Random(1)
+    for at in choose.sample(range(len(whole)), 150):
+        file.write_bytes(
+            whole[:at] + bytes([whole[at] ^ 1 << choose.randrange(8)]) + whole[at + 1 :]
+        )
+        with suppress(BagError):
+            assert read(file) == messages, at
 
 
 def test_span_touches_no_other_chunk(tmp_path):

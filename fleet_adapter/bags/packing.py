@@ -17,7 +17,7 @@ _RUN_LENGTH_BLOCK = 1
 
 
 def unpacked(data: bytes) -> bytes:
-    """Unpack a message. A bare file bears no other sign of this compression than the magic."""
+    """Unpack a message that starts with MAGIC. Without metadata, nothing else shows it is packed."""
     try:
         return zstandard.ZstdDecompressor().stream_reader(data).read(_LARGEST_MESSAGE)
     except zstandard.ZstdError:
@@ -25,6 +25,8 @@ def unpacked(data: bytes) -> bytes:
 
 
 class _Gate:
+    """Passes on what the decoder writes, or discards it while there is no target."""
+
     target: IO[bytes] | None = None
 
     def write(self, data: bytes) -> int:
@@ -32,7 +34,7 @@ class _Gate:
 
 
 def unpack(file: Path, copy: Path) -> None:
-    """A file that is cut off gives a copy that is cut off, which its reader notices."""
+    """Unpack a file. One that is cut off gives a copy that is cut off, which its reader notices."""
     gate = _Gate()
     decompressor = zstandard.ZstdDecompressor(max_window_size=2**31)
     decoder = decompressor.stream_writer(cast(IO[bytes], gate))

@@ -1,4 +1,4 @@
-"""Open one part of a bag in whichever form is whole, and blame its faults on it."""
+"""Open one part of a bag, plain or packed, and name its file in each error."""
 
 import errno
 import shlex
@@ -15,7 +15,7 @@ from fleet_adapter.bags.folder import plain_name
 from fleet_adapter.bags.mcap_file import McapFile
 from fleet_adapter.bags.packing import MAGIC, unpack, unpacked
 from fleet_adapter.bags.sqlite_file import SqliteFile, copy_with_logs, logs
-from fleet_adapter.bags.storage import FOREVER, Channel, Message, Span, Storage, shortfall
+from fleet_adapter.bags.storage import FOREVER, Channel, Message, Span, shortfall
 from fleet_adapter.scratch import scratch_folder
 
 
@@ -32,13 +32,14 @@ class Damaged(BagError):
 
 
 class OpenPart:
-    """It is closed when the last reference to it goes, and its temporary copy with it."""
+    """An open storage file. It is closed when the last reference to it goes."""
 
     def __init__(self, file: Path, bag: Path) -> None:
         self.file, self._bag = file, bag
-        file.open("rb").close()  # Its errors need no repair.
+        file.open("rb").close()  # So that a lack of permission is not taken for damage.
         with self._blamed(), plain_file(file) as plain:
-            self._storage: Storage = (McapFile if plain.suffix == ".mcap" else SqliteFile)(plain)
+            # An open file can still be read when its temporary copy has been deleted.
+            self._storage = McapFile(plain) if plain.suffix == ".mcap" else SqliteFile(plain)
         weakref.finalize(self, self._storage.close)
         self.contents = self._storage.contents
 
@@ -67,7 +68,7 @@ class OpenPart:
 
 
 def open_part(forms: tuple[Path, ...], bag: Path) -> OpenPart:
-    """Prefer the plain file. Packing may have been cut off, and so may unpacking."""
+    """Open the plain file or, if that is cut off because unpacking was, the packed one."""
     try:
         return OpenPart(forms[0], bag)
     except Damaged:

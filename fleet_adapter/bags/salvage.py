@@ -2,20 +2,22 @@
 
 import os
 import sqlite3
-from collections import deque
+import struct
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from mcap.data_stream import ReadDataStream
 from mcap.opcode import Opcode
-from mcap.records import Message
+from mcap.records import McapRecord, Message
+from mcap.stream_reader import MAGIC_SIZE
+from mcap.summary import Summary
 from mcap.writer import Writer
 
-from fleet_adapter.bags.mcap_records import MAGIC, RECORD, Catalog, steps, unchunked
+from fleet_adapter.bags.mcap_file import described_channels, note_description, records_between
 from fleet_adapter.bags.part import out_of_room
 from fleet_adapter.bags.sqlite_file import connect
 
+_RECORD = struct.Struct("<BQ")  # An MCAP record's opcode, and the length of its content.
 _TABLES = "schema", "topics", "message_definitions", "messages"
 
 
@@ -29,37 +31,43 @@ def up_to_the_damage() -> Iterator[None]:
 
 
 def salvage_mcap(damaged: Path, saved: Path) -> None:
-    """Leave out each chunk that is broken, and all that follows a record of broken length."""
-    catalog = Catalog()
-    keys: dict[int, int] = {}
-    with damaged.open("rb") as stream, saved.open("wb") as output:
+    summary = Summary()
+    for record in _readable_records(damaged):  # The summary may describe a broken chunk's channels.
+        note_description(summary, record)
+    with saved.open("wb") as output:
         writer = Writer(output)
         writer.start(profile="ros2")
-
-        def records() -> Iterator[Message]:
-            with up_to_the_damage():
-                for _, offset, length in steps(stream, len(MAGIC), damaged.stat().st_size):
-                    with up_to_the_damage():
-                        stop = offset + RECORD.size + length
-                        for opcode, source, size in unchunked(stream, offset, stop):
-                            catalog.note(opcode, source, size)
-                            if opcode == Opcode.MESSAGE:
-                                yield Message.read(ReadDataStream(source), size)
-
-        deque(records(), maxlen=0)  # The summary may describe the channels of a broken chunk.
-        for key in catalog.named():
-            channel = catalog.channels[key]
-            schema = catalog.schemas[channel.schema_id]
-            kind = schema.id and writer.register_schema(schema.name, schema.encoding, schema.data)
+        keys = {}
+        for key in described_channels(summary):
+            channel = summary.channels[key]
+            schema = summary.schemas.get(channel.schema_id)
+            kind = (
+                writer.register_schema(schema.name, schema.encoding, schema.data) if schema else 0
+            )
             keys[key] = writer.register_channel(
                 channel.topic, channel.message_encoding, kind, channel.metadata
             )
-        for m in records():
-            if m.channel_id in keys:
+        for m in _readable_records(damaged):
+            if isinstance(m, Message) and m.channel_id in keys:
                 writer.add_message(
                     keys[m.channel_id], m.log_time, m.data, m.publish_time, m.sequence
                 )
         writer.finish()  # type: ignore[no-untyped-call]
+
+
+def _readable_records(file: Path) -> Iterator[McapRecord]:
+    """Leave out each chunk that is broken, and all that follows a record of broken length."""
+    size, end = file.stat().st_size, MAGIC_SIZE
+    with file.open("rb") as stream, up_to_the_damage():
+        while True:
+            offset = stream.seek(end)
+            opcode, length = _RECORD.unpack(stream.read(_RECORD.size))
+            end = offset + _RECORD.size + length
+            if not opcode or end > size:
+                return
+            if opcode in (Opcode.CHUNK, Opcode.SCHEMA, Opcode.CHANNEL, Opcode.MESSAGE):
+                with up_to_the_damage():
+                    yield from records_between(stream, offset, end)
 
 
 def salvage_sqlite(damaged: Path, saved: Path) -> None:

@@ -1,8 +1,7 @@
 """What the readers of both storage formats have in common."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 Span = tuple[int, int]  # Record times in nanoseconds.
 FOREVER: Span = (-(2**63), 2**63 - 1)
@@ -25,17 +24,6 @@ class Contents(NamedTuple):
     counts: Counter[Channel]
     publishers: Counter[Channel]  # 0 where the recorder noted no QoS.
     span: Span  # The first and the last record time, if there is a message.
-
-
-class Storage(Protocol):
-    """An open storage file. It still works when the file has been deleted."""
-
-    contents: Contents
-
-    def read(self, wanted: Collection[Channel], span: Span) -> Iterator[Message]:
-        """Yield by record time, from the span's start up to but without its end."""
-
-    def close(self) -> None: ...
 
 
 def count_profiles(offered_qos_profiles: str) -> int:
