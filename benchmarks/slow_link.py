@@ -2,8 +2,9 @@
 """Measure what a subscriber behind a slow link costs a subscriber on the node's own machine.
 
 The node, the radars and the local subscriber run in one new network namespace, and the remote
-subscriber of the first radar in another. A throttled veth pair joins the two and leads nowhere
-else. Needs a sourced ROS 2, `unshare`, `ip` and `tc`, and user namespaces or root.
+subscriber in another. It watches the merged outputs, or those of one radar. A throttled veth pair
+joins the two and leads nowhere else. Needs a sourced ROS 2, `unshare`, `ip` and `tc`, and user
+namespaces or root.
 """
 
 import argparse
@@ -25,18 +26,10 @@ from loopback import isolate
 RADARS = [f"radar_{index}" for index in range(6)]
 OUTPUTS = "detections", "tracks"
 RATE = 20
-# wmem_max is the whole machine's, so a lower one is applied to the node's sockets instead.
+# wmem_max is the whole machine's, so the node is made to ask for no more instead.
 NODE = """
-from socket import SO_SNDBUF, SOL_SOCKET
 from fleet_adapter.ros import main, sockets
-
-class Limited(sockets.Sockets):
-    def __init__(self):
-        super().__init__()
-        for one in self.all:
-            one.setsockopt(SOL_SOCKET, SO_SNDBUF, {wmem_max})
-
-sockets.Sockets = Limited
+sockets.SEND_BUFFER = {wmem_max}
 main.node()
 """
 
@@ -48,6 +41,7 @@ def main() -> None:
     parser.add_argument(
         "--wmem-max", type=int, default=212_992, help="act as if net.core.wmem_max were no higher"
     )
+    parser.add_argument("--watch", choices=("merged", RADARS[0]), default="merged")
     parser.add_argument("--objects", type=int, default=50)
     parser.add_argument("--seconds", type=float, default=15)
     parser.add_argument("--best-effort", action="store_true", help="of the remote subscriber")
@@ -102,6 +96,8 @@ def near(options: argparse.Namespace, again: list[str]) -> None:
         roles = "objects", "radar_info", *OUTPUTS
         topics = {role: f"/{{name}}/{role}" for role in roles}
         vehicle = {"common": {"topics": topics}, "radars": dict.fromkeys(RADARS)}
+        if options.watch == "merged":
+            vehicle["merge"] = {"topics": {role: f"/merged/{role}" for role in OUTPUTS}}
         (file := folder / "vehicle.yaml").write_text(json.dumps(vehicle))
         program = NODE.format(wmem_max=options.wmem_max)
         node = [sys.executable, "-c", program, "--ros-args", "-p", f"config:={file}"]
@@ -132,7 +128,7 @@ def far(options: argparse.Namespace) -> None:
         loop.watch(
             [
                 loop.subscribe(
-                    message_class(role), f"/{RADARS[0]}/{role}", profile, received.append
+                    message_class(role), f"/{options.watch}/{role}", profile, received.append
                 )
                 for role in OUTPUTS
             ]
@@ -156,22 +152,28 @@ def measure(options: argparse.Namespace, remote: subprocess.Popen) -> dict[str, 
 
     rclpy.init()
     loop = Loop(rclpy.create_node("near"))
-    sent, delays, reports = {}, {radar: [] for radar in RADARS}, []
+    others = [radar for radar in RADARS if radar != options.watch]
+    sent, delays, watched, reports = {}, [], [], []
 
-    def subscribe(radar, role):
-        def receive(data):
-            if when := sent.get(data[4:12]):
-                delays[radar].append(time.monotonic() - when)
+    def on_other(data):
+        if when := sent.get(data[4:12]):
+            delays.append(time.monotonic() - when)
 
-        return loop.subscribe(message_class(role), f"/{radar}/{role}", qos(role), receive)
+    def subscribe(name, role, receive):
+        profile = qos(f"merged_{role}" if name == "merged" else role)
+        return loop.subscribe(message_class(role), f"/{name}/{role}", profile, receive)
 
-    inboxes = [subscribe(radar, role) for radar in RADARS for role in OUTPUTS]
+    inboxes = [subscribe(radar, role, on_other) for radar in others for role in OUTPUTS]
+    inboxes += [
+        subscribe(options.watch, role, lambda d: watched.append(len(d))) for role in OUTPUTS
+    ]
     loop.watch([*inboxes, loop.subscribe(DiagnosticArray, "/diagnostics", 10, reports.append)])
     send = {
         (radar, role): loop.advertise(message_class(role), f"/{radar}/{role}", qos(role))
         for radar in RADARS
         for role in ("objects", "radar_info")
     }
+    # All radars see the same objects, so a merged message is as large as one radar's.
     frame, info = radar_objects(0, sample(options.objects)), radar_info(0, "radar")
 
     def spin(seconds):
@@ -195,27 +197,29 @@ def measure(options: argparse.Namespace, remote: subprocess.Popen) -> dict[str, 
         print(file=remote.stdin, flush=True)
         return int(remote.stdout.readline())
 
-    while not all(delays.values()):
+    while not (delays and watched):
         play(1)
     print(file=remote.stdin, flush=True)
     play(4)
     sent.clear()
-    for times in delays.values():
-        times.clear()
-    before = remote_count()
+    delays.clear()
+    watched.clear()
+    before, started = remote_count(), time.monotonic()
     play(options.seconds)
+    received, seconds = len(watched), time.monotonic() - started
     statuses = deserialize_message(reports[-1], DiagnosticArray).status
     arrived = remote_count() - before
-    spin(2)
+    spin(1)
 
     expected = round(options.seconds * RATE) * len(OUTPUTS)
-    others = [delay for radar in RADARS[1:] for delay in delays[radar]]
+    due = seconds * RATE * len(OUTPUTS) if options.watch == "merged" else expected
     return {
-        "lost of the other radars (%)": round(100 - 100 * len(others) / expected / 5, 1),
-        "their 99th percentile (ms)": round(np.percentile(others, 99) * 1e3, 1),
-        "lost of the watched radar (%)": round(100 - 100 * len(delays[RADARS[0]]) / expected, 1),
-        "reached the remote subscriber (%)": round(100 * arrived / expected, 1),
-        "warnings": {s.hardware_id: s.message for s in statuses if s.message != "OK"},
+        "lost of the other topics (%)": round(100 - 100 * len(delays) / expected / len(others), 1),
+        "their 99th percentile (ms)": round(np.percentile(delays, 99) * 1e3, 1),
+        "a watched message (kB)": round(np.mean(watched) / 1e3),
+        "lost of the watched topics (%)": max(round(100 - 100 * received / due, 1), 0),
+        "reached the remote subscriber (%)": round(100 * arrived / due, 1),
+        "warnings": {s.hardware_id: s.message for s in statuses if "slow" in s.message},
     }
 
 

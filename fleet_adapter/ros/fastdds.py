@@ -1,8 +1,10 @@
-"""Give Fast DDS a shared-memory segment that a frozen subscriber cannot fill.
+"""Configure Fast DDS so that no subscriber can take messages from another.
 
-A process sends everything through one segment, of 512 kB by default, and messages stay in it
-until each local subscriber has read them. The same profile makes Fast DDS free each message that
-leaves a history; by default it keeps room for the largest ever seen in every slot.
+- A process sends everything through one segment of shared memory, and a message stays there until
+  each local subscriber has read it. A frozen subscriber fills the default 512 kB, so ours is large.
+- UDP does not block, so a subscriber behind a slow link loses messages and stalls nobody.
+- Each message that leaves a history is freed. By default, every slot would keep room for the
+  largest message that it ever held.
 """
 
 import os
@@ -13,53 +15,54 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 
 _SEGMENT = 16 * 2**20  # Bytes.
-_USERS_OWN = (
-    "FASTRTPS_DEFAULT_PROFILES_FILE",
-    "FASTDDS_DEFAULT_PROFILES_FILE",
-    "FASTDDS_BUILTIN_TRANSPORTS",
-)
+_DEFAULT_SEGMENT = 512 * 2**10
+_PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
+_USE_XML = "RMW_FASTRTPS_USE_QOS_FROM_XML"
 
-# Neither form adds a network transport, so neither can widen a localhost-only setting.
 _PROFILE = """<profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
-<transport_descriptors><transport_descriptor>
-<transport_id>large</transport_id><type>SHM</type><segment_size>{segment}</segment_size>
-</transport_descriptor></transport_descriptors>
+<transport_descriptors>
+<transport_descriptor><transport_id>shm</transport_id><type>SHM</type>
+<segment_size>{segment}</segment_size></transport_descriptor>
+<transport_descriptor><transport_id>udp</transport_id><type>UDPv4</type>
+<non_blocking_send>true</non_blocking_send></transport_descriptor>
+</transport_descriptors>
 <participant profile_name="fleet_adapter" is_default_profile="true">
-<rtps>{rtps}<builtin>
+<rtps>{transports}<builtin>
 <readerHistoryMemoryPolicy>PREALLOCATED_WITH_REALLOC</readerHistoryMemoryPolicy>
 <writerHistoryMemoryPolicy>PREALLOCATED_WITH_REALLOC</writerHistoryMemoryPolicy>
 </builtin></rtps></participant>
 <data_writer profile_name="writer" is_default_profile="true">{endpoint}</data_writer>
 <data_reader profile_name="reader" is_default_profile="true">{endpoint}</data_reader>
 </profiles>"""
-# But for DYNAMIC, these and the built-in policies are what ROS sets unless told to use the XML's.
+# Except for DYNAMIC, these and the built-in policies repeat what ROS sets without _USE_XML.
 _ENDPOINT = """<qos><data_sharing><kind>OFF</kind></data_sharing></qos>
 <historyMemoryPolicy>DYNAMIC</historyMemoryPolicy>"""
-_USE_XML = "RMW_FASTRTPS_USE_QOS_FROM_XML"
-_OWN_TRANSPORT = "<userTransports><transport_id>large</transport_id></userTransports>"
-_BUILTIN_TRANSPORT = "<sendSocketBufferSize>{half}</sendSocketBufferSize>"
+_SHM_ONLY = "<userTransports><transport_id>shm</transport_id></userTransports>"
+_SHM_AND_UDP = """<userTransports><transport_id>shm</transport_id><transport_id>udp</transport_id>
+</userTransports><useBuiltinTransports>false</useBuiltinTransports>"""
 
 
 @contextmanager
-def large_segment() -> Iterator[None]:
-    """Hold this while ROS and the node start. A user's own profile is left alone."""
+def own_profile() -> Iterator[None]:
+    """Hold this while ROS and the node start. A user's own configuration is left alone."""
+    configured = any(map(os.environ.get, (*_PROFILE_VARIABLES, "FASTDDS_BUILTIN_TRANSPORTS")))
     segment = min(_SEGMENT, _free_shared_memory() // 4)  # Too large a one ends in SIGBUS.
-    configured = any(map(os.environ.get, _USERS_OWN)) or any(Path().glob("DEFAULT_FAST*.xml"))
-    if configured or segment < 2**20:
+    if configured or any(Path().glob("DEFAULT_FAST*.xml")) or segment < 2 * _DEFAULT_SEGMENT:
         yield
         return
-    rtps = _OWN_TRANSPORT if _localhost_only() else _BUILTIN_TRANSPORT.format(half=segment // 2)
+    # Our UDP transport binds every interface. With any restriction, ROS must choose its own.
+    transports = _SHM_AND_UDP if _network_is_unrestricted() else _SHM_ONLY
     with NamedTemporaryFile("w", prefix="fleet_adapter_", suffix=".xml", dir="/dev/shm") as file:
-        file.write(_PROFILE.format(segment=segment, rtps=rtps, endpoint=_ENDPOINT))
+        file.write(_PROFILE.format(segment=segment, transports=transports, endpoint=_ENDPOINT))
         file.flush()
-        names = dict.fromkeys(_USERS_OWN[:2], file.name)
+        variables = dict.fromkeys(_PROFILE_VARIABLES, file.name)
         if not {_USE_XML, "RMW_FASTRTPS_PUBLICATION_MODE"} & os.environ.keys():
-            names[_USE_XML] = "1"
-        os.environ |= names
+            variables[_USE_XML] = "1"
+        os.environ |= variables
         try:
             yield
         finally:
-            for name in names:
+            for name in variables:
                 del os.environ[name]
 
 
@@ -67,9 +70,7 @@ def _free_shared_memory() -> int:
     return shutil.disk_usage("/dev/shm").free if os.access("/dev/shm", os.W_OK) else 0
 
 
-def _localhost_only() -> bool:
-    """Say whether ROS replaces the built-in transports."""
-    return (
-        os.environ.get("ROS_LOCALHOST_ONLY") == "1"
-        or os.environ.get("ROS_AUTOMATIC_DISCOVERY_RANGE") == "LOCALHOST"
-    )
+def _network_is_unrestricted() -> bool:
+    localhost_only = os.environ.get("ROS_LOCALHOST_ONLY", "")
+    discovery_range = os.environ.get("ROS_AUTOMATIC_DISCOVERY_RANGE", "")
+    return localhost_only in ("", "0") and discovery_range in ("", "SUBNET", "SYSTEM_DEFAULT")

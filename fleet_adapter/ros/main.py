@@ -8,8 +8,8 @@ from contextlib import ExitStack, contextmanager
 from typing import NoReturn
 
 from fleet_adapter.ros import log
-from fleet_adapter.ros.fastdds import large_segment
-from fleet_adapter.ros.heap import steady_heap
+from fleet_adapter.ros.fastdds import own_profile
+from fleet_adapter.ros.heap import keep_freed_memory
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
@@ -62,10 +62,10 @@ def _refuse(reason: str) -> NoReturn:
 
 
 def node() -> None:
-    steady_heap()
+    keep_freed_memory()
     log.keep_colours()
     starting = ExitStack()
-    starting.enter_context(large_segment())
+    starting.enter_context(own_profile())
     with starting, ros_program("fleet_adapter_node") as stopped, log.never_blocking():
         from fleet_adapter.ros.node import FleetAdapter
 

@@ -9,6 +9,7 @@ from typing import Any
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.node import Node
 from rclpy.parameter import Parameter
+from rclpy.utilities import get_rmw_implementation_identifier
 
 from fleet_adapter.config import NodeName
 from fleet_adapter.manager import Manager
@@ -16,15 +17,17 @@ from fleet_adapter.ros import log, parameters
 from fleet_adapter.ros.clock import ClockReader
 from fleet_adapter.ros.diagnostics import Diagnostics
 from fleet_adapter.ros.graph import Graph
+from fleet_adapter.ros.heap import release_freed_memory
 from fleet_adapter.ros.inputs import Inputs
 from fleet_adapter.ros.loop import Loop
 from fleet_adapter.ros.outputs import Outputs
+from fleet_adapter.ros.sockets import Sockets
 from fleet_adapter.wire.roles import ROLES
 
 # Subscribers and requests are polled, because waiting for them would make every wait dearer.
 _POLL_INTERVAL = 0.25  # s
 _POLL_SLACK = 0.06  # s. A poll may wait this long for a wake that comes anyway.
-_RETRY_HELD = 0.005  # s
+_RELEASE_INTERVAL = 10.0  # s between two returns of free memory to Linux.
 _STALL = 0.05  # s. If a tick is this late, the watched queues may hold old messages too.
 _CATCH_UP = 0.02  # s
 _BURST = 1.0  # s. For this long after a request, another one ends a wait.
@@ -40,7 +43,9 @@ class FleetAdapter(Node):
         graph.outputs = {port.topic: ROLES[port.role].type for port in manager.outputs}
         self._loop = loop = Loop(self)
         self._time = ClockReader(self, manager.clock)
-        self._outputs = Outputs(loop, manager.outputs, vehicle.unremapped)
+        self._outputs = Outputs(loop, Sockets(get_rmw_implementation_identifier()))
+        for port in manager.outputs:
+            self._outputs.advertise(port, vehicle.unremapped[port.topic])
         self._inputs = Inputs(loop, manager.inputs, vehicle.unremapped)
         self._diagnostics = Diagnostics(self, loop.advertise(DiagnosticArray, "/diagnostics", 10))
 
@@ -61,15 +66,11 @@ class FleetAdapter(Node):
         outputs, wait, read_clock = self._outputs, self._loop.wait, self._time.read
         log.info(self, f"serving {', '.join(manager.pipelines)}")
         gc.freeze()  # Keeps full collections short.
-        next_poll = burst_end = self._next_catch_up = 0.0
+        next_poll = next_release = burst_end = self._next_catch_up = 0.0
         while not stopped():
             now = monotonic()
             in_burst = now < burst_end
-            wake = next_poll + _POLL_SLACK
-            if outputs.held:
-                outputs.flush()
-                wake = now + _RETRY_HELD
-            ready = wait(max(0.0, min(manager.deadline, wake) - now), in_burst)
+            ready = wait(max(0.0, min(manager.deadline, next_poll + _POLL_SLACK) - now), in_burst)
             read_clock()
             if (now := monotonic()) > manager.deadline + _STALL:
                 inputs.catch_up()
@@ -79,7 +80,10 @@ class FleetAdapter(Node):
                 self._tick()
             if poll := now >= next_poll:
                 next_poll = now + _POLL_INTERVAL
-                outputs.poll(now)
+                outputs.poll()
+                if now >= next_release:
+                    next_release = now + _RELEASE_INTERVAL
+                    release_freed_memory()
             if (poll or in_burst) and self._answer_requests():
                 burst_end = monotonic() + _BURST
 

@@ -148,7 +148,7 @@ def test_burst_of_requests_costs_no_frames(rig):
     assert rig.lost("a", "b", seconds=2, during=dump) < FEW
 
 
-def test_subscriber_behind_a_slow_link_costs_other_radars_nothing(rig):
+def test_subscriber_behind_a_slow_link_costs_local_ones_nothing(rig):
     if "qemu" in Path("/proc/self/comm").read_text():
         pytest.skip("an emulated node cannot carry six radars of 50 objects")
     unshare("--net")
@@ -158,6 +158,6 @@ def test_subscriber_behind_a_slow_link_costs_other_radars_nothing(rig):
     assert benchmark.wait(3 * PATIENCE) == 0
     [result] = [json.loads(line) for line in benchmark.log.splitlines() if line.startswith("{")]
     assert result["reached the remote subscriber (%)"] > 10
-    assert result["lost of the other radars (%)"] < 100 * FEW
-    assert "slow subscriber on /radar_0/" in result["warnings"].pop("radar_0")
-    assert "slow subscriber" not in str(result["warnings"])
+    assert result["lost of the other topics (%)"] < 100 * FEW
+    assert result["lost of the watched topics (%)"] < 100 * FEW
+    assert not result["warnings"]
