@@ -1,36 +1,66 @@
-"""Say what is wrong with each radar of a recording, and exit 1 if anything is."""
+"""Say what is wrong with each radar of one or many recordings, and exit 1 if anything is."""
 
 import sys
 from argparse import ArgumentParser, Namespace
+from functools import partial
 from pathlib import Path
 
-from fleet_adapter.commands import add_recording, chosen_vehicle
+from fleet_adapter.commands import add_node_options, add_transforms_option, chosen_vehicle
 from fleet_adapter.text import printable
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    add_recording(parser)
-    parser.add_argument("--json", action="store_true", help="print JSON instead of the table")
     parser.add_argument(
-        "-o", "--output", type=Path, metavar="FILE.png", help="also draw timelines and mounts"
+        "bags", nargs="+", type=Path, metavar="bag", help="recordings of one vehicle's drivers"
+    )
+    parser.add_argument(
+        "--config", metavar="VEHICLE.yaml", help="the vehicle (default: what `init` finds)"
+    )
+    add_transforms_option(parser)
+    add_node_options(parser)
+    parser.add_argument("--json", action="store_true", help="print a line of JSON for each bag")
+    parser.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        metavar="FILE.png",
+        help="also draw one bag's timelines and mounts, or the trends of many",
     )
 
 
 def run(options: Namespace) -> None:
     from fleet_adapter.offline.inspecting import verdicts
+    from fleet_adapter.offline.inspecting.drift import find_drifts
+    from fleet_adapter.offline.inspecting.fleet import inspect_all
     from fleet_adapter.offline.inspecting.inspection import inspect
 
     if options.output:
-        from fleet_adapter.offline.inspecting import report
+        from fleet_adapter.offline.inspecting.report import draw_report
+        from fleet_adapter.offline.inspecting.trends import draw_trends
         from fleet_adapter.offline.pictures import picture
 
         picture.check_target(options.output)
-    inspection = inspect(options.bag, chosen_vehicle(options))
-    print((verdicts.as_json if options.json else verdicts.as_text)(inspection), flush=True)
+    bags, many = list(dict.fromkeys(options.bags)), len(set(options.bags)) > 1
+    work = partial(
+        inspect, vehicle=chosen_vehicle(options), transforms=options.transforms, curves=not many
+    )
+    drives, failures = inspect_all(bags, work) if many else ([work(bags[0])], [])
+    drifts = list(find_drifts(drives))
+
     if options.json:
-        for line in *inspection.faults, *verdicts.remarks(inspection):
-            print(printable(line), file=sys.stderr)
-    if options.output:
-        picture.save(lambda: report.draw(inspection), options.output)
-    if inspection.has_fault:
+        for drive in drives:
+            print(verdicts.as_json(drive), flush=True)
+            for line in *drive.faults, *drive.notes:
+                print(printable(f"{drive.bag}: {line}" if many else line), file=sys.stderr)
+        for drift in drifts:
+            print(printable(str(drift)), file=sys.stderr)
+    elif drives:
+        text = verdicts.fleet_as_text(drives, drifts) if many else verdicts.as_text(drives[0])
+        print(text, flush=True)
+    for failure in failures:
+        print(failure, file=sys.stderr)
+    if options.output and drives:
+        draw = partial(draw_trends, drives, drifts) if many else partial(draw_report, drives[0])
+        picture.save(draw, options.output)
+    if failures or any(drive.has_fault for drive in drives):
         sys.exit(1)

@@ -1,109 +1,148 @@
 """Go through a recording once, and give a verdict on each radar."""
 
-import math
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
+from fleet_adapter import objects as row
 from fleet_adapter.bags.recording import Recording
 from fleet_adapter.config import Vehicle
+from fleet_adapter.ego import Ego
 from fleet_adapter.events.report import START_UP
-from fleet_adapter.offline.clock_times import time_of_day
+from fleet_adapter.objects import Reading
+from fleet_adapter.offline.clock_times import describe_drive, time_of_day
 from fleet_adapter.offline.inspecting.episodes import Episode, Episodes
-from fleet_adapter.offline.inspecting.mounting import Mounting, Mountings
-from fleet_adapter.offline.inspecting.timeline import Timeline
+from fleet_adapter.offline.inspecting.mounting import Mounting, MountSurvey
+from fleet_adapter.offline.inspecting.timeline import Curves, Measures, RecordedGap, Timeline
 from fleet_adapter.offline.playback import Playback
-from fleet_adapter.offline.summary import unread_topics
+from fleet_adapter.offline.summary import remarks
+from fleet_adapter.watching.mount import TURNED
+from fleet_adapter.watching.odometry import CONTRADICTION
+from fleet_adapter.watching.route import View
 from fleet_adapter.wire.cdr import DecodeError
 from fleet_adapter.wire.frame import stamp_of
 
-_MERGE_RATE = 1.0  # Hz. That is enough to compare radars.
+_MERGE_RATE = 1.0  # Hz. Merging makes the node read the odometry, and its output is not needed.
 _GAPS_NAMED = 3
-_BY_CHANCE = 2.0  # s for which frames that are lost at random can look like a lower rate.
-_MISSED = "frames are missed"
+_AFTERMATH = 6.0  # s after a gap, in which the node still reports its frames as missed.
+_SAID_OF_GAPS = "frames are missed", "rate is low"
 _SAID_OF_RADARS = "radars are missing", "no radar is used"
 
 
 class Verdict(NamedTuple):
-    timeline: Timeline
+    measures: Measures
     mounting: Mounting
-    episodes: list[Episode]  # The node's own findings.
     findings: list[str]  # Each is a fault.
+    reported: list[tuple[float, float]]  # When the node had a finding, in s from the start.
+    curves: Curves | None  # Left out when many bags are inspected.
 
 
 class Inspection(NamedTuple):
-    recording: Recording
+    bag: Path
+    start: int  # ns
+    length: float  # s
+    covers: str  # The same in words.
     frame: str  # The vehicle's.
     radars: dict[str, Verdict]
     faults: list[str]  # Of no one radar.
     notes: list[str]
 
     @property
+    def began(self) -> str:
+        """The date and the time of the start, in whole seconds."""
+        return self.covers.partition(".")[0]
+
+    @property
     def has_fault(self) -> bool:
         return bool(self.faults) or any(verdict.findings for verdict in self.radars.values())
 
 
-def inspect(bag: Path, vehicle: Vehicle | None) -> Inspection:
-    recording = Recording(bag)
+def inspect(
+    bag: Path, vehicle: Vehicle | None, transforms: Path | None = None, curves: bool = True
+) -> Inspection:
+    recording = Recording(bag, transforms)
     playback = Playback(recording, vehicle, _MERGE_RATE)
-    manager, length = playback.manager, (recording.end - recording.start) / 1e9
-    episodes, mountings = Episodes(playback), Mountings(manager)
+    manager, ego = playback.manager, playback.manager.ego
+    start, length = recording.start, (recording.end - recording.start) / 1e9
+    episodes = Episodes(playback)
     timelines = {name: Timeline(radar, length) for name, radar in manager.pipelines.items()}
+    surveys = {
+        name: MountSurvey(radar, ego, manager.watch.odometry)
+        for name, radar in manager.pipelines.items()
+    }
     for radar, data, reading in playback.frames():
-        now = playback.now
+        timeline, survey, now = timelines[radar.name], surveys[radar.name], playback.now
         try:
             stamp = stamp_of(data)
         except DecodeError:
-            timelines[radar.name].add(now, None)
+            timeline.add(now, None, None)
             continue
-        timelines[radar.name].add(now, (playback.replay.time - stamp) / 1e9)
-        mountings.add(radar.name, stamp, reading, now)
+        view = distances = None
+        if reading and (view := _view(reading, ego)):
+            mount = survey.mounts.find().transform
+            distances = abs(view.positions - (mount.position if mount else 0))
+        elif reading:  # No transform places its objects, so they are in the radar's own frame.
+            distances = abs(reading.objects.plane(row.POSITION))
+        timeline.add(now, (recording.clock_at(playback.replay.time) - stamp) / 1e9, distances)
+        survey.add(stamp, view, now)
 
     radars = {}
-    for name, mounting in mountings.judge().items():
-        timeline, reported = timelines[name], episodes.of[name]
-        findings = _of_frames(timeline, recording.start)
-        others = [episode for episode in reported.values() if not _is_told(episode, timeline)]
-        findings += [_dated(episode, recording.start, length) for episode in others]
-        findings += _of_mounting(mounting, manager.ego.frame)
-        radars[name] = Verdict(timeline, mounting, others, findings)
+    for name, timeline in timelines.items():
+        measures, mounting = timeline.measures(), surveys[name].judge()
+        gaps = measures.gaps if manager.pipelines[name].timing.frames else []
+        of_mounting = _of_mounting(mounting, start)
+        others = [
+            episode
+            for cause, episode in episodes.of[name].items()
+            if not _comes_from_gaps(episode, gaps) and not (cause == TURNED and of_mounting)
+        ]
+        findings = [*_of_gaps(gaps, start), *(_dated(of, start, length) for of in others)]
+        spans = [span for episode in others for span in episode.spans]
+        drawn = timeline.curves() if curves else None
+        radars[name] = Verdict(measures, mounting, findings + of_mounting, spans, drawn)
 
-    faults = {
-        fault.cause: f"{fault} ({event.count} in all)" for event, fault in manager.ego.faults()
-    }
+    faults = {fault.cause: f"{fault} ({event.count} in all)" for event, fault in ego.faults()}
     for cause, episode in episodes.of[None].items():
-        unrecorded = cause == "no odometry" and not manager.ego.motion.stamps
+        unrecorded = cause == "no odometry" and not ego.motion.stamps
         if cause not in _SAID_OF_RADARS and not unrecorded:
-            faults.setdefault(cause, f"merged output: {_dated(episode, recording.start, length)}")
-    notes = [f"No radar reads {topic}" for topic in unread_topics(playback.replay)]
-    notes += _of_all_mountings([verdict.mounting for verdict in radars.values()])
-    return Inspection(recording, manager.ego.frame, radars, list(faults.values()), notes)
+            where = "" if cause == CONTRADICTION else "merged output: "
+            faults.setdefault(cause, where + _dated(episode, start, length))
+    notes = [*_of_mountings(radars), *remarks(playback.replay)]
+    covers = describe_drive(recording)
+    return Inspection(bag, start, length, covers, ego.frame, radars, [*faults.values()], notes)
 
 
-def _is_told(episode: Episode, timeline: Timeline) -> bool:
-    """The timeline knows better than the node when frames were lost, and how many."""
-    cause = episode.finding.cause
-    if cause == "rate is low" and timeline.missed_outside_gaps:
-        return max(end - start for start, end in episode.spans) < _BY_CHANCE
-    return cause == _MISSED or (cause == "objects stopped" and bool(timeline.gaps))
+def _view(reading: Reading, ego: Ego) -> View | None:
+    """Place a frame's objects in the vehicle's frame, if a transform does that."""
+    positions, (values, uuids) = reading.objects.plane(row.POSITION), reading.objects
+    if reading.frame_id != ego.frame:
+        if not (mount := ego.mounts.between(reading.frame_id, ego.frame)):
+            return None
+        positions = mount.turn(positions) + mount.position
+    return View(reading.stamp, uuids, positions, values[row.X + row.SIZE])
+
+
+def _comes_from_gaps(episode: Episode, gaps: list[RecordedGap]) -> bool:
+    """Say whether the node only reported, in other words, what the gaps tell exactly."""
+    if episode.finding.cause not in _SAID_OF_GAPS:
+        return episode.finding.cause == "objects stopped" and bool(gaps)
+    return all(
+        any(gap.start <= first and last <= gap.start + gap.seconds + _AFTERMATH for gap in gaps)
+        for first, last in episode.spans
+    )
 
 
 def _at(start: int, seconds: float) -> str:
     return f"{time_of_day(start + round(seconds * 1e9))} ({seconds:.1f} s)"
 
 
-def _of_frames(timeline: Timeline, start: int) -> list[str]:
-    findings, gaps = [], timeline.gaps if timeline.frames else []
-    if gaps:
-        longest = sorted(sorted(gaps, key=lambda gap: -gap.seconds)[:_GAPS_NAMED])
-        listed = ", ".join(f"{gap.seconds:.1f} s from {_at(start, gap.start)}" for gap in longest)
-        some = f"{len(gaps)} gaps" + (", the longest" if len(gaps) > _GAPS_NAMED else "")
-        findings.append(f"{'gap' if len(gaps) == 1 else some}: no frames for {listed}")
-    if missed := timeline.missed_outside_gaps:
-        due = missed + timeline.frames
-        beat = f", at {timeline.usual_rate:.1f} Hz" if timeline.usual_rate else ""
-        share = f"{missed} of {due} ({100 * missed / due:.3g}%)"
-        findings.append(f"{_MISSED}: {share}{beat}{', besides the gaps' if gaps else ''}")
-    return findings
+def _of_gaps(gaps: list[RecordedGap], start: int) -> list[str]:
+    if not gaps:
+        return []
+    longest = sorted(sorted(gaps, key=lambda gap: -gap.seconds)[:_GAPS_NAMED])
+    listed = ", ".join(f"{gap.seconds:.1f} s from {_at(start, gap.start)}" for gap in longest)
+    some = f"{len(gaps)} gaps" + (", the longest" if len(gaps) > _GAPS_NAMED else "")
+    return [f"{'gap' if len(gaps) == 1 else some}: no frames for {listed}"]
 
 
 def _dated(episode: Episode, start: int, length: float) -> str:
@@ -111,26 +150,33 @@ def _dated(episode: Episode, start: int, length: float) -> str:
     if first <= START_UP and last >= length and len(episode.spans) == 1:
         return str(episode.finding)
     times = f" {len(episode.spans)} times, first" if len(episode.spans) > 1 else ""
-    return f"{episode.finding}; reported{times} at {_at(start, episode.spans[0][0])}"
+    until = f", and until {_at(start, last)}" if last < length else ""
+    return f"{episode.finding}; reported{times} at {_at(start, first)}{until}"
 
 
-def _of_mounting(mounting: Mounting, vehicle_frame: str) -> list[str]:
-    if not (mounting.is_off and mounting.error and mounting.mount):
-        return []
-    error, declared = mounting.error, math.degrees(mounting.mount.yaw)
-    if mounting.in_tf:
-        yaws = f"{math.remainder(declared - error, 360):.1f}°, not {declared:.1f}°"
-        cure = f"in TF: the yaw of {mounting.frame} in {vehicle_frame} is {yaws}"
-    else:
-        change = f"{'lower' if error > 0 else 'raise'} its yaw by {abs(error):.1f}°"
-        cure = f"in the radar's stored mounting, since TF does not move its objects: {change}"
-    side = f"{abs(error):.1f}° to the {'left' if error > 0 else 'right'}"
-    return [f"mounting yaw is off: objects appear {side}. Correct it {cure}"]
+def _of_mounting(mounting: Mounting, start: int) -> list[str]:
+    changes = [
+        f"mounting yaw changed at about {_at(start, after.start)}: from {before.yaw} to {after.yaw}"
+        for before, after in pairwise(mounting.periods)
+    ]
+    return changes + ([mounting.advice] if mounting.is_off else [])
 
 
-def _of_all_mountings(mountings: list[Mounting]) -> list[str]:
-    measured = [of for of in mountings if of.error]
-    sides = {(of.error or 0) > 0 for of in measured}
-    if len(measured) > 1 and len(sides) == 1 and all(of.is_off for of in measured):
-        return ["All radars are off to one side: first check their common frame and the odometry."]
-    return []
+def _of_mountings(radars: dict[str, Verdict]) -> list[str]:
+    """Say what could not be measured, and what else is worth knowing but is no fault."""
+    mountings = {name: verdict.mounting for name, verdict in radars.items()}
+    lines = []
+    for missing in dict.fromkeys(of.missing for of in mountings.values() if of.missing):
+        names = [name for name, of in mountings.items() if of.missing == missing]
+        whose = "any radar" if len(names) == len(radars) > 1 else ", ".join(names)
+        lines.append(f"No yaw error for {whose}: {missing}.")
+    if slight := [name for name, of in mountings.items() if of.is_slightly_off]:
+        lines.append(
+            f"The yaw of {', '.join(slight)} is measurably off, but too little for a fault."
+        )
+    sides = [of.is_off and (1 if of.yaw.error > 0 else -1) for of in mountings.values() if of.yaw]
+    if abs(sum(sides)) == len(sides) > 1:
+        lines.append(
+            "All radars are off to one side: first check their common frame and the odometry."
+        )
+    return lines

@@ -1,16 +1,20 @@
-"""When a radar's frames were recorded. Times are seconds from the start of the bag."""
+"""When a radar's frames were recorded, and what they held. Times are seconds into the bag."""
 
 import math
+from collections import Counter
 from statistics import median
 from typing import NamedTuple
 
+import numpy as np
+
 from fleet_adapter.offline.inspecting.thinned import Thinned
 from fleet_adapter.pipeline import Pipeline
-from fleet_adapter.timing.stamps import Gap
+from fleet_adapter.wire.table import Array
 
 _SHORTEST_GAP = 0.5  # s
 _GAP_INTERVALS = 5  # Mean intervals. Shorter silences are only missed frames.
 _BINS = 240
+_FARTHEST = 1000.0  # m. No radar sees an object that is further away.
 
 
 class RecordedGap(NamedTuple):
@@ -18,78 +22,100 @@ class RecordedGap(NamedTuple):
     seconds: float
 
 
+class Measures(NamedTuple):
+    """A radar's drive in numbers. What is not known is None."""
+
+    rate: float | None  # Hz: the frames that came in a second, outside the gaps.
+    usual_rate: float | None  # Hz: the radar's own beat, as the node has learnt it.
+    missed: int | None  # Frames.
+    gaps: list[RecordedGap]
+    age: float | None  # s: the median of record time minus stamp.
+    objects: float | None  # The median in a frame.
+    range: float | None  # m: the median distance of a frame's farthest object.
+
+
+class Curves(NamedTuple):
+    """Means over equal parts of the drive. They are NaN where there is nothing to average."""
+
+    edges: Array  # s
+    rate: Array  # Hz
+    objects: Array
+    range: Array  # m
+
+
 class Timeline:
     def __init__(self, radar: Pipeline, length: float) -> None:
-        self.frames = 0
-        self.bin_seconds = max(length / _BINS, length / max(length // 1, 1), 1e-9)
-        self.bins = [0] * max(round(length / self.bin_seconds), 1)  # The frames in each.
         self._radar, self._length = radar, length
-        self._ages: Thinned[float] = Thinned(1000)
+        self._frames = 0
         self._first = self._last = 0.0
         self._period: float | None = None
         self._silences: list[RecordedGap] = []
-        self._losses: list[int] = []  # The frames that the node missed in each.
-        radar.timing.on_gap = self._note_loss
+        self._ages: Thinned[float] = Thinned(1000)
+        self._counts: Counter[float] = Counter()  # The frames with each number of objects,
+        self._ranges: Counter[float] = Counter()  # and with each range, to a decimetre.
+        bins = min(max(int(length), 1), _BINS)
+        self._bin_seconds = max(length, 1e-9) / bins
+        self._bins: list[Counter[str]] = [Counter() for _ in range(bins)]
 
-    def add(self, now: float, age: float | None) -> None:
-        if not self.frames:
+    def add(self, now: float, age: float | None, distances: Array | None) -> None:
+        """Take a frame, with its objects' distances from the radar unless it was dropped."""
+        if not self._frames:
             self._first = now
         elif now - self._last > _SHORTEST_GAP:
             self._silences.append(RecordedGap(self._last, now - self._last))
-        self.frames += 1
+        self._frames += 1
         self._last = now
-        self.bins[min(int(now / self.bin_seconds), len(self.bins) - 1)] += 1
         if age is not None:
             self._ages.add(age)
         if usual := self._radar.timing.cadence.usual:
             self._period = usual.period
+        sums = self._bins[min(int(now / self._bin_seconds), len(self._bins) - 1)]
+        sums["frames"] += 1
+        if distances is None:
+            return
+        self._counts[len(distances)] += 1
+        sums["counted"] += 1
+        sums["objects"] += len(distances)
+        if decimetres := round(10 * float(distances[distances < _FARTHEST].max(initial=0))):
+            self._ranges[decimetres / 10] += 1
+            sums["ranged"] += 1
+            sums["decimetres"] += decimetres
 
-    @property
-    def age(self) -> float | None:
-        """The median of record time minus stamp."""
-        return median(self._ages.items) if self._ages.items else None
-
-    @property
-    def usual_rate(self) -> float | None:
-        """The radar's own beat, as the node has learnt it."""
-        return 1 / self._period if self._period else None
-
-    @property
-    def rate(self) -> float | None:
-        """The frames that came in a second, outside the gaps."""
-        gaps = self._inner_gaps()
-        seconds = self._last - self._first - sum(gap.seconds for gap in gaps)
-        intervals = self.frames - 1 - len(gaps)
-        return intervals / seconds if intervals > 0 and seconds > 0 else None
-
-    @property
-    def gaps(self) -> list[RecordedGap]:
-        before, after = self._edges()
-        return [*before, *self._inner_gaps(), *after]
-
-    @property
-    def missed(self) -> int | None:
-        """What the node counted, and the frames of gaps at the ends, which it cannot count."""
-        if not self._period:
-            return None
-        at_ends = sum(int(gap.seconds / self._period) for end in self._edges() for gap in end)
-        return self._radar.timing.missed_frames + at_ends
-
-    @property
-    def missed_outside_gaps(self) -> int:
-        in_gaps = sorted(self._losses, reverse=True)[: len(self._inner_gaps())]
-        return self._radar.timing.missed_frames - sum(in_gaps)
-
-    def _inner_gaps(self) -> list[RecordedGap]:
-        mean = (self._last - self._first) / (self.frames - 1) if self.frames > 1 else math.inf
-        limit = min(self._radar.settings.timeout, _GAP_INTERVALS * mean)
-        return [silence for silence in self._silences if silence.seconds > limit]
-
-    def _edges(self) -> list[list[RecordedGap]]:
-        """A recorder takes a moment to find each topic, so here the node's timeout holds."""
+    def measures(self) -> Measures:
+        timeout, span = self._radar.settings.timeout, self._last - self._first
+        mean = span / (self._frames - 1) if self._frames > 1 else math.inf
+        inner = [of for of in self._silences if of.seconds > min(timeout, _GAP_INTERVALS * mean)]
+        # A recorder takes a moment to find each topic, so at the ends only the timeout counts.
         ends = RecordedGap(0.0, self._first), RecordedGap(self._last, self._length - self._last)
-        return [[gap] if gap.seconds > self._radar.settings.timeout else [] for gap in ends]
+        outer = [gap for gap in ends if gap.seconds > timeout]
+        seconds, intervals = span - sum(gap.seconds for gap in inner), self._frames - 1 - len(inner)
+        usual_rate = missed = None
+        if period := self._period:  # The node cannot count what is missing at the ends.
+            missed = self._radar.timing.missed_frames + sum(int(s / period) for _, s in outer)
+            usual_rate = 1 / period
+        return Measures(
+            rate=intervals / seconds if intervals > 0 and seconds > 0 else None,
+            usual_rate=usual_rate,
+            missed=missed,
+            gaps=sorted(inner + outer),
+            age=median(self._ages.items) if self._ages.items else None,
+            objects=_median(self._counts),
+            range=_median(self._ranges),
+        )
 
-    def _note_loss(self, loss: Gap) -> None:
-        if loss.seconds > _SHORTEST_GAP:
-            self._losses.append(loss.frames)
+    def curves(self) -> Curves:
+        def ratio(total: str, count: str) -> Array:
+            return np.array([of[total] / of[count] if of[count] else math.nan for of in self._bins])
+
+        rate = np.array([of["frames"] for of in self._bins]) / self._bin_seconds
+        edges = np.arange(len(rate) + 1) * self._bin_seconds
+        return Curves(edges, rate, ratio("objects", "counted"), ratio("decimetres", "ranged") / 10)
+
+
+def _median(tally: Counter[float]) -> float | None:
+    """Give the lower median, which is one of the values."""
+    left = tally.total() / 2
+    for value in sorted(tally):
+        if (left := left - tally[value]) <= 0:
+            return value
+    return None

@@ -1,26 +1,46 @@
-"""Write an inspection for a terminal, or as JSON."""
+"""Write inspections for a terminal, or as JSON."""
 
 import json
-from collections import defaultdict
+from collections.abc import Iterable, Sequence
 
-from fleet_adapter.offline.clock_times import describe_drive
+from fleet_adapter.offline.clock_times import zone
+from fleet_adapter.offline.inspecting.drift import Drift
 from fleet_adapter.offline.inspecting.inspection import Inspection, Verdict
-from fleet_adapter.offline.inspecting.mounting import Mounting
 from fleet_adapter.text import columns, printable
+
+_TITLES = "radar", "verdict", "rate", "missed", "gaps", "stamp age", "objects", "range", "yaw error"
 
 
 def as_text(inspection: Inspection) -> str:
-    recording, radars = inspection.recording, inspection.radars
-    titles = "radar", "verdict", "rate", "missed", "gaps", "stamp age", "yaw error"
-    table = columns([titles, *(_row(name, verdict) for name, verdict in radars.items())])
-    faults = [f"{name}: {found}" for name, of in radars.items() for found in of.findings]
-    blocks = [
-        [f"{recording.path}: {describe_drive(recording)}"],
+    table = columns([_TITLES, *(_row(*radar) for radar in inspection.radars.items())])
+    return _paragraphs(
+        [f"{inspection.bag}: {inspection.covers}"],
         table.splitlines(),
-        [*faults, *inspection.faults] or ["No fault was found."],
-        remarks(inspection),
+        _faults(inspection) or ["No fault was found."],
+        inspection.notes,
+    )
+
+
+def fleet_as_text(drives: Sequence[Inspection], drifts: Sequence[Drift]) -> str:
+    rows = [
+        [drive.began, drive.bag, *_row(*radar)]
+        for drive in drives
+        for radar in drive.radars.items()
     ]
-    return "\n\n".join("\n".join(map(printable, lines)) for lines in blocks if lines)
+    table = columns([(f"start, {zone(drives[0].start)}", "bag", *_TITLES), *rows])
+    faults = [f"{drive.bag}: {fault}" for drive in drives for fault in _faults(drive)]
+    bags_of: dict[str, list[str]] = {}  # A note that many bags share is given once.
+    for drive in drives:
+        for note in drive.notes:
+            bags_of.setdefault(note, []).append(str(drive.bag))
+    notes = [
+        f"{'Every bag' if len(bags) == len(drives) > 1 else ', '.join(bags)}: {note}"
+        for note, bags in bags_of.items()
+    ]
+    trends = [str(drift) for drift in drifts] or ["No radar has drifted."]
+    return _paragraphs(
+        table.splitlines(), notes, faults or ["No fault was found."], trends * (len(drives) > 1)
+    )
 
 
 def as_json(inspection: Inspection) -> str:
@@ -29,45 +49,44 @@ def as_json(inspection: Inspection) -> str:
 
     radars = {
         name: {
-            "rate_hz": rounded(timeline.rate),
-            "missed_frames": timeline.missed,
-            "stamp_age_s": rounded(timeline.age),
-            "gaps": [{"start": rounded(at), "seconds": rounded(s)} for at, s in timeline.gaps],
-            "yaw_error_deg": rounded(mounting.error),
-            "yaw_uncertainty_deg": rounded(mounting.uncertainty),
+            "rate_hz": rounded(measures.rate),
+            "missed_frames": measures.missed,
+            "stamp_age_s": rounded(measures.age),
+            "gaps": [{"start": rounded(at), "seconds": rounded(s)} for at, s in measures.gaps],
+            "objects": measures.objects,
+            "range_m": measures.range,
+            "yaw_error_deg": mounting.yaw and rounded(mounting.yaw.error),
+            "yaw_uncertainty_deg": mounting.yaw and rounded(mounting.yaw.uncertainty),
             "findings": findings,
         }
-        for name, (timeline, mounting, _, findings) in inspection.radars.items()
+        for name, (measures, mounting, findings, *_) in inspection.radars.items()
     }
-    return json.dumps({"radars": radars}, indent=2)
+    start = rounded(inspection.start / 1e9)
+    return json.dumps({"bag": str(inspection.bag), "start": start, "radars": radars})
 
 
-def remarks(inspection: Inspection) -> list[str]:
-    """Say what could not be measured, and what else is worth knowing but is no fault."""
-    lacking, lines = defaultdict(list), []
-    for name, verdict in inspection.radars.items():
-        if verdict.mounting.missing:
-            lacking[verdict.mounting.missing].append(name)
-    for missing, names in lacking.items():
-        whose = "any radar" if len(names) == len(inspection.radars) > 1 else ", ".join(names)
-        lines.append(f"No yaw error for {whose}: {missing}.")
-    return lines + inspection.notes
+def _faults(inspection: Inspection) -> list[str]:
+    radars = inspection.radars.items()
+    return [f"{name}: {found}" for name, of in radars for found in of.findings] + inspection.faults
 
 
-def yaw_text(mounting: Mounting) -> str:
-    if mounting.error is None:
-        return "unknown"
-    return f"{mounting.error:+.2f}° ± {mounting.uncertainty:.2f}°"
+def _paragraphs(*blocks: Iterable[str]) -> str:
+    return "\n\n".join("\n".join(map(printable, lines)) for lines in blocks if lines)
 
 
 def _row(name: str, verdict: Verdict) -> list[object]:
-    timeline, mounting = verdict.timeline, verdict.mounting
+    def cell(number: float | None, form: str) -> str:
+        return "-" if number is None else form.format(number)
+
+    measures = verdict.measures
     return [
         name,
         "FAULT" if verdict.findings else "OK",
-        "-" if timeline.rate is None else f"{timeline.rate:.1f} Hz",
-        "-" if timeline.missed is None else timeline.missed,
-        len(timeline.gaps),
-        "-" if timeline.age is None else f"{timeline.age:.3f} s",
-        yaw_text(mounting),
+        cell(measures.rate, "{:.1f} Hz"),
+        cell(measures.missed, "{}"),
+        len(measures.gaps),
+        cell(measures.age, "{:.3f} s"),
+        cell(measures.objects, "{}"),
+        cell(measures.range, "{:.0f} m"),
+        verdict.mounting.yaw or "unknown",
     ]

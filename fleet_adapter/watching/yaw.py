@@ -1,0 +1,118 @@
+"""Notice on the road that a radar is turned."""
+
+import cmath
+import math
+from collections import deque
+from statistics import median
+
+from fleet_adapter import objects as row
+from fleet_adapter.ego import Ego
+from fleet_adapter.events.report import Finding
+from fleet_adapter.pipeline import Pipeline
+from fleet_adapter.watching.mount import MountFinder, looks_sideways
+from fleet_adapter.watching.route import LONGEST_STRETCH, STRETCH, Route, Routes, View
+from fleet_adapter.watching.sample import Sample
+from fleet_adapter.watching.yaw_fit import ENOUGH_OBJECTS, Stretch, combine, fit_stretch
+
+SOUND = 1.0  # Degrees by which the radars of real cars are off without harm.
+EARLIEST, LATEST = -0.3, 0.7  # s by which a frame's stamp may be behind the newest odometry's.
+
+_LIMIT = 1.75  # Degrees. A larger error is a fault,
+_MARGIN = 1.25  # if it exceeds SOUND by so many times its uncertainty.
+_STRAIGHT = math.radians(1.2)  # A stretch that shows less speaks for the radar.
+_REST = 150.0  # m without any work after a straight stretch, for a radar that looks sideways.
+_WINDOWS = {False: (2, 3, 4, 6, 10), True: (4, 6, 10, 16)}  # Stretches, by `sideways`.
+
+
+class YawCheck:
+    """A quick look at two frames passes most stretches. Only the others get the whole fit."""
+
+    def __init__(self, radar: Pipeline, ego: Ego) -> None:
+        self.finding: Finding | None = None
+        self.wants_more = False  # Whether it needs two samples a second.
+        self._radar, self._motion = radar, ego.motion
+        self._mounts, self._routes = MountFinder(radar, ego), Routes(ego.motion)
+        self._doubtful: deque[Stretch] = deque(maxlen=max(_WINDOWS[True]))  # The latest ones.
+        self._straight = 0  # Stretches in a row.
+        self._declared = 0.0  # The mount's yaw.
+        self._fit_at = STRETCH  # m along the stretch
+        self._rest, self._last_stamp = 0.0, 0  # m
+
+    def add(self, sample: Sample) -> None:
+        stamp, routes, speed = sample.stamp, self._routes, abs(sample.twist.x)
+        self._rest -= speed * abs(stamp - self._last_stamp) / 1e9
+        self._last_stamp, self.wants_more = stamp, False
+        if self._rest > 0:
+            return
+        mount, latest = self._mounts.find().transform, self._radar.latest
+        on_time = EARLIEST < (self._motion.stamps[-1] - stamp) / 1e9 < LATEST
+        if sample.odometry_is_suspect or not (mount and latest and on_time):
+            routes.forget()
+            return
+        if mount.yaw != self._declared:  # What was measured is of another mount.
+            self._declared, self.finding = mount.yaw, None
+            self._doubtful.clear()
+            routes.forget()
+        sideways = looks_sideways(mount)
+        if routes.drive_to(stamp):
+            values, uuids = latest.objects
+            routes.add(View(stamp, uuids, sample.position, values[row.X + row.SIZE]))
+            if not routes.length:
+                self._fit_at = STRETCH
+            elif routes.length >= self._fit_at:
+                self._end_stretch(routes.route(mount.position), sideways)
+        undecided = (bool(self._doubtful) or self._fit_at > STRETCH) and not self.finding
+        self.wants_more = speed > 3 and self._rest <= 0 and (sideways or undecided)
+
+    def _end_stretch(self, route: Route | None, sideways: bool) -> None:
+        angle = _quick_angle(route, -2 if sideways else 0) if route and not self._doubtful else None
+        stretch = None
+        if route and (angle is None or abs(angle) > _STRAIGHT):
+            if stretch := fit_stretch(route):
+                angle = stretch.error
+            elif route.length < LONGEST_STRETCH and angle is None:
+                self._fit_at = route.length + STRETCH
+                return
+        self._fit_at = STRETCH
+        self._routes.begin_next()
+        if stretch:
+            self._doubtful.append(stretch)
+        if angle is not None and abs(angle) <= _STRAIGHT:
+            self._straight += 1
+            if self._straight >= (3 if self.finding else 2):
+                self.finding = None
+                self._doubtful.clear()
+        elif stretch:
+            self._straight = 0
+            self._judge(sideways)
+        if sideways and not self._doubtful:
+            self._rest = _REST
+            self._routes.forget()
+
+    def _judge(self, sideways: bool) -> None:
+        """Find the shortest run of latest stretches that leaves no doubt."""
+        stretches = list(self._doubtful)
+        windows = [count for count in _WINDOWS[sideways] if count <= len(stretches)]
+        for count in windows[-1:] if self.finding else windows:
+            yaw = combine(stretches[-count:])
+            enough = yaw.stretches >= windows[0] and yaw.is_usable
+            if enough and abs(yaw.error) > max(_LIMIT, SOUND + _MARGIN * yaw.uncertainty):
+                self.finding = self._mounts.advice(yaw)
+                self._doubtful = deque(stretches[-count:], self._doubtful.maxlen)
+                return
+
+
+def _quick_angle(route: Route, first: int) -> float | None:
+    """Give the median angle of the objects that stood from one of the frames to the last."""
+    before, after = route.frames[first], route.frames[-1]
+    was, now, mount = route.forwards[first], route.forwards[-1], route.mount
+    if abs(way := route.seats[-1] - route.seats[first]) < STRETCH / 4:
+        return None
+    earlier = dict(zip(before.uuids.tolist(), before.positions.tolist(), strict=True))
+    ratios = [
+        ((earlier[uuid] - mount) * was - (position - mount) * now) / way
+        for uuid, position in zip(after.uuids.tolist(), after.positions.tolist(), strict=True)
+        if uuid in earlier
+    ]
+    angles = [cmath.phase(r) for r in ratios if 0.9 < math.hypot(r.real, r.imag) < 1.1]
+    return median(angles) if len(angles) >= ENOUGH_OBJECTS else None
