@@ -33,7 +33,7 @@ FRONT = {"front_center": SIX_RADARS["front_center"]}
 FIVE = {
     "front_center": "ghost",
     "front_left": "turned",
-    "front_right": "missed-frames:0.4",
+    "front_right": "missed-frames:0.33",
     "rear_left": "clock-ahead",
     "rear_right": "gap",
 }
@@ -80,7 +80,7 @@ def test_json_names_each_fault_and_nothing_else(five):
     assert radars["front_left"]["yaw_error_deg"] == pytest.approx(5, abs=0.25)
     assert "stored mounting" in radars["front_left"]["findings"][0]
     lossy = radars["front_right"]
-    assert lossy["missed_frames"] / 15 / lossy["rate_hz"] == pytest.approx(0.4 / 0.6, rel=0.3)
+    assert lossy["missed_frames"] / 15 / lossy["rate_hz"] == pytest.approx(1 / 2, rel=0.3)
     assert radars["rear_left"]["stamp_age_s"] == pytest.approx(0.05 - 37, abs=0.05)
     assert (
         radars["rear_left"]["yaw_error_deg"] is radars["rear_left"]["yaw_uncertainty_deg"] is None

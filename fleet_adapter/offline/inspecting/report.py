@@ -40,6 +40,7 @@ def draw_report(inspection: Inspection) -> Figure:
     rows[-1].xaxis.set_major_formatter(
         lambda at, _: f"{time_of_day(inspection.start + round(at * 1e9))}\n{at:g} s"
     )
+    left.align_ylabels(rows)
     keys = [
         Line2D([], [], color="0.2", linestyle=":", label="usual value"),
         Patch(color=BAD, alpha=0.35, label="gap"),

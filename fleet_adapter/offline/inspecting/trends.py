@@ -13,6 +13,7 @@ from fleet_adapter.offline.inspecting.report import BAD, COLOURS
 from fleet_adapter.offline.pictures.picture import literal
 
 _TITLES = {"yaw": "yaw error (°), at 95%", "range": "range (m)", "objects": "objects in a frame"}
+_LETTERS = 14  # Of a bag's name, from its end.
 
 
 def draw_trends(drives: Sequence[Inspection], drifts: Sequence[Drift]) -> Figure:
@@ -41,13 +42,16 @@ def draw_trends(drives: Sequence[Inspection], drifts: Sequence[Drift]) -> Figure
         bottom.set_xlim(-0.5, len(drives) - 0.5)
         ticks = MaxNLocator(4, integer=True, min_n_ticks=1).tick_values(0, len(drives) - 1)
         shown = [int(tick) for tick in ticks if 0 <= tick < len(drives)]
-        starts = [drives[at].began.replace(" ", "\n") for at in shown]
-        bottom.set_xticks(shown, starts)
+        bottom.set_xticks(shown, [_label(drives[at]) for at in shown])
     figure.suptitle(
         f"{len(drives)} drives by their start, {zone(drives[0].start)}. "
         "A red cross marks a drive in which the radar had a fault."
     )
     return figure
+
+
+def _label(drive: Inspection) -> str:
+    return "\n".join([*drive.began.split(), literal(drive.bag.absolute().name[-_LETTERS:])])
 
 
 def _point(verdict: Verdict | None, quantity: str) -> tuple[float, float]:
