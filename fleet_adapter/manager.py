@@ -12,8 +12,10 @@ from fleet_adapter.pipeline import Pipeline
 from fleet_adapter.ports import Input, Publishers
 from fleet_adapter.staging import Workspace
 from fleet_adapter.timing.clock import Clock
+from fleet_adapter.timing.reference import Reference
 from fleet_adapter.timing.schedule import Schedule
 from fleet_adapter.timing.stalls import HEARTBEAT, Stalls
+from fleet_adapter.timing.stamps import Timing, judge_stamps
 from fleet_adapter.watching.watch import Watch
 
 
@@ -29,10 +31,11 @@ class Manager:
         """`live` says that `now` is real time, so that the work can be too much for it."""
         self.vehicle, self._live = vehicle, live
         self.clock, self.ego, self._stalls = Clock(), Ego.of(vehicle), Stalls()
+        self._reference = reference = Reference(self.clock, self.ego.motion.stamps)
         space = Workspace()
         self.pipelines = {
             radar.name: Pipeline(
-                radar, self.ego, self.clock, self._stalls, space, bool(vehicle.merge)
+                radar, self.ego, Timing(reference, self._stalls), space, bool(vehicle.merge)
             )
             for radar in vehicle.radars
             if radar.settings.enabled
@@ -43,12 +46,12 @@ class Manager:
         self.ego.tf_static.urgent = any(radar.reads_tracks for radar in radars)
         self.outputs = [port for radar in radars for port in radar.outputs]
         self.watch = Watch(radars if self.ego.odometry in self.inputs else [], self.ego)
-        context = Context(publishers, self.ego, self.watch, self.clock, self._stalls, live)
+        context = Context(publishers, self.ego, self.watch, reference, self._stalls, live)
         self.reporter = RadarReporter(radars, context, now)
         self.merger = None
         if vehicle.merge:
             feeds = [radar.feed for radar in radars if radar.feed]
-            self.merger = Merger(vehicle.merge, feeds, self.ego, self.clock, space, now)
+            self.merger = Merger(vehicle.merge, feeds, self.ego, reference, space, now)
             self.outputs += self.merger.outputs
             self._schedule = Schedule(vehicle.merge.rate, self.clock, now)
             self._merged_reporter = MergedReporter(self.merger, radars, context, now)
@@ -65,7 +68,7 @@ class Manager:
             ) and radar.settings is not pipeline.settings:
                 pipeline.configure(radar.settings)
         if self.merger and vehicle.merge:
-            self.merger.settings = vehicle.merge
+            self.merger.configure(vehicle.merge)
 
     def tick(self, now: float) -> list[Report]:
         """Do what is due, and return the reports if they are. An early call does no harm."""
@@ -74,6 +77,8 @@ class Manager:
         self._running = True
         self.deadline = now + HEARTBEAT
         if self.merger:
+            if self.clock.simulated and self.ego.motion.stamps:
+                self.clock.catch_up(self.ego.motion.stamps[-1])
             if self._schedule.due(now):
                 self._merge(self.merger, now)
             self.deadline = min(self.deadline, self._schedule.deadline)
@@ -96,6 +101,7 @@ class Manager:
                 *([self.merger] if self.merger else []),
             ]
             self._stalls.note_load(sum(of.counters.processing_seconds for of in workers), now)
+        judge_stamps([radar.timing for radar in self.pipelines.values()], self._reference, now)
         self.watch.look(now)
         reports = self.reporter.reports(now)
         return [*reports, self._merged_reporter.report(now)] if self.merger else reports

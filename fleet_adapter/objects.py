@@ -18,12 +18,18 @@ YAW_VARIANCE, YAW_RATE_VARIANCE = 21, 22  # rad², rad²/s²
 YAW, YAW_RATE, EXISTENCE = 23, 24, 25  # rad, rad/s, probability
 HAS_VARIANCES = 26  # Starts three rows like XX: 1 if both xx and yy were provided.
 TRACK_HEADING, STATIONARY, DETECTION_HEADING = 29, 30, 31  # The headings' availability.
-SIZE_MEASURED = 32  # 0 if the length or the width is a default.
-CLASS_COUNT = 33
-CLASSES = 34  # From here on, a label and a probability for each class. Short lists end in zeros.
+SIZE_MEASURED = 32  # 0 if the length or the width is a default, or a driver's constant.
+STATUS = 33  # RadarObject's measurement_status.
+CLASS_COUNT = 34
+CLASSES = 35  # From here on, a label and a probability for each class. Short lists end in zeros.
 LABELS, PROBABILITIES = slice(CLASSES, None, 2), slice(CLASSES + 1, None, 2)
 
 UUID = np.dtype("V16")
+
+
+def vector(quantity: int) -> slice:
+    """Select the rows with a vector's x, y and z."""
+    return slice(X + quantity, XX, Y - X)
 
 
 class Objects(NamedTuple):
@@ -38,7 +44,7 @@ class Objects(NamedTuple):
 
     @classmethod
     def joined(cls, parts: Sequence["Objects"]) -> "Objects":
-        rows = max(len(part.values) for part in parts)
+        rows = max(CLASSES + 2, *[len(part.values) for part in parts])  # Room for one class.
         uuids = np.frombuffer(b"".join([part.uuids.tobytes() for part in parts]), UUID)
         values, start = np.empty((rows, len(uuids))), 0
         for own, _ in parts:

@@ -13,12 +13,10 @@ from fleet_adapter.inputs.fields import FrameStage
 from fleet_adapter.inputs.latch import Latch
 from fleet_adapter.inputs.radar_objects import RadarObjectsReader
 from fleet_adapter.inputs.radar_tracks import RadarTracksReader
-from fleet_adapter.merging import Feed
+from fleet_adapter.merging import Feed, HeldFrame, fates
 from fleet_adapter.objects import POSITION, VELOCITY, Reading
 from fleet_adapter.ports import Input, Output, send
 from fleet_adapter.staging import Workspace
-from fleet_adapter.timing.clock import Clock
-from fleet_adapter.timing.stalls import Stalls
 from fleet_adapter.timing.stamps import Timing
 from fleet_adapter.wire.cdr import DecodeError
 from fleet_adapter.wire.frame import Frame
@@ -29,17 +27,17 @@ class Pipeline:
     """Reads, converts and checks one radar's frames. Bad input is counted and never raises."""
 
     def __init__(
-        self, radar: Radar, ego: Ego, clock: Clock, stalls: Stalls, space: Workspace, merged: bool
+        self, radar: Radar, ego: Ego, timing: Timing, space: Workspace, merged: bool
     ) -> None:
         # NaN and infinity pass through and are counted. np.errstate would cost 15 µs a frame.
         warnings.filterwarnings("ignore", category=RuntimeWarning, module=r"fleet_adapter\.")
         self.name = radar.name
         self.counters = Counters()
-        self.timing = Timing(clock, stalls)
-        self.feed = Feed(radar.name) if merged else None
+        self.timing = timing
+        self.feed = Feed(radar.name, timing, radar.settings) if merged else None
         self.keeps_latest = merged
         self.latest: Reading | None = None
-        self._ego, self._clock, self._space = ego, clock, space
+        self._ego, self._space = ego, space
         self._reader: RadarObjectsReader | RadarTracksReader | None = None
 
         topics = radar.settings.topics
@@ -90,7 +88,7 @@ class Pipeline:
         elif self.latch and (latched := self.latch.latched):
             self._reader = RadarObjectsReader(settings, latched.fields, self._space)
         if self.feed:
-            self.feed.default_size = [getattr(settings, f"default_size_{axis}") for axis in "xyz"]
+            self.feed.settings = settings
 
     def choose_urgency(self) -> None:
         """Wake only for what cannot wait: a first RadarInfo, and frames that someone awaits."""
@@ -107,42 +105,49 @@ class Pipeline:
             self.configure(self.settings)
 
     def on_objects(self, data: bytes, now: float) -> None:
-        counters, started, stamp = self.counters, perf_counter(), None
+        counters, started = self.counters, perf_counter()
         if self._reader is None:
             counters.before_radar_info.record(now)
             return
         try:
             frame, stage = self._reader.read(data)
-            stamp = frame.stamp
             self._pass_on(frame, stage, now)
         except DecodeError as error:
             counters.undecodable.record(now, str(error))
+            self.timing.note_unreadable(now)
         except Unknown as unknown:
-            counters.unknown, stamp = unknown.finding, unknown.stamp
+            counters.unknown = unknown.finding
+            if unknown.stamp is None:
+                self.timing.note_unreadable(now)
+            else:
+                self.timing.note(unknown.stamp, now)
             mount = unknown.finding.cause == "no transform"
             (counters.no_transform if mount else counters.no_odometry).record(now)
         except Exception as error:  # A fault of ours must not stop the other radars.
             counters.crash(error, now)
-        self.timing.noted.append((stamp, self._clock.at(now), now))
         counters.processing_seconds += perf_counter() - started
 
     def _pass_on(self, frame: Frame, stage: FrameStage, now: float) -> None:
         counters, (detections, tracks) = self.counters, self.outputs
+        time = self.timing.note(frame.stamp, now)
+        sound, passed = check_objects(stage, counters, now), stage.passed
+        counters.objects_in_last_frame = frame.count
+        counters.impossible_covariances += stage.impossible.count(1)
+        if passed is not None:
+            counters.too_fast_sideways += frame.count - len(passed)
         # The stage is done with before anything is sent, since a sink may convert another frame.
-        sound = check_objects(stage, counters, now)
-        impossible, reading = stage.impossible.count(1), None
         if self.keeps_latest:
-            reading = Reading(frame.stamp, frame.frame_id, stage.objects())
+            objects = stage.objects()
+            held = HeldFrame(time, frame.frame_id, objects, objects, sound)
+            if passed is not None:
+                held.narrow(passed, fates.NOISE)
+            self.latest = Reading(frame.stamp, frame.frame_id, held.objects)
+            if self.feed:
+                self.feed.offer(held, now)
         wanted = detections.wanted or tracks.wanted
-        if not wanted or send(self.outputs, convert(stage, frame.header), counters, now):
+        if not wanted or send(
+            self.outputs, convert(stage, frame.header, passed, passed), counters, now
+        ):
             if not counters.converted.count:
                 counters.first_converted = now
             counters.converted.record(now)
-
-        counters.objects_in_last_frame = frame.count
-        counters.impossible_covariances += impossible
-        if reading:
-            self.latest = reading
-            if feed := self.feed:
-                feed.mount_frame = self.mount_frame
-                feed.offer(reading, sound, self._clock.pace(now), now)

@@ -102,8 +102,8 @@ def test_another_frame_is_transformed_or_left_out(rig):
     turned = {"position": [10 + 0j], "velocity": [3 + 0j], "frame_id": "radar"}
     assert positions(step(rig, a=turned, b=[50 + 0j])) == [50]
     reason = "no transform between radar and base_link on /tf_static"
-    assert rig.message("a") == f"left out of the merged output: {reason}"
-    assert f"a ({reason})" in rig.message("merged")
+    assert rig.message("a").startswith(f"left out of the merged output: {reason}")
+    assert f"a ({reason}" in rig.message("merged")
     rig.ego("tf_static", transforms(("base_link", "radar", (1, 2, 0), about_z(math.pi / 2))))
     merged, own = step(rig, a=turned, b=[50 + 0j])[0], rig.last("tracks", "a")[0]
     assert (merged.position, merged.velocity, own.position) == pytest.approx((1 + 12j, 3j, 10))

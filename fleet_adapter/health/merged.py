@@ -61,6 +61,7 @@ class MergedReporter:
             "objects in last message": counters.objects,
             "doubles removed from last message": counters.doubles,
             "doubles removed": counters.all_doubles,
+            "absurd objects left out": sum(feed.absurd_objects for feed in merger.feeds),
             "frames merged without odometry": counters.without_odometry.count,
             **self._ego.counts(),
         }

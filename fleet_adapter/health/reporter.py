@@ -10,9 +10,8 @@ from fleet_adapter.health.silence import why_silent
 from fleet_adapter.inputs.fields import defaults
 from fleet_adapter.pipeline import Pipeline
 from fleet_adapter.ports import Publishers
-from fleet_adapter.timing.clock import Clock
+from fleet_adapter.timing.reference import Reference
 from fleet_adapter.timing.stalls import Stalls
-from fleet_adapter.timing.stamps import OFF
 from fleet_adapter.watching.watch import Watch
 
 _REPORTS_AVERAGED = 4
@@ -24,7 +23,7 @@ class Context(NamedTuple):
     publishers: Publishers
     ego: Ego
     watch: Watch
-    clock: Clock
+    reference: Reference
     stalls: Stalls
     live: bool  # In a bag, what was published on our outputs is that of the recorded chain.
 
@@ -50,7 +49,9 @@ class Averages:
 class RadarReporter:
     def __init__(self, radars: list[Pipeline], context: Context, now: float) -> None:
         self._radars, self._started = radars, now
-        self._publishers, self._ego, self._watch, self._clock, self._stalls, self._live = context
+        self._publishers, self._ego, self._watch, self._reference, self._stalls, self._live = (
+            context
+        )
         self._averages = {radar: Averages(now) for radar in radars}
         self._announced: set[Pipeline] = set()
         uses = Counter(port.topic for radar in radars for port in radar.inputs)
@@ -58,7 +59,7 @@ class RadarReporter:
 
     def reports(self, now: float) -> list[Report]:
         for radar in self._radars:
-            radar.timing.judge(now)
+            radar.timing.count_intervals(now)
         return [
             Report(
                 radar.name,
@@ -77,11 +78,7 @@ class RadarReporter:
         heard = counters.converted.last
         if heard + settings.timeout >= stalls.began:  # It was alive when the node stalled.
             heard = max(heard, stalls.event.last)
-        any_on_time = radar.timing.off.last < recent or any(
-            other.timing.offset is not None and abs(other.timing.offset) <= OFF
-            for other in self._radars
-        )
-        off = warnings.of_clock(radar, self._clock, any_on_time, recent)
+        off = warnings.of_clock(radar, self._reference, recent)
         if now - heard > settings.timeout:
             # A wrong clock is why no odometry fits.
             cause = off if counters.no_odometry.last >= recent else []

@@ -6,9 +6,8 @@ from fleet_adapter.events.report import Finding
 from fleet_adapter.inputs.latch import KNOWN, Latch
 from fleet_adapter.pipeline import Pipeline
 from fleet_adapter.ports import Output, Publishers
-from fleet_adapter.timing.clock import Clock
+from fleet_adapter.timing.reference import Reference
 from fleet_adapter.timing.stalls import Stalls
-from fleet_adapter.timing.stamps import OFF
 from fleet_adapter.wire.messages import ODOMETRY
 from fleet_adapter.wire.roles import ROLES
 
@@ -108,12 +107,13 @@ def of_publishers(
     return findings
 
 
-def of_clock(radar: Pipeline, clock: Clock, any_on_time: bool, since: float) -> list[Finding]:
+def of_clock(radar: Pipeline, reference: Reference, since: float) -> list[Finding]:
     if radar.timing.off.last < since:
         return []
     offset = radar.timing.wrong_offset
-    size = f"{abs(offset):.1f} s {'ahead of' if offset > 0 else 'behind'} the clock"
-    guess = _guess(offset, clock, any_on_time)
+    digits = 1 if abs(offset) >= 1 else 2
+    size = f"{abs(offset):.{digits}f} s {'ahead of' if offset > 0 else 'behind'} the clock"
+    guess = _guess(offset, reference)
     return [Finding("stamps are off", f" on {radar.frames.topic}: {size}{guess}")]
 
 
@@ -147,12 +147,13 @@ def of_stamps(radar: Pipeline, since: float) -> list[Finding]:
     return findings
 
 
-def _guess(offset: float, clock: Clock, any_on_time: bool) -> str:
+def _guess(offset: float, reference: Reference) -> str:
+    clock = reference.clock
     if clock.simulated and not clock.at(0):
         return " (use_sim_time is on, but nothing has come on /clock)"
-    if abs(abs(offset) - _TAI) < OFF:
+    if round(abs(offset)) == _TAI:
         return " (the difference between TAI and UTC)"
-    if offset < 0 and not clock.simulated and not any_on_time:
+    if offset < 0 and not clock.simulated and not reference.is_node_clock:
         return " (likely a replay without use_sim_time)"
     return ""
 

@@ -1,6 +1,7 @@
-"""Check a frame's values and ids. This only reports."""
+"""Check a frame's values and ids. This only reports; the merger leaves out what is absurd."""
 
 from collections import Counter
+from functools import cache
 
 import numpy as np
 
@@ -10,47 +11,63 @@ from fleet_adapter.inputs.track_ids import radar_id
 from fleet_adapter.staging import Program, Stage
 from fleet_adapter.wire.table import Array
 
-_LARGEST_SIZE = 100.0  # m
-_SIZES = ("length", "width", "height")
-_BOUNDED = (*_SIZES, "existence probability", "class probability")
+# What a radar can measure, with a wide margin: a name, the rows, and the least and greatest value.
+_RANGES = (
+    ("position", row.vector(row.POSITION), -1e4, 1e4),
+    ("velocity", row.vector(row.VELOCITY), -300, 300),
+    ("acceleration", row.vector(row.ACCELERATION), -1e3, 1e3),
+    ("length", row.X + row.SIZE, 0, 100),
+    ("width", row.Y + row.SIZE, 0, 100),
+    ("height", row.Z + row.SIZE, 0, 100),
+    ("covariance", slice(row.XX, row.YAW), -1e12, 1e12),
+    ("orientation", row.YAW, -1e3, 1e3),
+    ("orientation rate", row.YAW_RATE, -1e3, 1e3),
+    ("existence probability", row.EXISTENCE, 0, 1),
+    ("class probability", row.PROBABILITIES, 0, 1),
+)
+
+
+@cache
+def value_limits(rows: int) -> tuple[Array, Array]:
+    """Return the least and the greatest value of each row of Objects, each as a column."""
+    low, high = np.zeros((rows, 1)), np.full((rows, 1), 255.0)  # Flags, counts and labels.
+    for _, which, least, greatest in _RANGES:
+        low[which], high[which] = least, greatest
+    return low, high
 
 
 class _Checks:
-    """A stage's spare columns hold zeros and defaults, which pass."""
-
     def __init__(self, stage: Stage) -> None:
         self.program = do = Program()
         self.ids = memoryview(stage.uuid_bytes).cast("I")[::4]
         values = stage.values
-        self.finite = bytearray(values.size)
-        do(np.isfinite, values, to=np.ndarray(values.shape, bool, self.finite))
-
-        self.bounded = bounded = np.zeros((len(_SIZES) + 1 + stage.classes, stage.capacity))
-        do.copy(values[row.SIZES], to=bounded[: len(_SIZES)])
-        do.copy(values[row.EXISTENCE], to=bounded[len(_SIZES)])
-        do.copy(values[row.PROBABILITIES], to=bounded[len(_SIZES) + 1 :])
-        self.limits = np.ones(bounded.shape)
-        self.limits[: len(_SIZES)] = _LARGEST_SIZE
-        self.within = bytearray(bounded.size)
-        within: Array = np.ndarray(bounded.shape, bool, self.within)
-        # As unsigned integers, negative numbers are greater than all others.
-        do(np.less_equal, bounded.view("u8"), self.limits.view("u8"), to=within)
+        self.within = bytearray(2 * values.size)
+        above, below = np.ndarray((2, *values.shape), bool, self.within)
+        low, high = (limit.repeat(stage.capacity, 1) for limit in value_limits(len(values)))
+        do(np.greater_equal, values, low, to=above)
+        do(np.less_equal, values, high, to=below)
 
 
 def check_objects(stage: Stage, counters: Counters, now: float) -> bool:
-    """Count what is wrong, and say whether all is finite and the UUIDs differ."""
+    """Count what is wrong, and say whether all values are in range and the UUIDs differ."""
     checks = stage.part(_Checks)
     checks.program.run()
-    if not (sound := 0 not in checks.finite):
-        counters.non_finite.record(now)
-    if 0 in checks.within:
-        values, limits = checks.bounded[:, : stage.count], checks.limits[:, : stage.count]
-        for at, index in np.argwhere(np.isfinite(values) & ((values < 0) | (values > limits)))[:1]:
-            what = f"{_BOUNDED[min(at, len(_BOUNDED) - 1)]} {values[at, index]:.4g}"
-            counters.out_of_range.record(now, f"{what}, not 0 to {limits[at, index]:g}")
+    sound = 0 not in checks.within or _check_values(stage.values[:, : stage.count], counters, now)
     if len(set(checks.ids[: stage.count].tolist())) < stage.count:  # The rest of a UUID may differ.
         [(uuid, times)] = Counter(stage.uuids[: stage.count].tolist()).most_common(1)
         if times > 1:
             counters.duplicate_ids.record(now, f"{times} objects have the id {radar_id(uuid)}")
             return False
     return sound
+
+
+def _check_values(values: Array, counters: Counters, now: float) -> bool:
+    finite = np.isfinite(values)
+    if not finite.all():
+        counters.non_finite.record(now)
+    for name, which, low, high in _RANGES:
+        checked = values[which]
+        for value in checked[finite[which] & ((checked < low) | (checked > high))][:1]:
+            counters.out_of_range.record(now, f"{name} {value:.4g}, not {low:g} to {high:g}")
+            return False
+    return bool(finite.all())

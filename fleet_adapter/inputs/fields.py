@@ -48,6 +48,7 @@ class FrameStage(Stage):
     def __init__(self, capacity: int, layout: Layout, order: str, classes: int) -> None:
         super().__init__(capacity, classes)
         self.program = Program()
+        self.passed: Array | None = None  # The objects that the noise filter leaves, unless all.
         self.impossible = bytearray(row.SIZE * capacity)  # 1 for each such cross term.
         self._rows = memoryview(bytearray(capacity * layout.size))
         self._constants = memoryview(bytearray(CONSTANTS.itemsize))

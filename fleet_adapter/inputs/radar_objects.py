@@ -35,6 +35,7 @@ def _plan(capacity: int, shape: Layout, order: str, declared: frozenset[str]) ->
     do.copy(stage.constants["salt"], to=stage.uuids)
     do.copy(field("object_id"), to=stage.uuids.view("<u4")[::4])
     do.copy(do(np.equal, field("movement_status"), _STATIC), to=values[row.STATIONARY])
+    do.copy(field("measurement_status"), to=values[row.STATUS])
     copied = ["orientation", "orientation_rate", "existence_probability"]
     do.copy(field(copied), to=values[row.YAW : row.EXISTENCE + 1])
     values[row.TRACK_HEADING] = values[row.DETECTION_HEADING] = ORIENTATION_AVAILABLE

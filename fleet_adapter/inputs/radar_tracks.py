@@ -1,5 +1,6 @@
 """Read RadarTracks into the vehicle's frame, with velocities over ground."""
 
+import math
 import struct
 
 import numpy as np
@@ -18,6 +19,7 @@ from fleet_adapter.wire.table import layout
 _LAYOUT = layout(messages.RADAR_TRACK, 0)
 _FIRST_CLASS, _NAMED_CLASSES = np.array(32000), 8
 _STANDING = 1.0  # m/s
+_ARS408_SIZE = np.array(1.8, "f4")  # m. Its driver gives every object this length and width.
 _UNKNOWN_COVARIANCE = np.array(1e6)
 _TWIST = struct.Struct(f"{len(Twist._fields)}d")
 
@@ -26,6 +28,7 @@ class RadarTracksReader:
     def __init__(self, settings: Settings, ego: Ego, space: Workspace) -> None:
         self._ego, self._space = ego, space
         self._relative = settings.velocities == "relative"
+        self._max_lateral_speed = settings.max_lateral_speed
         packed = constants(settings)
         packed["labels"][_NAMED_CLASSES:] = packed["labels"][0]  # They count as UNKNOWN.
         self._constants = packed.tobytes()
@@ -40,6 +43,10 @@ class RadarTracksReader:
         if self._relative:
             _TWIST.pack_into(stage.own_twist, 0, *ego.twist(frame.stamp))
         stage.load(frame, self._constants)
+        stage.passed = None
+        if self._max_lateral_speed < math.inf:
+            slow = abs(stage.values[Y + VELOCITY, : frame.count]) < self._max_lateral_speed
+            stage.passed = None if slow.all() else np.flatnonzero(slow)
         mount.move_vectors(stage.values)
         stage.in_vehicle_frame.run()
         frame.frame_id, frame.header = ego.frame, header_at(frame.stamp, ego.frame, frame.count)
@@ -75,6 +82,7 @@ class _Stage(FrameStage):
         )
         do.copy(labels, to=values[row.LABELS])
         values[[row.EXISTENCE, row.CLASS_COUNT]] = values[row.PROBABILITIES] = 1.0
+        values[row.STATUS] = messages.MEASUREMENT_MEASURED
 
     def _fill_in_sizes(self) -> None:
         do, measured = self.program, []
@@ -82,7 +90,10 @@ class _Stage(FrameStage):
             size = self.values[row_of(name)]
             measured.append(do(np.greater, size, ZERO))
             do.put(self.constants[name], to=size, where=do(np.logical_not, measured[-1]))
-        do.copy(do(np.logical_and, *measured[:2]), to=self.values[row.SIZE_MEASURED])
+        footprint = self.values[row.SIZES][:2]
+        varies = do(np.not_equal, do.copy(footprint, to=footprint.astype("f4")), _ARS408_SIZE)
+        known = do(np.logical_and, do(np.logical_and, *measured[:2]), do(np.logical_or, *varies))
+        do.copy(known, to=self.values[row.SIZE_MEASURED])
 
     def _add_own_motion(self) -> None:
         """Add the velocity of the point of the vehicle's frame where each object is."""

@@ -1,78 +1,95 @@
 """Decide which objects of different radars are one and the same.
 
-Radars claim covariances that are too small, or none, so the gates come from a model of a radar's
-errors: an ellipse along its beam, which grows with the range and with the object's size.
+Radars claim covariances that are too small, or none, so the gates come from a model of how far two
+radars' reports of one object differ, along the line of sight and across it.
 """
 
 import numpy as np
 
 from fleet_adapter import objects as row
-from fleet_adapter.merging.align import Aligned
-from fleet_adapter.merging.neighbours import LONGEST_REACH, neighbours
+from fleet_adapter.merging.neighbours import neighbours
+from fleet_adapter.objects import Objects
+from fleet_adapter.wire.messages import LABELS
 from fleet_adapter.wire.table import Array
 
-# Standard deviations: a fixed part, a part per metre of length, and a part per metre of range.
-_ERRORS = np.array(
+# Standard deviations of the difference: a fixed part, one per metre of length, one per metre of
+# range, and one that fades with range. Near the vehicle two radars look from different directions,
+# so the last makes the gate round there, wherever they are mounted.
+_DEVIATIONS = np.array(
     [
-        (0.30, 0.070, 0.000),  # Position along the beam, m. The echo comes from the near end.
-        (0.40, 0.000, 0.000),  # Velocity along the beam, m/s.
-        (0.20, 0.040, 0.007),  # Position across the beam: bearing and mounting.
-        (0.80, 0.000, 0.008),  # Velocity across the beam, which a radar cannot measure directly.
+        (0.40, 0.100, 0.000, 0.0),  # Position along the line of sight, m.
+        (0.55, 0.000, 0.000, 0.5),  # Velocity along it, m/s.
+        (0.25, 0.055, 0.008, 0.1),  # Position across it: bearing and mounting.
+        (1.00, 0.000, 0.010, 0.0),  # Velocity across it, which a radar cannot measure directly.
     ]
-).T[..., np.newaxis]
-_LONGEST = 25.0  # m
+)
+_BASELINE = 6.0  # m between two radars of a vehicle.
 _GATE = 14.0  # Squared deviations of position and velocity together.
-_SIZE_MISMATCH = 7.0  # Added for each e-fold of length, squared.
-_LOYALTY = 0.4  # Pairs that were joined in the last message count as so much closer.
-_REACH = 3.0  # Deviations to each side within which pairs are looked for.
+_REJOIN_DISCOUNT = 0.4  # The cost of a pair that was joined in the last message shrinks to this.
+_SIZE_MISMATCH = 7.0  # Added to the cost for lengths that differ by a factor of e.
+_REACH = 2.5  # Deviations to each side within which pairs are looked for.
+
+_LONGEST = 25.0  # m
+_USUAL_LENGTHS = {"CAR": 4.5, "TRUCK": 10.0, "BUS": 10.0, "TRAILER": 10.0, "MOTORCYCLE": 2.0}
+_LENGTH_BY_LABEL = np.array([_USUAL_LENGTHS.get(label, 0.5) for label in LABELS])
+_RUNNING = 4.0  # m/s. What is faster is taken for a car, unless more is known.
+P = {"small": 2.0, "near": 1.0, "grow": 0.0, "moving": 0.8, "mg": 0.012, "standing": 0.4, "ms": 0.0}
 
 
-def associate(scene: Aligned, before: Array) -> Array:
-    """Give each object the index of one of its group. `before` numbers the last groups."""
-    values = scene.objects.values
-    length = np.minimum(abs(values[row.X + row.SIZE]), _LONGEST)
-    deviations = _ERRORS[0] + _ERRORS[1] * length + _ERRORS[2] * scene.distance
-    reach = np.minimum(np.maximum(deviations[0], deviations[2]) * _REACH, LONGEST_REACH)
+def associate(objects: Objects, labels: Array, frame: Array, before: Array) -> Array:
+    """Give each object the index of one member of its group. `before` numbers the last groups."""
+    values = objects.values
+    position, velocity = objects.plane(row.POSITION), objects.plane(row.VELOCITY)
+    speed, distance = abs(velocity), abs(position)
+    measured = values[row.SIZE_MEASURED]
+    guessed = np.maximum(_LENGTH_BY_LABEL[labels], (speed > _RUNNING) * _USUAL_LENGTHS["CAR"])
+    length = np.where(measured, np.minimum(values[row.X + row.SIZE], _LONGEST), guessed)
 
-    first, second = neighbours(scene.position, reach)
-    (apart,) = (scene.radar[first] != scene.radar[second]).nonzero()
+    reach = _REACH * np.maximum(0.4 + 0.1 * length, 0.3 + 0.055 * length + 0.008 * distance)
+    first, second = neighbours(position, reach)
+    (apart,) = (frame[first] != frame[second]).nonzero()
     first, second = first[apart], second[apart]
 
-    # An ellipse as Mohr's circle: the mean variance, and a radius at twice the beam's angle.
-    # Ellipses add as these do. Rows are position and velocity.
-    deviations *= deviations
-    along, across = deviations[:2], deviations[2:]
-    direction = scene.beam / scene.distance
-    mean, radius = (along + across) * 0.5, (along - across) * 0.5 * (direction * direction)
-    mean, radius = (of.take(first, 1) + of.take(second, 1) for of in (mean, radius))
-    state = np.array((scene.position, scene.velocity))
-    gap = (state.take(first, 1) - state.take(second, 1)).conj()
-    stretched = (gap * (mean * gap.conj() - radius * gap)).real
-    cost = stretched / (mean * mean - (radius * radius.conj()).real)
-    cost = cost[0] + cost[1]
-
-    size, measured = np.log(length + 0.5), values[row.SIZE_MEASURED]
-    mismatch = (size[first] - size[second]) * measured[first] * measured[second]
+    longer, r = np.maximum(length[first], length[second]), distance[first] + 1e-9
+    state = np.array((position, velocity))
+    gap = (state.take(first, 1) - state.take(second, 1)) * (position[first].conj() + 1e-9) / r
+    deviations = _DEVIATIONS @ np.array(
+        (np.ones(len(r)), longer, r, _BASELINE / np.maximum(r, _BASELINE))
+    )
+    errors = np.concatenate((gap.real, gap.imag)) / deviations
+    cost = (errors * errors).sum(axis=0)
+    both = measured[first] * measured[second]
+    mismatch = np.log((length[first] + 0.5) / (length[second] + 0.5)) * both
     cost += mismatch * mismatch * _SIZE_MISMATCH
-    cost[before[first] == before[second]] *= _LOYALTY
-    (gated,) = (cost < _GATE).nonzero()
-    best_first = gated[cost[gated].argsort()]
-    return _join(first[best_first].tolist(), second[best_first].tolist(), scene.radar)
+    cost[(before[first] == before[second]) & (before[first] >= 0)] *= _REJOIN_DISCOUNT
+
+    slow, fast = np.minimum(speed[first], speed[second]), np.maximum(speed[first], speed[second])
+    small = longer < P["small"]
+    ok = cost < _GATE
+    ok &= ~(small & (both == 0) & (abs(gap[0]) > P["near"] + P["grow"] * r))
+    limit = P["moving"] + np.where(small & (both == 0), P["ms"], P["mg"]) * r
+    ok &= ~((fast > np.minimum(limit, 3)) & (slow < np.minimum(fast / 2, P["standing"])))
+    (gated,) = ok.nonzero()
+    best_first = gated[cost[gated].argsort(kind="stable")]
+    return _join(
+        list(zip(first[best_first].tolist(), second[best_first].tolist(), strict=True)), len(frame)
+    )
 
 
-def _join(first: list[int], second: list[int], radar: Array) -> Array:
-    """Join pairs in order, unless that would put two objects of one radar together."""
-    radars = (1 << radar).tolist()  # A bit for each, of at most 64.
-    parent = list(range(len(radars)))
-    for one, other in zip(first, second, strict=True):
-        while parent[one] != one:
-            one = parent[one]
-        while parent[other] != other:
-            other = parent[other]
-        if not radars[one] & radars[other]:
-            radars[one] |= radars[other]
-            parent[other] = one
-    group = np.fromiter(parent, int, len(parent))
-    while 1 in ((above := group[group]) != group).tobytes():
-        group = above
-    return group
+def _join(pairs: list[tuple[int, int]], count: int) -> Array:
+    """Join groups in the order of the pairs, where every two of their members are a pair."""
+    group, members = list(range(count)), {}
+    matches = set(pairs)
+    for one, other in pairs:
+        one, other = group[one], group[other]
+        if one == other:
+            continue
+        if one not in members and other not in members:
+            members[one], group[other] = [one, other], one
+            continue
+        these, those = members.get(one, [one]), members.get(other, [other])
+        if all((a, b) in matches or (b, a) in matches for a in these for b in those):
+            members[one] = these + those
+            for member in those:
+                group[member] = one
+    return np.array(group, int)

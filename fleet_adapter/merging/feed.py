@@ -1,77 +1,113 @@
 """A radar's newest frame, as it waits for the next merged message."""
 
+import math
+from collections.abc import Sized
+from dataclasses import dataclass, field
+
 import numpy as np
 
 from fleet_adapter import objects as row
+from fleet_adapter.config import Settings
 from fleet_adapter.ego import Ego, Unknown
-from fleet_adapter.inputs.track_ids import variant
-from fleet_adapter.objects import SIZES, UUID, VELOCITY, Objects, Reading, X, Y
-from fleet_adapter.timing.arrivals import Arrivals
-from fleet_adapter.wire.messages import ORIENTATION_UNAVAILABLE
+from fleet_adapter.events.event import Event
+from fleet_adapter.merging import fates
+from fleet_adapter.merging.fates import Fate
+from fleet_adapter.merging.mend import mended
+from fleet_adapter.objects import Objects
+from fleet_adapter.timing.stamps import FrameTime, Timing
+from fleet_adapter.wire.table import Array
 
-_FARTHEST = 1e6  # m and m/s
-
-
-class Feed(Arrivals):
-    def __init__(self, name: str) -> None:
-        super().__init__()
-        self.name = name
-        self.mount_frame = ""  # Where the radar sits, which is not always its objects' frame.
-        self.default_size = [0.0] * 3
-        self.objects = Objects.none()
-        self.position = 0j  # Of the mount.
-        self._waiting: tuple[str, bool] | None = None
-
-    @property
-    def count(self) -> int:
-        return len(self.objects.uuids)
-
-    def offer(self, reading: Reading, sound: bool, time: float, now: float) -> None:
-        """Take a frame, unless it is no newer. `sound` says that it has passed all checks."""
-        if self.accept(reading.stamp, time, now):
-            self.objects = reading.objects
-            self._waiting = reading.frame_id, sound
-
-    def prepare(self, ego: Ego, now: float) -> bool:
-        """Bring a new frame into the vehicle's frame, and say whether that could be done."""
-        if self._waiting:
-            frame_id, sound = self._waiting
-            try:
-                mount = None if frame_id == ego.frame else ego.mount(frame_id)
-            except Unknown as unknown:
-                self.left_out.record(now, str(unknown))
-                return False
-            if not sound:
-                self.objects = _mended(self.objects, self.default_size)
-            if mount:
-                self.objects = Objects(self.objects.values.copy(), self.objects.uuids)
-                mount.move(self.objects.values)
-            seat = mount or ego.mounts.between(self.mount_frame, ego.frame)
-            self.position = seat.position if seat else 0j
-            self._waiting = None
-        return True
-
-    def keep_nearest(self, count: int) -> None:
-        ranges = abs(self.objects.plane(row.POSITION))
-        self.objects = self.objects.select(np.sort(ranges.argsort()[:count]))
+_STUCK = 0.5  # s without a new stamp. Until then a repeated frame takes nothing away.
+_FARTHEST_MOUNT = 100.0  # m. Beyond it the transform may make the objects absurd.
 
 
-def _mended(objects: Objects, default_size: list[float]) -> Objects:
-    """Leave out what has no place or no velocity. Of the rest, forget what is not finite."""
-    motion = objects.values[[X, Y, X + VELOCITY, Y + VELOCITY]]
-    values, uuids = objects.select(np.flatnonzero((abs(motion) < _FARTHEST).all(axis=0)))
-    broken = ~np.isfinite(values)
-    values[broken] = 0.0
-    values[SIZES] += broken[SIZES] * np.array(default_size)[:, np.newaxis]
-    has_variances = values[row.HAS_VARIANCES : row.TRACK_HEADING]
-    has_variances *= ~(broken[row.XX : row.YY] | broken[row.YY : row.XY])
-    values[row.XY : row.YAW_VARIANCE] *= has_variances
-    for heading in row.TRACK_HEADING, row.DETECTION_HEADING:
-        values[heading, broken[row.YAW]] = ORIENTATION_UNAVAILABLE
+@dataclass(slots=True)
+class HeldFrame:
+    time: FrameTime
+    frame_id: str  # It becomes the vehicle's once the objects have been transformed.
+    reported: Objects  # All that the radar sent, in its order.
+    objects: Objects  # Those that go on.
+    is_sound: bool  # They have passed all checks.
+    columns: Array | None = None  # Where those are in `reported`, unless they are all.
+    removed: list[tuple[Array, Fate]] = field(default_factory=list)  # Where the others are.
+    left_out: Fate | None = None  # Why none of them is merged.
+    is_new: bool = True  # No tick has looked at it yet.
 
-    repeats: dict[bytes, int] = {}
-    keys = []
-    for key in uuids.tolist():
-        repeats[key] = repeats.get(key, -1) + 1
-        keys.append(variant(key, -repeats[key]))  # Downward, since new objects count upward.
-    return Objects(values, np.frombuffer(b"".join(keys), UUID))
+    def narrow(self, kept: Array, fate: Fate) -> None:
+        """Keep only the objects with these indices, and note the fate of the rest."""
+        columns = np.arange(len(self.objects.uuids)) if self.columns is None else self.columns
+        self.removed.append((np.delete(columns, kept), fate))
+        self.columns, self.objects = columns[kept], self.objects.select(kept)
+
+
+class Feed:
+    def __init__(self, name: str, timing: Timing, settings: Settings) -> None:
+        self.name, self.timing, self.settings = name, timing, settings
+        self.frame: HeldFrame | None = None
+        self.used = -math.inf  # When a message last had a frame of it, by the steady clock.
+        self.left_out = Event()
+        self.absurd_objects = 0
+        self.observers: Sized = ()  # While there are any, `passed_over` is kept.
+        self.passed_over: list[HeldFrame] = []
+
+    def offer(self, frame: HeldFrame, now: float) -> None:
+        loser = self.frame
+        if frame.time.is_repeat:
+            loser = frame
+            if now - self.used > _STUCK:
+                self.left_out.record(now, "its stamps do not advance")
+        else:
+            self.frame = frame
+        if self.observers and loser and loser.is_new:
+            loser.left_out = fates.REPEATED if loser is frame else fates.NEWER_FRAME
+            self.passed_over.append(loser)
+
+    def review(self, ego: Ego, pace: float, now: float) -> HeldFrame | None:
+        """Return the newest frame if it can be merged, in the vehicle's frame."""
+        if not (frame := self.frame):
+            return None
+        if frame.left_out is fates.TOO_OLD:
+            self.frame = None
+            return None
+        unknown = None if frame.frame_id == ego.frame else self.place(frame, ego)
+        if self.timing.has_expired(frame.time, pace):
+            frame.left_out = fates.TOO_OLD
+        elif unknown:
+            frame.left_out = fates.NO_TRANSFORM
+            self.left_out.record(now, unknown)
+        elif not self.settings.merged:
+            frame.left_out = fates.NOT_MERGED
+        elif not frame.time.is_right:
+            frame.left_out = fates.WRONG_CLOCK
+            if self.timing.off.last == now:
+                self.left_out.record(now, self.timing.describe_error())
+        elif not frame.left_out:
+            if not frame.is_sound:
+                self._mend(frame)
+            return frame
+        return None
+
+    def place(self, frame: HeldFrame, ego: Ego) -> str:
+        """Transform a frame into the vehicle's, or return why that cannot be done."""
+        try:
+            mount = ego.mount(frame.frame_id)
+        except Unknown as unknown:
+            return str(unknown)
+        frame.reported = whole = Objects(frame.reported.values.copy(), frame.reported.uuids)
+        mount.move(whole.values)
+        frame.objects = whole if frame.columns is None else whole.select(frame.columns)
+        frame.frame_id = ego.frame
+        frame.is_sound &= abs(mount.position) < _FARTHEST_MOUNT
+        return ""
+
+    def keep_nearest(self, frame: HeldFrame, count: int) -> None:
+        ranges = abs(frame.objects.plane(row.POSITION))
+        frame.narrow(np.sort(ranges.argsort()[:count]), fates.OVER_LIMIT)
+
+    def _mend(self, frame: HeldFrame) -> None:
+        default_size = [getattr(self.settings, f"default_size_{axis}") for axis in "xyz"]
+        frame.objects, absurd = mended(frame.objects, default_size)
+        frame.is_sound = True
+        if absurd.any():
+            self.absurd_objects += int(absurd.sum())
+            frame.narrow(np.flatnonzero(~absurd), fates.ABSURD)

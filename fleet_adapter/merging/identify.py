@@ -1,166 +1,162 @@
-"""Follow objects from one message to the next: their UUIDs, and whose values stand for them."""
+"""Give each group a UUID that lasts as long as any radar sees its object."""
 
 import cmath
-from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
 
-from fleet_adapter import objects as row
 from fleet_adapter.ego import Twist
 from fleet_adapter.inputs.track_ids import variant
-from fleet_adapter.merging.align import Aligned
-from fleet_adapter.merging.associate import associate
-from fleet_adapter.objects import UUID
+from fleet_adapter.merging.choose import first_of_group
+from fleet_adapter.objects import POSITION, UUID, VELOCITY, Objects
 from fleet_adapter.wire.table import Array
 
-_LEAP, _FASTEST = 6.0, 100.0  # m, m/s. An id that moves further has gone to another object.
-_RETURN, _DRIFT = 1.5, 2.0  # m, m/s. An id that returns so near is the same object's.
-_LONGEST_DRIFT = 1.0  # s
-_INCUMBENT = 0.5  # Another radar takes over when its variance is less than this share.
-_UNSURE = 1e3  # m² per metre of range. Stands for a variance that is not provided.
+# How far a track may be from where it was expected, in m. Real tracks of clustered echoes jump by
+# 3.5 m once in a hundred frames, so only a leap shows by itself that an id has another object.
+_IN_PLACE, _ASTRAY, _LEAP = 1.5, 2.5, 6.0
+_UNKNOWN_TRAVEL = 3.0  # m that the vehicle may have gone between two frames, without odometry.
+_SAME_VELOCITY = 3.0  # m/s
+_LONGEST_GAP = 0.6  # s between two messages. After that, every track must show that it is the same.
+_MOST_SWAPS = 200  # In one message. More are no swaps, but a new scene.
 _UUIDS_REMEMBERED = 5000
-_MIXER = np.array(0x1E3779B97F4A7C15)  # Any large odd number.
 
 # What is kept for each track of each radar. A UUID has a serial number, by which it is older.
 # _SINCE is the message from which a track has shown another's UUID, or 0.
-_OWN, _SHOWN, _SINCE, _GROUP, _CHOSEN = range(5)
+_OWN, _SHOWN, _SINCE, _GROUP = range(4)
 
 
-class Groups(NamedTuple):
-    number: Array  # For each object of a scene. Equal numbers mean one object.
-    uuids: Array  # For each object, that of its group.
-    chosen: Array  # The index of the object that stands for each group.
-
-
-_Gone = tuple[int, complex, complex]  # The stamp, position and velocity of a track's last sight.
+class _Tracks(NamedTuple):
+    seconds: float
+    radar: Array
+    position: Array
+    velocity: Array
 
 
 class Identities:
     """A track has a UUID of its own, and shows the oldest of its group."""
 
     def __init__(self) -> None:
-        self._last: Aligned | None = None
-        self._codes = self._order = np.zeros(0, int)  # The last scene's, sorted.
-        self._state = np.zeros((5, 1), int)
+        self._last = _Tracks(0.0, np.zeros(0, int), np.zeros(0, complex), np.zeros(0, complex))
+        self._state = np.zeros((4, 1), int)
         self._uuids = np.zeros((2, 1), UUID)  # Own and shown.
-        self._gone: dict[bytes, _Gone] = {}
-        self._serial = self._messages = self._generation = 0
+        self._gone: dict[bytes, tuple[float, complex, complex]] = {}  # Each one's last sight.
+        self._serial = self._messages = self._variants = 0
 
-    def resolve(self, scene: Aligned, motion: Twist | None) -> Groups:
-        count = len(scene.radar)
-        state, uuids, groups_before = self._carry_over(scene, motion)
-        group = associate(scene, state[_GROUP])
+    def assign(
+        self,
+        objects: Objects,
+        radar: Array,
+        group: Array,
+        previous: Array,
+        seconds: float,
+        motion: Twist | None,
+    ) -> Array:
+        """Return the UUID of each object's group. `previous` has its index in the last call."""
+        tracks = _Tracks(seconds, radar, objects.plane(POSITION), objects.plane(VELOCITY))
+        known, previous = len(self._last.radar), self._follow(tracks, previous, motion)
+        (new,) = (previous < 0).nonzero()
+        if len(previous) - len(new) < known:
+            self._retire(previous)
+        state, uuids = self._state.take(previous, 1), self._uuids.take(previous, 1)
+        if len(new):
+            numbers = np.arange(len(new))
+            state[_OWN, new] = state[_SHOWN, new] = numbers + self._serial
+            state[_SINCE, new], state[_GROUP, new] = 0, numbers + known
+            self._serial += len(new)
+            uuids[:, new] = self._name(objects.uuids, tracks, new, previous, motion)
 
         # When a group splits, its UUID stays with the track that has had it longest.
-        keeper = _least(state[_SINCE], state[_GROUP], groups_before)
+        keeper = first_of_group(
+            state[_SINCE].argsort(kind="stable"), state[_GROUP], known + len(new)
+        )
         (parted,) = (group[keeper] != group).nonzero()
         if len(parted):
             state[_SHOWN, parted], uuids[_SHOWN, parted] = state[_OWN, parted], uuids[_OWN, parted]
-            state[_SINCE, parted] = state[_CHOSEN, parted] = 0
-        eldest = _least(state[_SHOWN], group, count)
+            state[_SINCE, parted] = 0
+        eldest = first_of_group(state[_SHOWN].argsort(), group)
         shown = state[_SHOWN][eldest]
         self._messages += 1
         state[_SINCE][shown != state[_SHOWN]] = self._messages
         state[_SHOWN], uuids[_SHOWN], state[_GROUP] = shown, uuids[_SHOWN][eldest], group
-
-        state[_CHOSEN] = _least(_doubt(scene, state[_CHOSEN]), group, count) == np.arange(count)
-        (chosen,) = state[_CHOSEN].nonzero()
-        self._last = scene
-        if count:
+        self._last = tracks
+        if len(group):
             self._state, self._uuids = state, uuids
-        return Groups(group, uuids[_SHOWN], chosen)
+        result: Array = uuids[_SHOWN]
+        return result
 
-    def _carry_over(self, scene: Aligned, motion: Twist | None) -> tuple[Array, Array, int]:
-        """Return each track's state and UUIDs, and a bound on the numbers of their groups."""
-        known, previous = len(self._codes), self._find_again(scene)
-        (new,) = (previous < 0).nonzero()
-        if self._last and len(previous) - len(new) < known:
-            self._retire(self._last, previous)
-
-        state, uuids = self._state.take(previous, 1), self._uuids.take(previous, 1)
-        if len(new):
-            numbers = np.arange(len(new))
-            state[_OWN][new] = state[_SHOWN][new] = numbers + self._serial
-            state[_SINCE][new] = state[_CHOSEN][new] = 0
-            state[_GROUP][new] = numbers + known
-            self._serial += len(new)
-            names = np.frombuffer(self._christen(scene, new, previous, motion), UUID)
-            uuids[_OWN][new] = uuids[_SHOWN][new] = names
-        return state, uuids, known + len(new)
-
-    def _find_again(self, scene: Aligned) -> Array:
-        """Give each track its index in the last scene, or -1. UUIDs are hashed to 64 bits."""
-        halves = scene.objects.uuids.view(np.int64)
-        codes = halves[::2] + halves[1::2] * _MIXER
-        before, order_before = self._codes, self._order
-        self._order = codes.argsort()
-        self._codes = codes[self._order]
-        if not (self._last and len(before)):
-            return np.full(len(codes), -1)
-        places = before[:-1].searchsorted(codes)
-        previous: Array = order_before[places]
-        limit = _LEAP + _FASTEST * abs(scene.stamp - self._last.stamp) / 1e9
-        leapt = abs(scene.position - self._last.position[previous]) > limit
-        previous[(before[places] != codes) | leapt] = -1
+    def _follow(self, tracks: _Tracks, previous: Array, motion: Twist | None) -> Array:
+        """Correct `previous` where a radar has swapped ids, or given one to another object."""
+        last, elapsed = self._last, tracks.seconds - self._last.seconds
+        if not len(last.radar) or elapsed > _LONGEST_GAP:
+            return np.full(len(previous), -1)
+        expected = _moved(last.position, last.velocity, elapsed, motion)
+        error = abs(tracks.position - expected[previous])
+        if not motion:
+            error -= _UNKNOWN_TRAVEL
+        (astray,) = ((error > _ASTRAY) & (previous >= 0)).nonzero()
+        if not len(astray):
+            return previous
+        previous, by_id = previous.copy(), previous
+        previous[astray] = -1
+        free = np.setdiff1d(np.arange(len(last.radar)), previous)
+        if max(len(astray), len(free)) <= _MOST_SWAPS:
+            gaps = abs(tracks.position[astray, np.newaxis] - expected[free])
+            fits = (gaps < _IN_PLACE) & (tracks.radar[astray, np.newaxis] == last.radar[free])
+            fits &= abs(tracks.velocity[astray, np.newaxis] - last.velocity[free]) < _SAME_VELOCITY
+            for track, before in np.argwhere(fits)[gaps[fits].argsort()].tolist():
+                if previous[astray[track]] < 0 and free[before] not in previous:
+                    previous[astray[track]] = free[before]
+        jumped = astray[
+            (previous[astray] < 0) & (error[astray] <= _LEAP) & ~np.isin(by_id[astray], previous)
+        ]
+        previous[jumped] = by_id[jumped]
         return previous
 
-    def _retire(self, last: Aligned, previous: Array) -> None:
-        """Note where the tracks that have ended were last seen."""
+    def _retire(self, previous: Array) -> None:
+        """Note where the tracks that have ended were last seen.
+
+        A UUID stays reserved after its first track ends, while another radar's track shows it.
+        """
+        last = self._last
         if len(self._gone) > 2 * _UUIDS_REMEMBERED:
             by_age = sorted(self._gone, key=lambda uuid: self._gone[uuid][0])
             kept = {*by_age[-_UUIDS_REMEMBERED:], *self._uuids[_SHOWN].tolist()}
             self._gone = {uuid: gone for uuid, gone in self._gone.items() if uuid in kept}
-        goes_on = np.zeros(len(last.radar) + 1, bool)
-        goes_on[previous] = goes_on[-1] = True
-        (which,) = (~goes_on).nonzero()
-        sights = [
-            *zip(repeat(last.stamp), last.position[which].tolist(), last.velocity[which].tolist())
-        ]
-        for uuids in self._uuids.take(which, 1).tolist():
-            self._gone.update(zip(uuids, sights, strict=True))
-
-    def _christen(self, scene: Aligned, new: Array, previous: Array, motion: Twist | None) -> bytes:
-        """Give new tracks their radar's UUID, unless another object has it or has had it."""
-        # Only a track that shows another's UUID can hold one that is new again.
-        going_on = previous[previous >= 0]
-        borrowers = going_on[self._state[_SINCE][going_on] > 0]
-        names, in_use = [], set(self._uuids[_SHOWN][borrowers].tolist())
-        for name, position in zip(
-            scene.objects.uuids[new].tolist(), scene.position[new].tolist(), strict=True
+        ended = np.ones(len(last.radar) + 1, bool)
+        ended[previous] = ended[-1] = False
+        (which,) = ended.nonzero()
+        places, velocities = last.position[which].tolist(), last.velocity[which].tolist()
+        for own, shown, place, velocity in zip(
+            *self._uuids.take(which, 1).tolist(), places, velocities, strict=True
         ):
-            gone = self._gone.get(name)  # So is any UUID that outlives the track whose own it is.
-            if gone and (not _returns(gone, scene.stamp, position, motion) or name in in_use):
-                self._generation += 1
-                name = variant(name, self._generation)
+            self._gone[own] = self._gone[shown] = last.seconds, place, velocity
+
+    def _name(
+        self, uuids: Array, tracks: _Tracks, new: Array, previous: Array, motion: Twist | None
+    ) -> Array:
+        """Give new tracks their radar's UUID, unless another object has it or has had it."""
+        in_use = set(self._uuids.take(previous[previous >= 0], 1).ravel().tolist())
+        names = []
+        for index, name in zip(new.tolist(), uuids[new].tolist(), strict=True):
+            if name in in_use or (
+                name in self._gone and not self._returns(name, tracks, index, motion)
+            ):
+                self._variants += 1
+                name = variant(name, self._variants)
             names.append(name)
-        return b"".join(names)
+        return np.frombuffer(b"".join(names), UUID)
+
+    def _returns(self, uuid: bytes, tracks: _Tracks, index: int, motion: Twist | None) -> bool:
+        """Say whether a track is where the object that last had its UUID should be by now."""
+        then, place, velocity = self._gone[uuid]
+        expected = _moved(np.array(place), np.array(velocity), tracks.seconds - then, motion)
+        in_place = abs(tracks.position[index] - expected) < _ASTRAY
+        return bool(in_place and abs(tracks.velocity[index] - velocity) < _SAME_VELOCITY)
 
 
-def _returns(gone: _Gone, stamp: int, position: complex, motion: Twist | None) -> bool:
-    then, place, velocity = gone
-    seconds = (stamp - then) / 1e9
-    near = _RETURN + _DRIFT * min(abs(seconds), _LONGEST_DRIFT)
-    if abs(position - place) < near:
-        return True
-    travelled, turned = motion.travel(seconds) if motion else (0j, 0.0)
-    return abs(position * cmath.rect(1, turned) + travelled - place - velocity * seconds) < near
-
-
-def _doubt(scene: Aligned, chosen_before: Array) -> Array:
-    """Rank by the variance of the position, over the existence probability, and then by range."""
-    values, distance = scene.objects.values, scene.distance
-    claimed = values[row.XX] + values[row.YY] + 1e-9 * distance
-    doubt: Array = np.where(values[row.HAS_VARIANCES], claimed, _UNSURE * (1 + distance))
-    doubt /= np.minimum(np.maximum(values[row.EXISTENCE], 0.05), 1.0)
-    doubt[chosen_before > 0] *= _INCUMBENT
-    return doubt
-
-
-def _least(key: Array, group: Array, groups: int) -> Array:
-    """Give each entry the index of the entry with the least key in its group."""
-    worst_first = key.argsort()[::-1].copy()
-    least = np.empty(groups, int)
-    least[group[worst_first]] = worst_first  # The last assignment holds.
-    result: Array = least[group]
-    return result
+def _moved(position: Array, velocity: Array, seconds: float, motion: Twist | None) -> Array:
+    if not motion:
+        return position
+    travelled, turned = motion.travel(seconds)
+    moved: Array = (position + velocity * seconds - travelled) * cmath.rect(1, -turned)
+    return moved

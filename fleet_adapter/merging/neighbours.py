@@ -17,6 +17,7 @@ def neighbours(position: Array, reach: Array) -> tuple[Array, Array]:
     The plane is cut into strips along x, the strips are laid end to end, and one sweep along
     them finds the squares that begin before another ends.
     """
+    reach = np.minimum(reach, LONGEST_REACH)
     x, y = position.real, position.imag
     low, high = y - reach, y + reach
     right, left = np.rint(low / _STRIP), np.rint(high / _STRIP)

@@ -1,22 +1,74 @@
-"""The node's clock."""
+"""The node's clock: the system's, that of /clock, or a bag's record time."""
 
-from dataclasses import dataclass
+import math
+from collections import deque
+from statistics import median
+
+_LEAST_STEP = 0.1  # s. Smaller steps stay within what the rules about stamps allow anyway.
+_COARSEST = 2.0  # s between two values of /clock.
+_STANDING = 0.25  # s. Simulated time that has not changed for so long is paused, or has stopped.
 
 
-@dataclass(slots=True)
 class Clock:
-    """The time that stamps are compared with: the system's, /clock's, or a bag's record time."""
+    """The time that stamps are compared with. Every `now` is in seconds on a steady clock."""
 
-    simulated: bool = False  # If so, it stands still between two calls of `set`.
-    _seconds: float = 0.0
-    _set_at: float = 0.0
+    def __init__(self) -> None:
+        self.simulated = False  # If so, it does not run by itself between two calls of `set`.
+        self.last_step = 0.0  # s by which the clock last jumped, forward or back.
+        self.stepped_at = -math.inf  # When it did, by `pace`.
+        self._seconds = self._given = self._set_at = self._all_steps = 0.0
+        self._increments: deque[tuple[float, float]] = deque(maxlen=5)  # Simulated and steady.
 
     def set(self, seconds: float, now: float) -> None:
-        self._seconds, self._set_at = seconds, now
+        if not (self._given and seconds):
+            step = 0.0
+        elif not self.simulated:
+            step = seconds - self.at(now)
+            step = step if abs(step) >= _LEAST_STEP else 0.0
+        elif seconds == self._given:
+            return
+        else:
+            step = self._simulated_step(seconds - self._given, now - self._set_at)
+        ran_ahead = self.simulated and not step and self._given < seconds < self._seconds
+        self._seconds = self._seconds if ran_ahead else seconds
+        self._given, self._set_at = seconds, now
+        if step:
+            self._all_steps += step
+            self.last_step, self.stepped_at = step, self.pace(now)
 
     def at(self, now: float) -> float:
-        return self._seconds if self.simulated else self._seconds + now - self._set_at
+        elapsed = now - self._set_at
+        if not self.simulated:
+            return self._seconds + elapsed
+        return self._seconds + min(elapsed, 0.0) if self._given else 0.0
 
     def pace(self, now: float) -> float:
-        """Return a time to measure ages by: simulated time once there is any, else `now`."""
-        return self._seconds if self.simulated and self._seconds else now
+        """Return a time to measure ages by. It has the clock's speed, but none of its steps."""
+        return self.at(now) - self._all_steps if self.simulated and self._given else now
+
+    @property
+    def resolution(self) -> float:
+        """How far simulated time moves at once: 0.25 s at ten times the speed and 40 Hz."""
+        if not (self.simulated and self._increments):
+            return 0.0
+        return min(median(increment for increment, _ in self._increments), _COARSEST)
+
+    def catch_up(self, stamp: int) -> None:
+        """Move simulated time on to a message's stamp, if /clock's next value will be past it."""
+        if self._seconds < stamp / 1e9 <= self._given + self.resolution:
+            self._seconds = stamp / 1e9
+
+    def stands(self, now: float) -> bool:
+        return self.simulated and (not self._given or now - self._set_at > _STANDING)
+
+    def _simulated_step(self, increment: float, elapsed: float) -> float:
+        """Return the part of an increment that the speed of the replay does not explain."""
+        if increment < 0:
+            return self._given + increment - self._seconds
+        step = 0.0
+        if increment > _LEAST_STEP and len(self._increments) > 2:
+            simulated, steady = map(sum, zip(*self._increments, strict=True))
+            usual = max(self.resolution, elapsed * simulated / max(steady, 1e-3))
+            step = increment - usual if increment > _LEAST_STEP + 3 * usual else 0.0
+        self._increments.append((increment, elapsed))
+        return step

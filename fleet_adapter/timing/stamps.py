@@ -1,41 +1,130 @@
-"""Judge a radar's stamps against the node's clock."""
+"""The one verdict on each radar's stamps, which merging and diagnostics both read."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from fleet_adapter.events.event import Event
-from fleet_adapter.timing.clock import Clock
-from fleet_adapter.timing.intervals import Gap, Intervals
+from fleet_adapter.timing.intervals import Intervals
+from fleet_adapter.timing.reference import Reference
 from fleet_adapter.timing.stalls import Stalls
 
-__all__ = ["OFF", "Gap", "Timing"]
+_RUN = 6  # So many wrong frames are more than a queue holds, and so more than a driver's hiccup.
+_AFTERMATH = 1.0  # s for which a stall or a step of the clock explains wrong frames.
+_SENDING = 0.25  # s since its last frame, for which a radar has a say in what the time is.
+_OVERDUE = 1.4  # Periods after a frame.
+_LONGEST_PERIOD = 0.1  # s. It is assumed until two frames have come.
 
-OFF = 1.0  # s between a stamp and the node's clock.
 
-_RUN = 6  # More frames than a queue holds.
+@dataclass(slots=True)
+class FrameTime:
+    """When a frame was measured, and when it came."""
+
+    stamp: int  # ns, as the radar gave it.
+    arrived: float  # By `Clock.pace`.
+    received: float  # By the steady clock.
+    is_repeat: bool  # It has the stamp of the frame before.
+    is_right: bool = False  # It keeps to the right clock.
+    shift: int = 0  # ns by which the clock has stepped since the frame was stamped.
 
 
 class Timing(Intervals):
-    """Frames are only noted as they come. `judge` goes through them while the caches are warm."""
+    """One radar's frames in time. They are only noted as they come, and judged in batches."""
 
-    def __init__(self, clock: Clock, stalls: Stalls) -> None:
+    def __init__(self, reference: Reference, stalls: Stalls) -> None:
         super().__init__(stalls)
-        self.noted: list[tuple[int | None, float, float]] = []  # Stamp, clock and steady time.
-        self.offset: float | None = None  # The last stamp minus the clock.
-        self.wrong_offset = 0.0  # The last that was off.
-        self.off = Event()
-        self._clock, self._off_in_a_row = clock, 0
+        self.newest: FrameTime | None = None
+        self.offset: float | None = None  # The last stamp minus the node's clock at its arrival.
+        self.off = Event()  # The verdict: its stamps do not keep to the node's clock.
+        self.wrong_offset = 0.0  # The last offset that was off.
+        self.wrong_in_a_row = 0  # Frames that did not keep to the right clock.
+        self._reference, self._clock = reference, reference.clock
+        self._unjudged: list[FrameTime] = []
+        self._uncounted: list[tuple[int | None, float, float]] = []
+        self._strikes = self._usual_offset = 0.0
+        self._periods = _LONGEST_PERIOD, _LONGEST_PERIOD
 
-    def judge(self, now: float) -> None:
-        noted, self.noted = self.noted, []
-        for stamp, clock, arrived in noted:
-            if stamp is None:  # It came, but could not be read.
-                continue
-            self.offset = offset = stamp / 1e9 - clock
-            self._off_in_a_row = self._off_in_a_row + 1 if abs(offset) > OFF else 0
-            if self._off_in_a_row and not self._excused(arrived):
-                self.off.record(arrived)
-                self.wrong_offset = offset
+    def note(self, stamp: int, now: float) -> FrameTime:
+        clock, before = self._clock, self.newest
+        if clock.simulated:
+            clock.catch_up(stamp)
+        if before and stamp > before.stamp:
+            self._periods = self._periods[1], (stamp - before.stamp) / 1e9
+        frame = FrameTime(stamp, clock.pace(now), now, before is not None and stamp == before.stamp)
+        if not frame.is_repeat:
+            self.newest = frame
+        self._unjudged.append(frame)
+        self._uncounted.append((stamp, 0.0, now))
+        return frame
+
+    def note_unreadable(self, now: float) -> None:
+        self._uncounted.append((None, 0.0, now))
+
+    def count_intervals(self, now: float) -> None:
+        noted, self._uncounted = self._uncounted, []
         self.add(noted, now)
 
-    def _excused(self, arrived: float) -> bool:
-        """Frames are old after a stall, and /clock jumps a little before or after the stamps."""
-        explained = self._clock.simulated or self._stalls.explain(arrived - OFF)
-        return explained and self._off_in_a_row < 2 * _RUN
+    def has_expired(self, frame: FrameTime, pace: float) -> bool:
+        return abs(pace - frame.arrived) > self._reference.max_age + self._reference.slack
+
+    def is_overdue(self, frame: FrameTime, pace: float) -> bool:
+        """Say whether the frame after this one should have come by now."""
+        return pace - frame.arrived > _OVERDUE * min(self._periods) + self._reference.slack
+
+    def describe_error(self) -> str:
+        error = self.wrong_offset - self._reference.offset
+        whose = "the node's" if self._reference.is_node_clock else "the recording's"
+        side = "ahead of" if error > 0 else "behind"
+        return f"its stamps are {abs(error):.2f} s {side} {whose} clock"
+
+    def judge(self, origin: float, pace: float, now: float) -> None:
+        """Judge the new frames. `origin` is what the node's clock showed at a `pace` of 0."""
+        reference, clock, newest = self._reference, self._clock, self.newest
+        just_stepped = pace - clock.stepped_at < _AFTERMATH
+        for frame in self._unjudged:
+            offset = frame.stamp / 1e9 - origin - frame.arrived
+            if just_stepped:
+                offset += self._follow_step(frame, offset)
+            self.offset, frame.is_right = offset, reference.fits(offset)
+            self.wrong_in_a_row = 0 if frame.is_right else self.wrong_in_a_row + 1
+            if frame.is_right and not just_stepped:
+                self._usual_offset = offset - reference.offset
+            if frame.is_right and (reference.is_node_clock or reference.fits_node_clock(offset)):
+                self._strikes = max(self._strikes - 0.5, 0.0)
+                continue
+            self._strikes = min(self._strikes + 1, 2 * _RUN)
+            excused = just_stepped or self._stalls.explain(now - _AFTERMATH)
+            if self._strikes >= (2 * _RUN if excused else _RUN):
+                self.off.record(now)
+                self.wrong_offset = offset
+        if newest and newest.is_right and (just_stepped or not reference.is_node_clock):
+            # The time may have moved away under a frame that is still held.
+            if just_stepped:
+                self._follow_step(newest, newest.stamp / 1e9 - origin - newest.arrived)
+            offset = (newest.stamp + newest.shift) / 1e9 - origin - newest.arrived
+            newest.is_right = reference.fits(
+                offset - (pace - newest.arrived), 2 * reference.max_age
+            )
+        self._unjudged.clear()
+
+    def _follow_step(self, frame: FrameTime, offset: float) -> float:
+        """Shift a frame that was stamped before the clock's step, and return by how much."""
+        step, error = self._clock.last_step, offset - self._reference.offset - self._usual_offset
+        was_under_way = frame.arrived < self._clock.stepped_at + self._reference.late
+        shift = step if was_under_way and abs(error + step) < abs(error) else 0.0
+        frame.shift = round(shift * 1e9)
+        return shift
+
+
+def judge_stamps(radars: Sequence[Timing], reference: Reference, now: float) -> None:
+    """Decide which clock is right, and then which frames keep to it."""
+    pace = reference.clock.pace(now)
+    origin = reference.clock.at(now) - pace
+    offsets, unblamed = [], []
+    for radar in radars:
+        if (frame := radar.newest) and now - frame.received <= _SENDING:
+            offsets.append(frame.stamp / 1e9 - origin - frame.arrived)
+            if radar.wrong_in_a_row < 2 * _RUN:
+                unblamed.append(offsets[-1])
+    reference.choose(offsets, unblamed, now)
+    for radar in radars:
+        radar.judge(origin, pace, now)

@@ -9,9 +9,7 @@ import numpy as np
 
 from fleet_adapter import objects as row
 from fleet_adapter.ego import Unknown
-from fleet_adapter.merging.align import Aligned
-from fleet_adapter.merging.feed import Feed
-from fleet_adapter.merging.identify import Groups
+from fleet_adapter.merging.fates import Fates
 from fleet_adapter.objects import Reading
 from fleet_adapter.offline.playback import Playback, placed
 
@@ -57,7 +55,7 @@ class Search:
         self._playback, self._query = playback, query
         self._alive: dict[str, dict[bytes, Track]] = defaultdict(dict)
         if merger := playback.manager.merger:
-            merger.observe = self._observe
+            merger.observers.append(self._observe)
 
     def run(self) -> None:
         """Read on until the last track that was found has ended."""
@@ -110,20 +108,24 @@ class Search:
                 continue
             track.sighting = Sighting(now, position[index], speed[index], labels[index])
 
-    def _observe(self, feeds: list[Feed], scene: Aligned, groups: Groups) -> None:
+    def _observe(self, fates: Fates) -> None:
         late = self._playback.now - self._query.seconds
         if abs(late) <= max(self._query.window, 0.5):
-            self.compared.update(feed.name for feed in feeds)
-        alive = [self._alive[feed.name] for feed in feeds]
+            self.compared.update(
+                of.radar
+                for of in fates.batches
+                if (fates.source[of.columns] >= 0).any() or not len(fates.source[of.columns])
+            )
+        alive = [self._alive[of.radar] for of in fates.batches for _ in fates.source[of.columns]]
         members = defaultdict(list)
         each = (
-            scene.objects.uuids.tolist(),
-            scene.radar.tolist(),
-            groups.number.tolist(),
-            groups.uuids.tolist(),
+            fates.objects.uuids.tolist(),
+            range(len(alive)),
+            fates.source.tolist(),
+            fates.merged_uuids.tolist(),
         )
         for uuid, radar, group, merged_uuid in zip(*each, strict=True):
-            if track := alive[radar].get(uuid):
+            if group >= 0 and (track := alive[radar].get(uuid)):
                 track.merges += 1
                 members[group].append(track)
                 if late <= 0 or not track.merged_uuid:
