@@ -12,6 +12,7 @@ fit, with a prior. Where the objects cannot tell it from a yaw error, it widens 
 import cmath
 import math
 from collections.abc import Sequence
+from statistics import median
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +27,7 @@ _SCALE_ERROR, _RANGE_ERROR = 0.04, 0.6  # The share and the metres by which its 
 _STRAY = 1.5  # m from a straight way. An id that strays further has passed to another object.
 _LEAP = 2.5  # m from one frame to the next, which shows the same at once.
 _OUTLIER = 3.5  # Standard deviations from the fit, at which a measurement has no weight left.
+_MEDIAN_SQUARE = 0.455  # The median of a squared normal error, in variances.
 _OVERTAKEN = 8.0  # m/s, below which much of the traffic may be twice as fast as the vehicle.
 
 # Standard deviations of one position:
@@ -139,7 +141,7 @@ def combine(stretches: Sequence[Stretch]) -> Yaw:
     first_guess = mean + _weighted_median(wrapped(errors - mean), 1 / deviations)
     errors = wrapped(errors - first_guess)
     misfit = (errors / deviations) ** 2
-    kept = _trust(misfit / max(2.2 * float(np.median(misfit)), 2)) > 0
+    kept = _trust(misfit / max(median(misfit.tolist()) / _MEDIAN_SQUARE, 2)) > 0
     normals, pulls = normals[kept], (pulls + normals[:, _YAW] * errors[:, None])[kept]
 
     prior = _PRIOR

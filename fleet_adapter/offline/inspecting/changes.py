@@ -33,7 +33,7 @@ def find_periods(dated: list[Dated]) -> list[Period]:
     errors = np.array([stretch.error for stretch in stretches])
     errors = wrapped(errors - math.radians(combine(stretches).error))
     if len(errors) > 2:  # One wild stretch is no step.
-        errors[1:-1] = np.median([errors[:-2], errors[1:-1], errors[2:]], axis=0)
+        errors[1:-1] = np.sort([errors[:-2], errors[1:-1], errors[2:]], axis=0)[1]
     weights = np.array([stretch.deviation**-2 for stretch in stretches])
     cuts = _cut(errors, weights)
     yaws = {part: _yaw(stretches, *part) for part in pairwise(cuts)}
