@@ -94,7 +94,8 @@ class Routes:
         return not self._fixes or self.driven - self._fixes[-1][0] >= _STRIDE
 
     def add(self, frame: View) -> None:
-        self._frames.append(frame)
+        # A row of the frame's matrix would keep all of that in memory.
+        self._frames.append(frame._replace(lengths=frame.lengths.copy()))
         self._fixes.append((self.driven, self._place, self._motion.pose_at(frame.stamp)))
 
     def forget(self) -> None:
