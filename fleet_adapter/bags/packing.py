@@ -17,7 +17,7 @@ _RUN_LENGTH_BLOCK = 1
 
 
 def unpacked(data: bytes) -> bytes:
-    """Unpack a message that starts with MAGIC. Without metadata, nothing else shows it is packed."""
+    """Unpack a message that starts with MAGIC, the only sign of this in a bare file."""
     try:
         return zstandard.ZstdDecompressor().stream_reader(data).read(_LARGEST_MESSAGE)
     except zstandard.ZstdError:
