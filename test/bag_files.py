@@ -6,13 +6,15 @@ from contextlib import closing
 import pytest
 import yaml
 from codec import STORE, read_bag
-from helpers import SYNTHETIC
+from helpers import ROOT, SYNTHETIC
+from mcap.writer import Writer as McapWriter
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 
 from fleet_adapter.bags.recording import Recording
 from fleet_adapter.bags.storage import FOREVER
 
 INPUT = read_bag(SYNTHETIC / "input")
+CASES = ROOT / "test/data/cases"
 STORAGES = pytest.mark.parametrize("storage", ["mcap", "sqlite3"])
 
 
@@ -30,6 +32,19 @@ def write_bag(path, messages=INPUT, storage="mcap", compression="NONE"):
             writer.write(links[topic], stamp, data)
             writer.write(other, stamp, b"other")
     return next(path.glob(f"{path.name}.*"))
+
+
+def write_mcap(file, messages):
+    """Write messages of any type, with no definitions, in the order of their times."""
+    writer, keys = McapWriter(str(file), chunk_size=50_000), {}
+    writer.start()
+    for topic, kind, time, data in sorted(messages, key=lambda message: message[2]):
+        if topic not in keys:
+            schema = writer.register_schema(kind, "", b"")
+            keys[topic] = writer.register_channel(topic, "cdr", schema)
+        writer.add_message(keys[topic], time, data, time)
+    writer.finish()
+    return file
 
 
 def edit_metadata(bag, change):
