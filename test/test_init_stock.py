@@ -10,6 +10,8 @@ from fleet_adapter.bags.recording import Recording
 from fleet_adapter.bags.transforms import DYNAMIC, STATIC
 from fleet_adapter.offline.convert import convert
 from fleet_adapter.offline.drafting.draft import draft
+from fleet_adapter.offline.replay import Replay
+from fleet_adapter.offline.summary import Summary
 from fleet_adapter.wire.cdr import encode
 from fleet_adapter.wire.frame import header_at
 from fleet_adapter.wire.messages import (
@@ -169,9 +171,12 @@ def test_the_old_chain_goes_before_a_trial_of_ours_and_is_no_second_publisher(dr
     vehicle = found.vehicle(assume="absolute")
     assert (vehicle.merge.topics.tracks, vehicle.ego.frame) == (old[0][0], "base_link")
     assert "The merged tracks were in map, and will be in base_link." in found.notes
-    assert "publisher" not in convert(tmp_path / "a.mcap", tmp_path / "out", vehicle).replace(
-        "no publisher on /localization", ""
-    )
+    recording = Recording(tmp_path / "a.mcap")
+    recording.publishers[old[0][:2]] = 2  # As when both chains ran.
+    replay = Replay(recording, vehicle)
+    summary = Summary(replay)
+    assert list(replay.run())
+    assert old[0][0] not in summary.table()
 
 
 def test_the_relay_of_a_single_radar_is_the_merged_output(drafted):

@@ -32,9 +32,6 @@ class Replay:
         self._types: dict[str, list[str]] = defaultdict(list)
         for channel in recording.counts:
             self._types[channel.topic] += [channel.type] * recording.publishers[channel]
-        # The replayed node takes the place of whichever node wrote its outputs into the bag.
-        for output in self.manager.outputs:
-            self._types[output.topic] = []
 
     def run(self, also: Iterable[Input] = ()) -> Iterator[tuple[Input, bytes]]:
         """Yield each message with its input, once that has received it."""

@@ -39,7 +39,9 @@ def propose_frame(
     needed = (radar_frames | {child}) - {""}
     links = recording.transforms.static
     mounts = mounts_of(links)
-    if not all(mounts.between(frame, min(needed)) for frame in needed):
+    if not all(
+        mounts.between(frame, _DEFAULT.frame) for frame in needed
+    ):  # Else spare reading /tf.
         links = recording.transforms.fixed | links
         mounts = mounts_of(links)
 
