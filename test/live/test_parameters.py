@@ -123,7 +123,7 @@ def test_merged_output_is_tuned_live(rig):
     own_limit = "merge.keep.tracks.by_label.CAR.min_range"
     assert rig.set({own_limit.lower(): 0}) == []
     rig.until(count)
-    assert repr(all_parameters(rig)[own_limit]) == "0.0"
+    assert repr(rig.get(own_limit)) == "[0.0]"
     assert rig.set({own_limit: 1}) == []
     rig.until(lambda: f"setting changed: {own_limit} from 0.0 to 1.0" in adapter.log)
     assert "setting changed: merge.keep.tracks.min_range from 0.0 to 5000.0" in adapter.log
