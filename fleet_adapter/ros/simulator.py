@@ -14,13 +14,16 @@ from rclpy.utilities import remove_ros_args
 
 from fleet_adapter.config import Vehicle, load_vehicle
 from fleet_adapter.manager import Manager
+from fleet_adapter.ros.loop import publisher_counter
 from fleet_adapter.ros.topics import message_class, qos
 from fleet_adapter.simulation.drive import Drive, interleave
 from fleet_adapter.simulation.options import add_drive_options
 from fleet_adapter.wire.roles import TF_STATIC
 
-_DISCOVERY = 2.0  # s to look for other publishers before the first message
-_WATCH_PERIOD = 0.1  # s between later looks
+_LOOK_PERIOD = 0.1  # s between looks at the ROS graph, while no message is due
+_QUIET_LOOKS = 20  # So many looks in a row must show the same graph before the first message.
+_MOST_LOOKS = 150  # A graph that never comes to rest is taken as known after so many.
+_STALL = 2.0  # s without a look, after which what is known of the graph is not trusted
 
 
 def simulate(stopped: Callable[[], bool]) -> None:
@@ -48,16 +51,8 @@ def _run(
     transforms = None if "tf_static" in unneeded else _Transforms(node, drive)
     left_out = unneeded | {"tf_static"}
     topics = [stream.topic for stream in drive.streams() if stream.role not in left_out]
-    ours = Counter(dict.fromkeys(map(node.resolve_topic_name, topics), 0))
-
-    def watch_until(end: float) -> None:
-        while not stopped():
-            _refuse_rivals(node, ours)
-            rclpy.spin_once(node, timeout_sec=max(0, min(_WATCH_PERIOD, end - time.monotonic())))
-            if time.monotonic() >= end:
-                return
-
-    watch_until(time.monotonic() + _DISCOVERY)
+    guard = _Guard(node, topics, stopped)
+    guard.wait_for_discovery()
     if stopped():
         return
     drive.start, started = time.time_ns(), time.monotonic()
@@ -65,34 +60,74 @@ def _run(
     publishers = [
         node.create_publisher(message_class(role), topic, _qos(role)) for topic, role, _ in streams
     ]
-    ours.update(map(node.resolve_topic_name, topics))
+    guard.allow(topics)
     if transforms:
         transforms.publish()
-    node.get_logger().info(f"publishing a simulated drive on {len(ours)} topics")
+    node.get_logger().info(f"publishing a simulated drive on {len(set(topics))} topics")
 
-    watched = started
     for stamp, number, data in interleave(streams, drive.after(seconds)):
-        due = started + (stamp - drive.start) / 1e9
-        if due > watched + _WATCH_PERIOD:
-            watch_until(watched := due)
-        time.sleep(max(0, due - time.monotonic()) * (not stopped()))
+        guard.wait_until(started + (stamp - drive.start) / 1e9)
         if stopped():
             return
         publishers[number].publish(data)
-    watch_until(started + seconds)
+    guard.wait_until(started + seconds)
 
 
 def _qos(role: str) -> Any:
-    """Odometry is reliable, as Autoware's is. The rest is a driver's, whatever its type."""
-    return 10 if role == "odometry" else qos("objects")
+    """What Autoware itself publishes is reliable. The rest is a driver's, whatever its type."""
+    return 10 if role in ("odometry", "tf", "merged_detections") else qos("objects")
 
 
-def _refuse_rivals(node: Node, ours: Counter[str]) -> None:
-    if taken := [topic for topic, count in ours.items() if node.count_publishers(topic) > count]:
-        sys.exit(
-            f"fleet_adapter_simulator: another node publishes {', '.join(taken)}. Simulated data "
-            "must not mix with real data: stop that node, or use another ROS_DOMAIN_ID."
-        )
+class _Guard:
+    """Ends the program if another node publishes one of our topics.
+
+    Both ways of waiting end with a look, so no message is sent on the strength of an earlier one.
+    """
+
+    def __init__(self, node: Node, topics: list[str], stopped: Callable[[], bool]) -> None:
+        self._node, self._stopped, self._count = node, stopped, publisher_counter(node)
+        self._ours = Counter(dict.fromkeys(map(node.resolve_topic_name, topics), 0))
+        self._looked = self._served = time.monotonic()
+
+    def allow(self, topics: list[str]) -> None:
+        """Take note of our own publishers."""
+        self._ours.update(map(self._node.resolve_topic_name, topics))
+
+    def wait_for_discovery(self) -> None:
+        """Wait until no new node or topic has turned up for a while.
+
+        This counts looks and not seconds, since discovery is as slow as the machine is busy.
+        """
+        known, quiet = None, 0
+        for _ in range(_MOST_LOOKS):
+            time.sleep(_LOOK_PERIOD)
+            graph = set(self._node.get_node_names()), dict(self._node.get_topic_names_and_types())
+            stalled = self._look()
+            known, quiet = graph, quiet + 1 if graph == known and not stalled else 0
+            if quiet == _QUIET_LOOKS or self._stopped():
+                return
+
+    def wait_until(self, end: float) -> None:
+        while not self._stopped():
+            left = end - time.monotonic()
+            time.sleep(max(0, min(left, _LOOK_PERIOD)))
+            if self._look():
+                self.wait_for_discovery()
+            if left <= _LOOK_PERIOD:
+                return
+
+    def _look(self) -> bool:
+        """Exit if there is a rival. Otherwise say whether the process has been held up."""
+        if time.monotonic() >= self._served + _LOOK_PERIOD:
+            rclpy.spin_once(self._node, timeout_sec=0)  # Takes in other nodes' transforms.
+            self._served = time.monotonic()
+        if taken := [topic for topic, count in self._ours.items() if self._count(topic) > count]:
+            sys.exit(
+                f"fleet_adapter_simulator: another node publishes {', '.join(taken)}. Simulated "
+                "data must not mix with real data: stop that node, or use another ROS_DOMAIN_ID."
+            )
+        before, self._looked = self._looked, time.monotonic()
+        return self._looked - before > _STALL
 
 
 class _Transforms:

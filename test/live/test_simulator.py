@@ -1,5 +1,7 @@
 """The live simulator keeps out of the way of a real vehicle."""
 
+import signal
+
 import pytest
 from rig import COMMON, deserialize_message
 
@@ -33,11 +35,29 @@ def advertise(rig, topic, role):
 
 @pytest.mark.parametrize(("topic", "role"), [("/rear/objects", "objects"), (ODOMETRY, "odometry")])
 def test_it_refuses_a_topic_in_use_and_sends_nothing(rig, topic, role):
-    process = simulator(rig, merge=role == "odometry")
+    if role == "odometry":
+        pytest.importorskip("nav_msgs", reason="needs ROS 2 with nav_msgs")
     advertise(rig, topic, role)
     frames = listen(rig, "/front/objects", "objects")
+    process = simulator(rig, merge=role == "odometry")
     rig.until(process.poll)
     assert f"another node publishes {topic}." in process.log
+    assert not frames
+
+
+def test_time_in_which_it_was_held_up_does_not_count_as_looking_for_rivals(rig):
+    frames = listen(rig, "/front/objects", "objects")
+    process = simulator(rig)
+    rig.until(lambda: "fleet_adapter_simulator" in rig.node.get_node_names())
+    rig.pause(0.5)
+    process.send_signal(signal.SIGSTOP)
+    advertise(rig, "/rear/objects", "objects")
+    rig.pause(2.5)
+    frames.clear()  # On a very slow machine, it may have begun before there was a rival.
+    process.send_signal(signal.SIGCONT)
+    rig.until(process.poll)
+    rig.pause(0.2)
+    assert "another node publishes /rear/objects." in process.log
     assert not frames
 
 
