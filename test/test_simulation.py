@@ -16,7 +16,13 @@ from fleet_adapter.simulation.radar import ONLY_WITH, Source
 from fleet_adapter.simulation.scenes import SCENES
 from fleet_adapter.simulation.sensor import GHOST
 from fleet_adapter.wire.cdr import decode
-from fleet_adapter.wire.messages import ODOMETRY, RADAR_OBJECTS, RADAR_TRACKS, TF_MESSAGE
+from fleet_adapter.wire.messages import (
+    DETECTED_OBJECTS,
+    ODOMETRY,
+    RADAR_OBJECTS,
+    RADAR_TRACKS,
+    TF_MESSAGE,
+)
 from fleet_adapter.wire.roles import ROLES
 
 FRONT = {"front": Source("/objects", "/info")}
@@ -238,6 +244,22 @@ def test_an_ars408_has_random_uuids_that_last_and_ghosts_that_cross():
             crossing += [abs(track["velocity"]["y"]) >= 7] * int(truth == GHOST)
     assert len({bytes(uuid[12:]) for uuid in uuids.values()}) == len(uuids)
     assert 0.1 < np.mean(crossing) < 0.6
+
+
+def test_the_lidar_and_tf_put_road_users_where_they_are_on_the_map():
+    drive = Drive(FRONT, with_lidar=True)
+    assert set(drive.roles) - set(Drive(FRONT).roles) == {"/tf", "/perception/lidar/objects"}
+    time, data = on("/perception/lidar/objects", drive, 0.3)[1]
+    message = decode(DETECTED_OBJECTS, data)
+    [link] = decode(TF_MESSAGE, on("/tf", drive, 0.3)[5][1])["transforms"]
+    assert stamp(link) == stamp(message) == time - 150_000_000
+    assert (link["header"]["frame_id"], link["child_frame_id"]) == ("map", "base_link")
+    poses = [entry["kinematics"]["pose_with_covariance"]["pose"] for entry in message["objects"]]
+    origin, forward = xy(link["transform"]["translation"]), turn(link["transform"]["rotation"])
+    places = origin + forward * np.array([xy(pose["position"]) for pose in poses])
+    true_places = drive.world.near(np.array([0.1]))[1]
+    assert len(places) > 30
+    assert abs(places[:, None] - true_places).min(axis=1).max() < 0.25
 
 
 def test_a_test_frame_has_no_id_twice():

@@ -20,7 +20,6 @@ DECLARED = (
 )
 CLASSES = ("UNKNOWN", "CAR", "TRUCK", "MOTORCYCLE", "BICYCLE", "PEDESTRIAN", "ANIMAL", "HAZARD")
 _LAYOUT = layout(RADAR_OBJECT, len(CLASSES))
-_PREDICTED = 2
 _STANDING = 0.8  # m/s
 
 
@@ -63,7 +62,7 @@ def rows(objects: Targets) -> Array:
 
     table["object_id"][:] = objects.id
     table["measurement_status"][:] = np.where(
-        objects.predicted, _PREDICTED, messages.MEASUREMENT_MEASURED
+        objects.predicted, messages.MEASUREMENT_PREDICTED, messages.MEASUREMENT_MEASURED
     )
     table["movement_status"][:] = np.where(
         abs(objects.velocity) < _STANDING, messages.MOVEMENT_STATIC, messages.MOVEMENT_DYNAMIC

@@ -14,7 +14,7 @@ import numpy as np
 
 from fleet_adapter.config import ConfigError, Vehicle
 from fleet_adapter.config.mistakes import quote, unknown
-from fleet_adapter.simulation import ego
+from fleet_adapter.simulation import ego, lidar
 from fleet_adapter.simulation.faults import Fault, OdometryFault, Plan, Situation, Wanted
 from fleet_adapter.simulation.mounts import frame_of, mount
 from fleet_adapter.simulation.objects import Targets
@@ -78,13 +78,14 @@ class Drive:
         objects: int | None = None,  # Crowd the scene, so that each radar reports about so many.
         odometry: Wanted = (),
         situations: Wanted = (),
+        with_lidar: bool = False,  # Add what a tracker needs: a lidar's objects and /tf.
         odometry_topic: str = "/localization/kinematic_state",
         ego_frame: str = "base_link",
         start: int = START,
     ) -> None:
         plans = {name: Plan(Fault, wanted) for name, wanted in (faults or {}).items()}
         _check(radars, plans)
-        self.start = start
+        self.start, self._seed, self._with_lidar = start, seed, with_lidar
         self._odometry, self._situations = (
             Plan(OdometryFault, odometry),
             Plan(Situation, situations),
@@ -134,7 +135,7 @@ class Drive:
         for radar, fault in options.fault:
             faults[radar].append(fault)
         how = {key: getattr(options, key) for key in ("scene", "seed", "odometry")}
-        how["situations"] = options.situation
+        how |= {"situations": options.situation, "with_lidar": options.lidar}
         return cls.of(vehicle, faults, **how) if vehicle else cls(SIX_RADARS, faults, **how)
 
     @property
@@ -158,6 +159,14 @@ class Drive:
                 self.world, self._ego_frame, self.start, self._odometry, self._situations
             )
             streams.append(Stream(self._odometry_topic, "odometry", states))
+        if self._with_lidar:
+            poses = ego.map_transforms(self.world, self._ego_frame, self.start, self._situations)
+            detections = lidar.messages(self.truth, self._ego_frame, self.start, self._seed)
+            # The merged detections' role has the type and the QoS that Autoware's detectors have.
+            streams += (
+                Stream("/tf", "tf", poses),
+                Stream(lidar.TOPIC, "merged_detections", detections),
+            )
         for radar in self.radars.values():
             if Fault.NO_PUBLISHER in radar.faults:
                 continue

@@ -1,4 +1,4 @@
-"""Write what the vehicle says of itself: its odometry and its static transforms."""
+"""Write what the vehicle says of itself: its odometry and its transforms."""
 
 import cmath
 import itertools
@@ -35,7 +35,7 @@ def odometry(
         if second >= faults.for_good_from(OdometryFault.STOPS):
             return
         seconds = second + np.arange(_RATE) / _RATE
-        states = _misreported(localised(world, seconds, situations), seconds, faults)
+        states = _misreported(_localised(world, seconds, situations), seconds, faults)
         rows = zip(seconds.tolist(), *(column.tolist() for column in states), strict=True)
         for time, at, forward, velocity, yaw_rate in rows:
             if any(stop.covers(time) for stop in stops):
@@ -49,7 +49,20 @@ def odometry(
             yield stamp + _LATENCY, head + padding + _POSE_AND_TWIST.pack(*pose, *twist)
 
 
-def localised(world: World, seconds: Array, situations: Plan) -> EgoStates:
+def map_transforms(
+    world: World, frame: str, start: int, situations: Plan
+) -> Iterator[tuple[int, bytes]]:
+    """Yield the time of arrival and the content of each message from `map` to the vehicle."""
+    for second in itertools.count():
+        seconds = second + np.arange(_RATE) / _RATE
+        places, forwards, *_ = _localised(world, seconds, situations)
+        for time, place, forward in zip(seconds, places, forwards, strict=True):
+            stamp = start + round(time * 1e9)
+            link = _link(stamp, "map", frame, Mount(place, cmath.phase(forward)), 0.0)
+            yield stamp + _LATENCY, encode(TF_MESSAGE, {"transforms": [link]})
+
+
+def _localised(world: World, seconds: Array, situations: Plan) -> EgoStates:
     """Give the states as the localisation has them. A jump moves it sideways and turns it."""
     states = world.ego(seconds)
     for jump in situations.of(Situation.LOCALISATION_JUMP):

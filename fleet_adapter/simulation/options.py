@@ -23,6 +23,9 @@ def add_drive_options(parser: argparse.ArgumentParser, seconds: float) -> None:
     parser.add_argument(
         "--seed", type=_seed, default=0, help="varies traffic and errors (default: %(default)s)"
     )
+    parser.add_argument(
+        "--lidar", action="store_true", help="add a lidar's objects and /tf, for a tracker"
+    )
     staging = parser.add_argument_group(
         "staging",
         "Write each as NAME[:AMOUNT][@START[-END]], with times in seconds. For example, "
@@ -58,6 +61,7 @@ def drive_arguments(options: argparse.Namespace) -> list[str]:
         *(f"--{key}={getattr(options, key)}" for key in ("scene", "seed", "odometry")),
         *(f"--fault={radar}={fault}" for radar, fault in options.fault),
         *(f"--situation={situation}" for situation in options.situation),
+        *["--lidar"] * options.lidar,
     ]
 
 

@@ -38,13 +38,19 @@ def play(manager: Manager, drive: Drive, seconds: float) -> Iterator[tuple[float
     yield from ticks(seconds)
 
 
-def merged_tracks(vehicle: Vehicle, drive: Drive, seconds: float) -> Iterator[bytes]:
-    """Yield the merged TrackedObjects of a drive, with no other output subscribed."""
+def merged_messages(
+    vehicle: Vehicle, drive: Drive, seconds: float, role: str
+) -> Iterator[tuple[int, bytes]]:
+    """Yield the time in ns and the content of one merged output, with no other subscribed."""
     manager, sent = manager_for(vehicle, drive), list[bytes]()
     for port in manager.outputs:
-        port.wanted = port.role == "merged_tracks" or not port.on_demand
-        if port.role == "merged_tracks":
+        port.wanted = port.role == role or not port.on_demand
+        if port.role == role:
             port.send = sent.append
-    for _ in play(manager, drive, seconds):
-        yield from sent
+    for now, _ in play(manager, drive, seconds):
+        yield from ((drive.start + round(now * 1e9), data) for data in sent)
         sent.clear()
+
+
+def merged_tracks(vehicle: Vehicle, drive: Drive, seconds: float) -> Iterator[bytes]:
+    return (data for _, data in merged_messages(vehicle, drive, seconds, "merged_tracks"))

@@ -142,15 +142,15 @@ def _score(lists: Iterable[tuple[int, Sequence[ScoredTrack]]], drive: Drive) -> 
 
     real = [source for _, source in pairs if isinstance(source, int)]
     return Score(
-        surplus=_ratio(doubles + untraced, placed + untraced),
-        missing=_ratio(missing, expected),
-        position_rms=math.sqrt(_ratio(squared_error, placed)),
-        radars_rms=math.sqrt(_ratio(witness.squared_error, witness.reports)),
-        uuids_per_object=_ratio(len(real), len(set(real))),
-        passed_uuids=_ratio(len(pairs) - len({uuid for uuid, _ in pairs}), len(set(real))),
+        surplus=ratio(doubles + untraced, placed + untraced),
+        missing=ratio(missing, expected),
+        position_rms=math.sqrt(ratio(squared_error, placed)),
+        radars_rms=math.sqrt(ratio(witness.squared_error, witness.reports)),
+        uuids_per_object=ratio(len(real), len(set(real))),
+        passed_uuids=ratio(len(pairs) - len({uuid for uuid, _ in pairs}), len(set(real))),
     )
 
 
-def _ratio(part: float, whole: int) -> float:
+def ratio(part: float, whole: int) -> float:
     """With nothing to judge there is no figure, so that an empty output meets no goal."""
     return part / whole if whole else math.nan
