@@ -121,11 +121,12 @@ class Drive:
         radars = {}
         for radar in vehicle.radars:
             if (settings := radar.settings).enabled:
-                driver = "ars548"
+                driver, limit = "ars548", math.inf
                 if settings.input == "radar_tracks":
                     driver = "ars408" if settings.velocities == "relative" else "srr520"
+                    limit = settings.max_lateral_speed
                 topics = settings.topics
-                radars[radar.name] = Source(topics.objects, topics.radar_info, driver)
+                radars[radar.name] = Source(topics.objects, topics.radar_info, driver, limit)
         own = vehicle.ego
         return cls(radars, faults, odometry_topic=own.odometry, ego_frame=own.frame, **how)
 
@@ -170,7 +171,7 @@ class Drive:
         for radar in self.radars.values():
             if Fault.NO_PUBLISHER in radar.faults:
                 continue
-            objects, info, driver = radar.source
+            objects, info, driver, _ = radar.source
             if driver == "ars548":
                 streams.append(Stream(info, "radar_info", radar.infos(self.start)))
             streams.append(Stream(objects, radar.role, radar.messages(self.start)))

@@ -35,6 +35,7 @@ class Source(NamedTuple):
     objects: str
     radar_info: str
     driver: str = "ars548"  # Or "ars408" or "srr520", which send RadarTracks and no RadarInfo.
+    max_lateral_speed: float = math.inf  # m/s, from which the vehicle file drops a track
 
 
 class SimulatedFrame(NamedTuple):
@@ -77,9 +78,16 @@ class SimulatedRadar:
         return "objects" if self.source.driver == "ars548" else "radar_tracks"
 
     def frames(self, start: int) -> Iterator[SimulatedFrame]:
+        """Yield each frame with its truth, but without the tracks that the noise filter drops."""
         for measured, _, arrives, sweep, rows, _ in self._sent(start):
-            objects, truth, error = sweep.objects.select(rows), sweep.truth[rows], sweep.error[rows]
-            yield SimulatedFrame(self.name, measured, arrives, objects, truth, error)
+            objects = sweep.objects.select(rows)
+            velocity = objects.velocity
+            if self.source.driver == "ars408":
+                ego = sweep.ego.select(rows)
+                velocity = radar_tracks.ars408_velocity(objects, ego, self.sensor.mount)
+            kept = ~(abs(velocity.imag) >= self.source.max_lateral_speed)
+            truth, error = sweep.truth[rows][kept], sweep.error[rows][kept]
+            yield SimulatedFrame(self.name, measured, arrives, objects.select(kept), truth, error)
 
     def messages(self, start: int) -> Iterator[tuple[int, bytes]]:
         """Yield the time of arrival and the content of each message."""

@@ -16,6 +16,12 @@ _CLASSES = LABELS[:8]
 _UNKNOWN_COVARIANCE = 1e6
 
 
+def ars408_velocity(objects: Targets, ego: EgoStates, mount: Mount) -> Array:
+    """Give the velocities relative to the vehicle, in the sensor's frame."""
+    velocity: Array = (objects.velocity - ego.carried(objects.position)) / mount.forward
+    return velocity
+
+
 def ars408_rows(objects: Targets, ego: EgoStates, mount: Mount, seed: int) -> Array:
     """Follow ars408_driver: the sensor's frame, relative velocities, and hardly a covariance."""
     table = _table(objects)
@@ -23,10 +29,9 @@ def ars408_rows(objects: Targets, ego: EgoStates, mount: Mount, seed: int) -> Ar
     factors = np.random.default_rng(seed).integers(2**64, size=2, dtype=np.uint64) | np.uint64(1)
     for half, factor in zip(("uuid.uuid.0", "uuid.uuid.8"), factors, strict=True):
         table.column(half, "Q")[:] = objects.id.astype(np.uint64) * factor
-    relative = objects.velocity - ego.carried(objects.position)
     table.xy("position")[:] = (objects.position - mount.position) / mount.forward
     table["position.z"][:] = objects.z - HEIGHT
-    table.xy("velocity")[:] = relative / mount.forward
+    table.xy("velocity")[:] = ars408_velocity(objects, ego, mount)
     table.xy("acceleration")[:] = objects.acceleration / mount.forward
     table["size.z"][:] = 1.0
     table["velocity_covariance.0"][:] = 0.1
