@@ -65,6 +65,8 @@ def test_a_later_part_takes_the_transforms_of_the_first_only_if_both_are_listed(
     listed = {"relative_file_paths": ["drive_0.mcap", "drive_1.mcap"]}
     (tmp_path / "metadata.yaml").write_text(yaml.safe_dump({"rosbag2_bagfile_information": listed}))
     assert f"taken from {tmp_path / 'drive_0.mcap'}" in converted(later)
+    (tmp_path / "drive_0.mcap").write_bytes(b"damaged")
+    assert read(later) == DRIVE[100:]
 
 
 def test_a_bag_without_transforms_cannot_give_them(tmp_path):

@@ -10,7 +10,7 @@ from fleet_adapter.bags.recording import Recording
 from fleet_adapter.bags.transforms import DYNAMIC, STATIC
 from fleet_adapter.offline.convert import convert
 from fleet_adapter.offline.drafting.draft import draft
-from fleet_adapter.offline.replay import Replay
+from fleet_adapter.offline.playback import Playback
 from fleet_adapter.offline.summary import Summary
 from fleet_adapter.wire.cdr import encode
 from fleet_adapter.wire.frame import header_at
@@ -173,7 +173,8 @@ def test_the_old_chain_goes_before_a_trial_of_ours_and_is_no_second_publisher(dr
     assert "The merged tracks were in map, and will be in base_link." in found.notes
     recording = Recording(tmp_path / "a.mcap")
     recording.publishers[old[0][:2]] = 2  # As when both chains ran.
-    replay = Replay(recording, vehicle)
+    replay = Playback(recording, None, rate=5).replay
+    assert replay.manager.vehicle.merge.topics == vehicle.merge.topics
     summary = Summary(replay)
     assert list(replay.run())
     assert old[0][0] not in summary.table()

@@ -69,4 +69,4 @@ def first_part_beside(file: Path) -> Path | None:
     if plain_name(file) not in names:
         return None
     first = next(forms for forms in find_parts(file.parent) if plain_name(forms[0]) in names)
-    return None if plain_name(first[0]) == plain_name(file) else first[-1]
+    return None if plain_name(first[0]) == plain_name(file) else first[0]

@@ -1,6 +1,7 @@
 """Read a bag as the nodes on the vehicle saw it: on their clock, with the latched topics first."""
 
 from collections.abc import Collection, Generator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -44,7 +45,8 @@ class Recording:
                     f"{transforms} has no transform on /tf_static, nor a fixed one on /tf"
                 )
         elif not self.counts[STATIC] and (first_part := first_part_beside(self.path)):
-            self._borrow_transforms(first_part, with_fixed=False)
+            with suppress(BagError):  # Damage there must not make this part unreadable.
+                self._borrow_transforms(first_part, with_fixed=False)
 
     def topics(self, message_type: str) -> list[str]:
         return sorted(channel.topic for channel in self.counts if channel.type == message_type)

@@ -33,7 +33,8 @@ class Playback:
             found = draft(recording)
             vehicle = found.vehicle(assume="absolute")  # Which needs no odometry.
             if vehicle.merge:
-                vehicle = replace(vehicle, merge=Merge(topics=vehicle.merge.topics, rate=rate))
+                topics = dict(vehicle.merge.topics)
+                vehicle = replace(vehicle, merge=Merge(topics=topics, rate=rate))
             self.assumed = [name for name, of in found.verdicts.items() if not of.velocities]
         self.merges = vehicle.merge is not None
         self.replay = Replay(recording, replace(vehicle, merge=vehicle.merge or Merge(rate=rate)))
