@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from typing import Any
 
 from fleet_adapter.bags import BagError
 from fleet_adapter.bags.recording import Recording
@@ -33,7 +34,7 @@ class Playback:
             found = draft(recording)
             vehicle = found.vehicle(assume="absolute")  # Which needs no odometry.
             if vehicle.merge:
-                topics = dict(vehicle.merge.topics)
+                topics: Any = dict(vehicle.merge.topics)  # A section is built from plain mappings.
                 vehicle = replace(vehicle, merge=Merge(topics=topics, rate=rate))
             self.assumed = [name for name, of in found.verdicts.items() if not of.velocities]
         self.merges = vehicle.merge is not None
