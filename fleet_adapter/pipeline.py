@@ -73,12 +73,13 @@ class Pipeline:
     def has_delivered(self) -> bool:
         return self.feed.used > -math.inf if self.feed else self.counters.converted.count > 0
 
-    def glance(self) -> tuple[int, str, Array, Array] | None:
-        """Give the newest frame's stamp and frame id, and its positions and velocities."""
+    def glance(self) -> tuple[int, str, Array, Array, list[bytes]] | None:
+        """Give the newest frame's stamp and frame id, and its positions, velocities and ids."""
         if not self.latest:
             return None
         stamp, frame_id, objects = self.latest
-        return stamp, frame_id, objects.plane(POSITION), objects.plane(VELOCITY)
+        ids = objects.uuids.tolist()
+        return stamp, frame_id, objects.plane(POSITION), objects.plane(VELOCITY), ids
 
     def configure(self, settings: Settings) -> None:
         """Use these settings from the next frame on."""

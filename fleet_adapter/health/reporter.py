@@ -98,7 +98,7 @@ class RadarReporter:
             *off,
             *warnings.of_stamps(radar, recent),
             *warnings.of_frames(radar, recent),
-            *self._watch.findings(radar),
+            *self._watch.findings(radar, now),
             *(
                 warnings.of_radar_info(radar.latch, settings.topics.radar_info)
                 if radar.latch

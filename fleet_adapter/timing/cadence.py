@@ -1,6 +1,7 @@
 """Learn a radar's usual period from its stamps, and count the frames that did not come."""
 
 from collections import deque
+from itertools import pairwise
 from statistics import fmean, median
 from typing import NamedTuple
 
@@ -41,32 +42,31 @@ class Cadence:
     def __init__(self) -> None:
         self.usual: Beat | None = None
         self._intervals: deque[float] = deque(maxlen=_REMEMBERED)
-        self._waiting: list[tuple[int, float]] = []  # Not judged yet, each with its first stamp.
+        self._waiting: list[float] = []  # Intervals that are not judged yet.
         self._credit = 0.0  # Seconds for which the usual period has held.
 
-    def add(self, intervals: list[tuple[int, float]]) -> list[tuple[int, float, int]]:
-        """Return the start, the length and the lost frames of each gap that is now certain."""
-        lengths = [length for _, length in intervals]
+    def add(self, lengths: list[float]) -> int:
+        """Return how many more frames are now certain to have been missed."""
         self._intervals.extend(lengths)
         usual = self.usual
         if usual and not self._waiting and len(self._intervals) == _REMEMBERED:
             margin = _STEADY * usual.period
             if usual.period - margin < min(lengths) and max(lengths) < usual.period + margin:
                 self._credit = min(self._credit + sum(lengths), _RELEARN)
-                return []
-        self._waiting += intervals
+                return 0
+        self._waiting += lengths
         if len(self._intervals) < _ENOUGH:
-            return []
+            return 0
         usual = self._learn(find_beat(list(self._intervals)), sum(lengths))
 
         # A frame that is only late is followed by a short interval, so the next one decides.
-        gaps = [
-            (start, length, max(1, round(length / usual.period) - 1))
-            for (start, length), (_, after) in zip(self._waiting, self._waiting[1:], strict=False)
+        missed = sum(
+            max(1, round(length / usual.period) - 1)
+            for length, after in pairwise(self._waiting)
             if length - max(usual.period - after, 0) > usual.longest
-        ]
-        self._waiting = [last for last in self._waiting[-1:] if last[1] > usual.longest]
-        return gaps
+        )
+        self._waiting = [last for last in self._waiting[-1:] if last > usual.longest]
+        return missed
 
     def recent_period(self) -> float:
         """Return the mean of the last intervals, leaving out one gap."""

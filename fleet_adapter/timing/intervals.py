@@ -1,8 +1,5 @@
 """Judge a radar's stamps against each other: repeats, steps back, pairs, bursts and gaps."""
 
-from collections.abc import Callable
-from typing import NamedTuple
-
 from fleet_adapter.events.event import Event
 from fleet_adapter.timing.cadence import Cadence, Losses
 from fleet_adapter.timing.stalls import Stalls
@@ -16,12 +13,6 @@ _BURST = 0.004  # s. Frames that are closer are of one burst.
 _SMALLEST_BURST, _BURSTS = 4, 3  # Frames in a burst, and bursts in a row.
 
 
-class Gap(NamedTuple):
-    start: int  # The stamp of the last frame before it, in ns.
-    seconds: float  # To the next frame.
-    frames: int
-
-
 class Intervals:
     """Knows nothing of the node's clock. It takes the frames in batches, twice a second."""
 
@@ -31,7 +22,6 @@ class Intervals:
         self.repeated, self.disordered = Event(), Event()
         self.paired, self.in_bursts = Event(), Event()
         self.overrun = Event()  # Frames were lost while the node was behind.
-        self.on_gap: Callable[[Gap], object] = lambda _: None
         self._stalls = stalls
         self._last: tuple[int, float] | None = None  # The latest stamp, and when it came.
         self._since_step_back = _RUN
@@ -51,10 +41,7 @@ class Intervals:
         if max(self.paired.last, self.disordered.last, self.in_bursts.last) >= now - _RECENT:
             self.relearn()
         elif intervals:
-            missed = 0
-            for gap in map(Gap._make, self.cadence.add(intervals)):
-                missed += gap.frames
-                self.on_gap(gap)
+            missed = self.cadence.add(intervals)
             self.missed_frames += missed
             if missed and self._stalls.explain(now - _RECENT):
                 self.overrun.record(now)
@@ -64,8 +51,8 @@ class Intervals:
     def relearn(self) -> None:
         self.cadence, self.losses = Cadence(), Losses()
 
-    def _step(self, stamp: int, arrived: float) -> tuple[int, float] | None:
-        """Return the start and the length of the interval, if it tells anything about the rate."""
+    def _step(self, stamp: int, arrived: float) -> float | None:
+        """Return the seconds since the frame before, if that tells anything about the rate."""
         last, self._last = self._last, (stamp, arrived)
         self._since_step_back += 1
         if last is None:
@@ -83,11 +70,11 @@ class Intervals:
             self._since_step_back = 0
         elif step - waited < _LEAP and self._since_step_back > 1:  # Else the stamps have leapt.
             if step > _RESTART:
-                self._restart(last[0], step)
+                self._restart(step)
             else:
                 self._find_pairs(step, arrived)
                 if self._steps_in_burst <= 1:
-                    return last[0], step
+                    return step
         return None
 
     def _end_burst(self, now: float) -> None:
@@ -107,9 +94,7 @@ class Intervals:
         if self._pairs_in_a_row >= _RUN:
             self.paired.record(now, f"{short * 1e3:.0f} ms")
 
-    def _restart(self, start: int, seconds: float) -> None:
+    def _restart(self, seconds: float) -> None:
         if usual := self.cadence.usual:
-            gap = Gap(start, seconds, round(seconds / usual.period) - 1)
-            self.missed_frames += gap.frames
-            self.on_gap(gap)
+            self.missed_frames += round(seconds / usual.period) - 1
             self.relearn()

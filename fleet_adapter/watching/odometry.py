@@ -21,6 +21,8 @@ _TURN_SHARE = 0.4
 _GYRO_NOISE = math.radians(1.5)  # rad/s
 _LEAST_TRAVEL, _LEAST_TURN = 2.5, math.radians(6)  # The error in a window, in m and rad.
 _ALIKE = 0.7  # Errors add up to this share of their sizes if they have one cause. Noise cancels.
+_ROUGH, _FADING = 2.5, 0.95  # Recent errors that undid the one before, and their weight a step on.
+_ALONG_X = 0.02  # rad. A vehicle that has a heading of 0 travels so near to the map's x axis.
 _UNITS = {"km/h": 3.6, "mph": 2.237, "knots": 1.944, "cm/s": 100.0}  # In one m/s.
 
 
@@ -39,7 +41,15 @@ class Step(NamedTuple):
         """How much further the twist goes than the pose, or 0 if that is within tolerance."""
         error = self.twist_travel - self.pose_travel
         allowed = _TRAVEL_SHARE * abs(self.pose_travel) + _LEVER * abs(self.pose_turn)
+        if self.is_on_the_map:  # That is a fault even where the heading is near the map's x axis.
+            allowed /= 5
         return error if abs(error) > allowed + _SPEED_NOISE * self.seconds else 0j
+
+    @property
+    def is_on_the_map(self) -> bool:
+        """Whether the twist fits the pose far better if it is taken in the map's frame."""
+        on_the_map = self.pose_travel * cmath.rect(1, self.heading + self.pose_turn / 2)
+        return 3 * abs(self.twist_travel - on_the_map) < abs(self.twist_travel - self.pose_travel)
 
     @property
     def turn_error(self) -> float:
@@ -61,12 +71,16 @@ class OdometryCheck:
         self._errors: deque[tuple[complex, float]] = deque()  # Of each step's travel and turn.
         self._last: tuple[int, Pose | None] = 0, None
         self._agreeing = _CLEARING  # Steps in a row.
-        self._heading_is_blank = False
+        self._pose_has_moved = self._heading_is_blank = False
+        self._last_error, self._roughness = 0j, 0.0
 
     @property
     def is_suspect(self) -> bool:
-        """Whether the newest step disagrees, as after a jump, or there is a lasting fault."""
-        return not self._agreeing or self.finding is not None
+        """Whether there is a fault, or the newest step disagrees and so may be the start of one.
+
+        A pose that is noisy, or moves in stairs, disagrees all the time. That is not the twist's fault.
+        """
+        return self.finding is not None or (not self._agreeing and self._roughness < _ROUGH)
 
     def update(self) -> None:
         """Take the step from the last call to the newest odometry."""
@@ -80,6 +94,10 @@ class OdometryCheck:
             step = self._step(start, end, before, after)
         errors = (step.travel_error, step.turn_error) if step else (0j, 0.0)
         self._agreeing = 0 if any(errors) else self._agreeing + 1
+        self._roughness *= _FADING
+        if errors[0]:
+            self._roughness += (errors[0] * self._last_error.conjugate()).real < 0
+            self._last_error = errors[0]
         if self._agreeing >= _CLEARING:
             self.finding = None
             self._steps.clear()
@@ -90,7 +108,8 @@ class OdometryCheck:
             self._judge()
 
     def _step(self, start: int, end: int, before: Pose, after: Pose) -> Step | None:
-        if before == after and not after.position:  # It is not filled in.
+        self._pose_has_moved |= before != after
+        if not self._pose_has_moved:  # It may not be filled in at all.
             return None
         seconds, moved = (end - start) / 1e9, after.position - before.position
         twist = self._ego.motion.mean_twist(start, end)
@@ -98,7 +117,7 @@ class OdometryCheck:
         # An orientation that was left at its default reads as a heading of exactly 0.
         if before.heading or after.heading:
             self._heading_is_blank = False
-        elif abs(moved.imag) > 1e-3 * abs(moved.real) or turn:
+        elif abs(moved.imag) > _ALONG_X * abs(moved.real):
             self._heading_is_blank = True
         if before.heading is None or after.heading is None or self._heading_is_blank:
             return Step(
@@ -149,8 +168,8 @@ def _describe_travel(steps: list[Step]) -> str:
     directions = f"at {abs(seen):.1f} m/s the twist points {angle:.0f}° away from the pose's travel"
     if abs(ratio + 1) < _TRAVEL_SHARE:
         return f"{directions}. Correct the speed's sign: it is negative in reverse, and only then"
-    on_the_map = abs(ratio - cmath.rect(1, step.heading)) < 2 * _TRAVEL_SHARE
-    return f"{directions}. Publish the twist in the child frame" + on_the_map * ", not in the map's"
+    cure = "Publish the twist in the child frame" + step.is_on_the_map * ", not in the map's"
+    return f"{directions}. {cure}"
 
 
 def _describe_turn(steps: list[Step]) -> str:

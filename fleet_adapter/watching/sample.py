@@ -1,5 +1,6 @@
 """What a check of one radar is given, and what it must offer."""
 
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple, Protocol
 
 from fleet_adapter.ego import Twist
@@ -15,6 +16,17 @@ class Sample(NamedTuple):
     velocity: Array  # m/s over ground
     twist: Twist  # The vehicle's, at the stamp.
     odometry_is_suspect: bool  # Its twist and its pose disagree, for now or for good.
+    ids: Sequence[Hashable]
+    seat: complex  # Where the radar sits, or 0 if that is unknown.
+    axis: complex | None  # Where it looks, with the length 1.
+    is_lengthwise: bool  # It looks ahead or back.
+    place: complex  # Where the vehicle is, by dead reckoning, which never jumps.
+    forward: complex  # Its heading by the same, with the length 1.
+
+    @property
+    def own_velocity(self) -> complex:
+        """The radar's velocity over ground."""
+        return complex(self.twist.x, self.twist.y) + 1j * self.twist.yaw_rate * self.seat
 
 
 class Check(Protocol):

@@ -1,10 +1,22 @@
 """Sample each radar's objects now and then, and pass the samples to its checks."""
 
-from fleet_adapter.ego import Ego
+import cmath
+import math
+
+from fleet_adapter.ego import Ego, Twist
 from fleet_adapter.events.report import Finding
 from fleet_adapter.pipeline import Pipeline
+from fleet_adapter.watching.frozen import FrozenCheck
+from fleet_adapter.watching.mount import MountFinder, looks_sideways
 from fleet_adapter.watching.odometry import OdometryCheck
 from fleet_adapter.watching.sample import Check, Sample
+from fleet_adapter.watching.sight import SightCheck
+from fleet_adapter.watching.velocities import VelocityCheck
+from fleet_adapter.watching.yaw import YawCheck
+
+_SPACING = 0.7e9  # ns between two samples at least, which matters in a slow replay.
+_LONGEST_STEP = 3.0  # s over which the vehicle's way is still reckoned.
+_STALE = 5.0  # s without a sample, after which a radar's findings are no longer known to hold.
 
 
 class Watch:
@@ -12,39 +24,87 @@ class Watch:
 
     def __init__(self, radars: list[Pipeline], ego: Ego) -> None:
         self.odometry = OdometryCheck(ego)
-        self.checks: dict[Pipeline, list[Check]] = {radar: [] for radar in radars}
-        self._ego, self._looks = ego, 0
-        self._sampled = dict.fromkeys(radars, 0)  # The stamp of each radar's last sample.
+        self._ego, self._reckoning, self._looks = ego, _DeadReckoning(), 0
+        sights: list[SightCheck] = []
+        self._radars = {radar: _Watched(radar, ego, sights) for radar in radars}
         for radar in radars:
             radar.keeps_latest = True
 
     def look(self, now: float) -> None:
-        """Check the odometry, and half of the radars."""
-        self.odometry.update()
+        """Check the odometry, and every second radar in turn."""
         self._looks += 1
-        for radar in list(self.checks)[self._looks % 2 :: 2]:
+        for number, (radar, watched) in enumerate(self._radars.items()):
             try:
-                if sample := self._sample(radar):
-                    for check in self.checks[radar]:
-                        check.add(sample)
+                if number == 0:
+                    self.odometry.update()
+                in_turn = bool((number + self._looks) % 2)
+                if (in_turn or watched.yaw.wants_more) and (sample := self._sample(radar, watched)):
+                    watched.add(sample, in_turn, now)
             except Exception as error:  # A fault of ours must not disturb the outputs.
                 radar.counters.crash(error, now)
 
-    def findings(self, radar: Pipeline) -> list[Finding]:
-        found = [check.finding for check in self.checks.get(radar, ())]
+    def findings(self, radar: Pipeline, now: float) -> list[Finding]:
+        found: list[Finding | None] = []
+        if (watched := self._radars.get(radar)) and now - watched.sampled < _STALE:
+            found = [watched.frozen.finding, watched.yaw.finding]
+            found += [check.finding for check in watched.checks]
         if radar.reads_tracks and radar.settings.velocities == "relative":
             found.append(self.odometry.finding)  # Its output has the twist in it.
         return [finding for finding in found if finding]
 
-    def _sample(self, radar: Pipeline) -> Sample | None:
+    def _sample(self, radar: Pipeline, watched: "_Watched") -> Sample | None:
         if not (glance := radar.glance()):
             return None
-        stamp, frame_id, position, velocity = glance
-        if stamp == self._sampled[radar] or not (twist := self._ego.motion.at(stamp)):
+        stamp, frame_id, position, velocity, ids = glance
+        if stamp == watched.stamp or not (twist := self._ego.motion.at(stamp)):
             return None
-        self._sampled[radar] = stamp
         if frame_id != self._ego.frame:
-            if not (mount := self._ego.mounts.between(frame_id, self._ego.frame)):
+            if not (placed := self._ego.mounts.between(frame_id, self._ego.frame)):
                 return None
-            position, velocity = mount.turn(position) + mount.position, mount.turn(velocity)
-        return Sample(stamp, position, velocity, twist, self.odometry.is_suspect)
+            position, velocity = placed.turn(position) + placed.position, placed.turn(velocity)
+        mount = watched.mounts.find().transform
+        seat, axis = (mount.position, cmath.rect(1, mount.yaw)) if mount else (0j, None)
+        return Sample(
+            *(stamp, position, velocity, twist, self.odometry.is_suspect, ids, seat, axis),
+            mount is not None and not looks_sideways(mount),
+            *self._reckoning.at(stamp, twist),
+        )
+
+
+class _Watched:
+    """One radar's checks."""
+
+    def __init__(self, radar: Pipeline, ego: Ego, sights: list[SightCheck]) -> None:
+        self.mounts = MountFinder(radar, ego)
+        self.frozen, self.yaw = FrozenCheck(), YawCheck(radar, ego)
+        sights.append(SightCheck((radar.settings.input, radar.settings.velocities), sights))
+        self.checks: list[Check] = [sights[-1], VelocityCheck(radar)]
+        self.stamp, self.sampled = 0, -math.inf  # Of the last sample, and its steady time.
+        self._checked = 0  # The stamp of the last sample that all checks had.
+
+    def add(self, sample: Sample, in_turn: bool, now: float) -> None:
+        """Out of turn, a sample is for the yaw alone."""
+        self.stamp, self.sampled = sample.stamp, now
+        if for_all := in_turn and not 0 <= sample.stamp - self._checked < _SPACING:
+            self._checked = sample.stamp
+            self.frozen.add(sample)
+        if not self.frozen.finding:  # A frozen list would fail the other checks too.
+            for check in self.yaw, *(self.checks if for_all else ()):
+                check.add(sample)
+
+
+class _DeadReckoning:
+    def __init__(self) -> None:
+        self._stamp, self._twist = 0, Twist(0, 0, 0, 0)
+        self._place, self._heading = 0j, 0.0
+
+    def at(self, stamp: int, twist: Twist) -> tuple[complex, complex]:
+        """Go on to a stamp, or a little back, and give the vehicle's place and heading."""
+        seconds = (stamp - self._stamp) / 1e9
+        if abs(seconds) < _LONGEST_STEP:
+            for half in self._twist, twist:
+                travelled, turned = half.travel(seconds / 2)
+                self._place += travelled * cmath.rect(1, self._heading)
+                self._heading += turned
+        self._stamp, self._twist = stamp, twist
+        return self._place, cmath.rect(1, self._heading)

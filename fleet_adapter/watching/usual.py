@@ -1,0 +1,33 @@
+"""Learn what a radar usually sees."""
+
+import math
+from collections import deque
+from statistics import median_high
+
+import numpy as np
+
+from fleet_adapter.watching.sample import Sample
+
+_REMEMBERED, _EARLY, _THINNING = 90, 12, 10  # Keep the first 12 samples, and then every tenth.
+_LEAST_VIEW = math.radians(40)  # To each side. Every radar of a vehicle has at least this.
+_FAR = 30.0  # m. Many radars have a wider view at a shorter range.
+
+
+class Usual:
+    """Medians over about the last quarter of an hour, so that snow cannot slowly become usual."""
+
+    def __init__(self) -> None:
+        self.objects, self.reach = 0, 0.0
+        self.view = -_LEAST_VIEW, _LEAST_VIEW  # rad from its axis, to the right and to the left.
+        self._kept: deque[tuple[int, float, float, float]] = deque(maxlen=_REMEMBERED)
+        self._offered = 0
+
+    def add(self, sample: Sample, reach: float) -> None:
+        self._offered += 1
+        if self._offered > _EARLY and self._offered % _THINNING:
+            return
+        beam = (sample.position - sample.seat) / (sample.axis or 1)
+        bearings = [_LEAST_VIEW, -_LEAST_VIEW, *np.angle(beam[abs(beam) > _FAR]).tolist()]
+        self._kept.append((len(beam), reach, min(bearings), max(bearings)))
+        objects, self.reach, right, left = map(median_high, zip(*self._kept, strict=True))
+        self.objects, self.view = int(objects), (right, left)

@@ -1,0 +1,118 @@
+"""Hold the objects' velocities against the way that their ranges change.
+
+Velocities alone cannot tell: posts that wrongly move at the vehicle's speed look like traffic.
+Only the part along the beam is compared, since a radar measures it best, and a mount that is
+turned does not change it.
+"""
+
+import math
+from statistics import median
+
+from fleet_adapter.events.report import Finding
+from fleet_adapter.pipeline import Pipeline
+from fleet_adapter.watching.sample import Sample
+
+MOVING = "standing objects move"
+
+_LONGEST_STEP = 2.5  # s between two samples.
+_SLOWEST = 1.2  # m/s of the radar along the beam. Below that, noise could look like the fault.
+_ABEAM, _AHEAD = 0.15, 0.8  # Cosines of the angle between the beam and the radar's travel.
+_NEAREST = 2.0  # m
+_RIGHT, _TOLERANCE = 0.5, 0.3  # Of the radar's own speed along the beam.
+_FIRST_LOOK, _FULL_LOOK = 3, 10  # Objects that are compared while all is well, and otherwise.
+_MAJORITY = 0.65
+_LEAST_EVIDENCE = 3, 4  # Samples in a row, and wrong objects in them.
+
+
+class VelocityCheck:
+    def __init__(self, radar: Pipeline) -> None:
+        self.finding: Finding | None = None
+        self._radar = radar
+        self._before: Sample | None = None
+        self._errors: list[list[float]] = []  # Of the latest samples in a row that were wrong.
+        self._right = 0  # Samples in a row.
+
+    def add(self, sample: Sample) -> None:
+        before, self._before = self._before, sample
+        if sample.odometry_is_suspect:  # Then the fault may be the odometry's.
+            self._before = None
+            self._errors.clear()
+            return
+        if not (before and 0 < sample.stamp - before.stamp < _LONGEST_STEP * 1e9):
+            return
+        errors = _compare(before, sample)
+        right = sum(abs(error) < _RIGHT for error in errors)
+        wrong = max(
+            ([error for error in errors if sign * error >= _RIGHT] for sign in (1, -1)), key=len
+        )
+        if right > len(errors) / 2:
+            self._right += 1
+            self._errors.clear()
+            if self._right >= 2:
+                self.finding = None
+        elif len(wrong) > _MAJORITY * len(errors):
+            samples, objects = _LEAST_EVIDENCE
+            alike = [earlier for earlier in self._errors[-objects:] if earlier[0] * wrong[0] > 0]
+            self._right, self._errors = 0, [*alike, wrong]
+            latest = [error for errors in self._errors for error in errors]
+            if len(self._errors) >= samples and len(latest) >= objects:
+                self.finding = self._describe(median(latest), abs(sample.own_velocity))
+
+    def _describe(self, error: float, speed: float) -> Finding:
+        """`error` is in units of the vehicle's velocity: -1 if the objects' lack that."""
+        radar, velocities = self._radar, self._radar.settings.velocities
+        if abs(abs(error) - 1) > _TOLERANCE:
+            cure = "Check the sign and the units of the driver's velocities"
+        elif radar.reads_tracks and (error < 0) == (velocities == "absolute"):
+            other = "relative" if error < 0 else "absolute"
+            cure = f"The driver's velocities are {other}: set velocities: {other}"
+        else:
+            cure = "Check that the radar gets the vehicle's motion, and adds it once"
+        way = "with" if error > 0 else "against"
+        numbers = (
+            f"at {abs(error) * speed:.1f} m/s {way} the vehicle, which drives at {speed:.1f} m/s"
+        )
+        return Finding(MOVING, f": {numbers}. {cure}")
+
+
+def _compare(before: Sample, after: Sample) -> list[float]:
+    """List some objects' errors in speed, each in units of the radar's speed toward it.
+
+    An error that neither a standing object nor a wrong `velocities` explains is NaN: its id may
+    have passed to another object.
+    """
+    own_before, own_after = before.own_velocity, after.own_velocity
+    if (speed := abs(own_after)) < _SLOWEST:
+        return []
+    seconds, seat = (after.stamp - before.stamp) / 1e9, after.seat
+    earlier = dict(zip(before.ids, range(len(before.ids)), strict=True))
+    errors, enough = [], _FIRST_LOOK
+    # Drivers often sort their lists, so take every third first.
+    count = len(after.ids)
+    for index in (*range(0, count, 3), *range(1, count, 3), *range(2, count, 3)):
+        if (then := earlier.get(after.ids[index])) is None:
+            continue
+        start, end = before.position.item(then) - seat, after.position.item(index) - seat
+        near, far = math.hypot(start.real, start.imag), math.hypot(end.real, end.imag)
+        if not (near > _NEAREST and far > _NEAREST):
+            continue
+        # Weighted by range, the mean of two speeds along the beam is exact for straight motion.
+        own = (_dot(start, own_before) + _dot(end, own_after)) / (near + far)
+        if not abs(own) > max(_SLOWEST, _ABEAM * speed):
+            continue
+        claimed = _dot(start, before.velocity.item(then)) + _dot(end, after.velocity.item(index))
+        seen = (far - near) / seconds / own + 1  # Over ground, in units of `own`.
+        error = claimed / (near + far) / own - seen
+        if abs(seen - 1) < _RIGHT and abs(own) < _AHEAD * speed:
+            continue  # An echo that slides along a wall keeps its range, and claims to stand.
+        explained = abs(error) < 1 + _RIGHT or abs(seen) < _TOLERANCE
+        errors.append(error if explained else math.nan)
+        if not abs(error) < _RIGHT:
+            enough = _FULL_LOOK
+        if len(errors) >= enough:
+            break
+    return errors
+
+
+def _dot(first: complex, second: complex) -> float:
+    return first.real * second.real + first.imag * second.imag
