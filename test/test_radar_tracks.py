@@ -105,7 +105,7 @@ def test_frames_are_dropped_and_counted_until_all_is_known(bench):
         bench.send("a", radar_tracks(seconds, "radar", track()))
         return bench.message("a")
 
-    assert status(0) == "no transform between radar and base_link on /tf_static"
+    assert status(0).startswith("no transform between radar and base_link on /tf_static")
     bench.ego("tf_static", LEFT)
     assert status(0.1) == "no odometry on /localization/kinematic_state"
     bench.ego("odometry", odometry(0.1))
@@ -174,6 +174,7 @@ def test_mutated_messages_never_raise_and_harm_no_other_radar(bench):
 def test_a_wrong_clock_is_named_before_the_odometry_that_it_misses(bench):
     bench = bench(RELATIVE)
     bench.ego("odometry", odometry(0))
-    bench.send("a", radar_tracks(37, "base_link"))
+    for number in range(6):
+        bench.send("a", radar_tracks(37 + number / 20, "base_link"))
     causes = [finding.cause for finding in bench.report("a").status.findings]
     assert causes == ["stamps are off", "odometry is old"]

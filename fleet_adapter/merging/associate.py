@@ -19,61 +19,73 @@ _DEVIATIONS = np.array(
     [
         (0.40, 0.100, 0.000, 0.0),  # Position along the line of sight, m.
         (0.55, 0.000, 0.000, 0.5),  # Velocity along it, m/s.
-        (0.25, 0.055, 0.008, 0.1),  # Position across it: bearing and mounting.
+        (0.25, 0.045, 0.008, 0.1),  # Position across it: bearing and mounting.
         (1.00, 0.000, 0.010, 0.0),  # Velocity across it, which a radar cannot measure directly.
     ]
 )
 _BASELINE = 6.0  # m between two radars of a vehicle.
 _GATE = 14.0  # Squared deviations of position and velocity together.
-_REJOIN_DISCOUNT = 0.4  # The cost of a pair that was joined in the last message shrinks to this.
 _SIZE_MISMATCH = 7.0  # Added to the cost for lengths that differ by a factor of e.
+_REJOIN_DISCOUNT = 0.4  # It keeps slow neighbours, such as two people, from changing partners.
 _REACH = 2.5  # Deviations to each side within which pairs are looked for.
 
+# An object without a measured length gets the usual one of its class or, if more, of its speed.
+_LENGTH_OF = {"CAR": 4.5, "TRUCK": 10.0, "BUS": 10.0, "TRAILER": 10.0, "MOTORCYCLE": 2.0}
+_LENGTH_BY_LABEL = np.array([_LENGTH_OF.get(label, 0.5) for label in LABELS])
+_LENGTH_BY_SPEED = (2.0, 3.0, 10.0, 20.0), (0.5, 4.5, 4.5, 8.0)  # m/s, and m.
 _LONGEST = 25.0  # m
-_USUAL_LENGTHS = {"CAR": 4.5, "TRUCK": 10.0, "BUS": 10.0, "TRAILER": 10.0, "MOTORCYCLE": 2.0}
-_LENGTH_BY_LABEL = np.array([_USUAL_LENGTHS.get(label, 0.5) for label in LABELS])
-_RUNNING = 4.0  # m/s. What is faster is taken for a car, unless more is known.
-P = {"small": 2.0, "near": 1.0, "grow": 0.0, "moving": 0.8, "mg": 0.012, "standing": 0.4, "ms": 0.0}
+
+# What may be a person is joined only with what is very near, and nearer still if either stirs.
+_VEHICLE_LENGTH = 2.0  # m
+_NEAR, _NEAR_IF_STIRRING, _STIRRING = 1.6, 1.2, 0.2  # m, m, m/s
+# Nothing that stands is joined with what moves. A far vehicle may only seem to move, by its noise.
+STANDING, _MOVING, SURELY_MOVING = 0.4, 0.8, 3.0  # m/s
+_SPEED_NOISE = 0.012  # m/s per metre of range
 
 
 def associate(objects: Objects, labels: Array, frame: Array, before: Array) -> Array:
     """Give each object the index of one member of its group. `before` numbers the last groups."""
     values = objects.values
     position, velocity = objects.plane(row.POSITION), objects.plane(row.VELOCITY)
-    speed, distance = abs(velocity), abs(position)
-    measured = values[row.SIZE_MEASURED]
-    guessed = np.maximum(_LENGTH_BY_LABEL[labels], (speed > _RUNNING) * _USUAL_LENGTHS["CAR"])
-    length = np.where(measured, np.minimum(values[row.X + row.SIZE], _LONGEST), guessed)
+    speed, distance, measured = abs(velocity), abs(position), values[row.SIZE_MEASURED]
+    length = np.minimum(values[row.X + row.SIZE], _LONGEST)
+    if not measured.all():
+        usual = np.maximum(_LENGTH_BY_LABEL[labels], np.interp(speed, *_LENGTH_BY_SPEED))
+        length = np.where(measured, length, usual)
 
-    reach = _REACH * np.maximum(0.4 + 0.1 * length, 0.3 + 0.055 * length + 0.008 * distance)
-    first, second = neighbours(position, reach)
+    first, second = neighbours(
+        position, _REACH * (0.4 + np.maximum(0.1 * length, 0.008 * distance))
+    )
     (apart,) = (frame[first] != frame[second]).nonzero()
+    if not len(apart):
+        return np.arange(len(frame))
     first, second = first[apart], second[apart]
+    each = np.array((speed, length, measured, before))
+    one, other = each.take(first, 1), each.take(second, 1)
+    slower, shorter, both_measured, group = np.minimum(one, other)
+    faster, longer, _, other_group = np.maximum(one, other)
+    distance = distance[first] + 1e-9
 
-    longer, r = np.maximum(length[first], length[second]), distance[first] + 1e-9
+    # Turn the differences of position and velocity so that x is along the line of sight.
     state = np.array((position, velocity))
-    gap = (state.take(first, 1) - state.take(second, 1)) * (position[first].conj() + 1e-9) / r
-    deviations = _DEVIATIONS @ np.array(
-        (np.ones(len(r)), longer, r, _BASELINE / np.maximum(r, _BASELINE))
+    gap = (state.take(first, 1) - state.take(second, 1)) * (
+        (position[first].conj() + 1e-9) / distance
     )
+    parallax = _BASELINE / np.maximum(distance, _BASELINE)
+    deviations = _DEVIATIONS @ np.array((np.ones(len(first)), longer, distance, parallax))
     errors = np.concatenate((gap.real, gap.imag)) / deviations
-    cost = (errors * errors).sum(axis=0)
-    both = measured[first] * measured[second]
-    mismatch = np.log((length[first] + 0.5) / (length[second] + 0.5)) * both
-    cost += mismatch * mismatch * _SIZE_MISMATCH
-    cost[(before[first] == before[second]) & (before[first] >= 0)] *= _REJOIN_DISCOUNT
+    mismatch = np.log((longer + 0.5) / (shorter + 0.5)) * both_measured
+    cost = (errors * errors).sum(axis=0) + mismatch * mismatch * _SIZE_MISMATCH
+    cost[(group == other_group) & (group >= 0) & (faster < SURELY_MOVING)] *= _REJOIN_DISCOUNT
 
-    slow, fast = np.minimum(speed[first], speed[second]), np.maximum(speed[first], speed[second])
-    small = longer < P["small"]
-    ok = cost < _GATE
-    ok &= ~(small & (both == 0) & (abs(gap[0]) > P["near"] + P["grow"] * r))
-    limit = P["moving"] + np.where(small & (both == 0), P["ms"], P["mg"]) * r
-    ok &= ~((fast > np.minimum(limit, 3)) & (slow < np.minimum(fast / 2, P["standing"])))
-    (gated,) = ok.nonzero()
+    may_be_person = (longer < _VEHICLE_LENGTH) & (both_measured == 0)
+    too_far = may_be_person & (abs(gap[0]) > np.where(faster > _STIRRING, _NEAR_IF_STIRRING, _NEAR))
+    moving = np.minimum(_MOVING + _SPEED_NOISE * distance * ~may_be_person, SURELY_MOVING)
+    one_moves = (faster > moving) | (abs(gap[1].real) > _MOVING)  # Radial speed has little noise.
+    (gated,) = ((cost < _GATE) & ~too_far & ~(one_moves & (slower < STANDING))).nonzero()
     best_first = gated[cost[gated].argsort(kind="stable")]
-    return _join(
-        list(zip(first[best_first].tolist(), second[best_first].tolist(), strict=True)), len(frame)
-    )
+    pairs = zip(first[best_first].tolist(), second[best_first].tolist(), strict=True)
+    return _join(list(pairs), len(frame))
 
 
 def _join(pairs: list[tuple[int, int]], count: int) -> Array:
