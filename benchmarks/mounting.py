@@ -1,7 +1,6 @@
 """Measure how well `inspect` finds yaw errors, and how soon the node names a turned radar."""
 
 import argparse
-import cmath
 import math
 import sys
 from pathlib import Path
@@ -11,6 +10,7 @@ ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT))
 
 import numpy as np
+import planting
 
 from fleet_adapter.bags.recording import Recording
 from fleet_adapter.bags.writer import new_bag
@@ -21,7 +21,6 @@ from fleet_adapter.offline.simulate import record
 from fleet_adapter.simulation.drive import Drive
 from fleet_adapter.text import columns
 from fleet_adapter.watching.mount import TURNED, looks_sideways
-from fleet_adapter.wire.cdr import decode, encode
 from fleet_adapter.wire.messages import RADAR_TRACKS
 from fleet_adapter.wire.roles import ROLES
 
@@ -104,19 +103,13 @@ def simulated(options, folder):
 
 def turn_tracks(bag, target, degrees, seconds):
     """Copy a bag, and from a time on turn all RadarTracks about the origin of their frame."""
-    source, turn = Recording(bag), cmath.rect(1, math.radians(degrees))
+    source, turn = Recording(bag), planting.turned(degrees)
     roles = {role.type: name for name, role in ROLES.items()}
     channels = [channel for channel in source.counts if channel.type in roles]
     with new_bag(target, "mcap", {topic: roles[kind] for topic, kind in channels}) as write:
         for (topic, kind), time, data in source.read(channels):
             if kind == RADAR_TRACKS and time > source.start + seconds * 1e9:
-                message = decode(kind, data)
-                for vector in (
-                    of[key] for of in message["tracks"] for key in ("position", "velocity")
-                ):
-                    turned = complex(vector["x"], vector["y"]) * turn
-                    vector.update(x=turned.real, y=turned.imag)
-                data = encode(kind, message)
+                data = turn(data, None)
             write(topic, time, data)
 
 
