@@ -307,6 +307,11 @@ def test_healthy_real_radars_are_ok_and_their_yaws_right():
 
 
 @real
+def test_real_radars_are_ok_without_a_vehicle_file_too():
+    assert not inspect(REAL / "nuscenes/1094.mcap", None).has_fault
+
+
+@real
 def test_a_real_radar_that_stands_still_needs_no_vehicle_file():
     done = cli("inspect", REAL / "ars408")
     assert (done.returncode, "too little driving" in done.stdout) == (0, True)

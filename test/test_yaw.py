@@ -12,7 +12,6 @@ from fleet_adapter.objects import CLASSES, SIZE, UUID, Objects, Reading, X
 from fleet_adapter.offline.inspecting.mounting import MountSurvey
 from fleet_adapter.watching.odometry import OdometryCheck
 from fleet_adapter.watching.route import View
-from fleet_adapter.watching.sample import Sample
 from fleet_adapter.watching.yaw import YawCheck
 
 FRONT, CORNER, SIDE, REAR = MOUNTS = [(5.7, 0), (5.4 + 1.1j, 70), (-1.3 - 1.1j, -110), (-1.5, 180)]
@@ -70,7 +69,9 @@ class Rig:
         self._looks += 1
         if self._looks % 2 or self.check.wants_more:
             stamp, _, positions, _ = self.view
-            self.check.add(Sample(stamp, positions, 0 * positions, self.ego.twist(stamp), False))
+            sample = SimpleNamespace(stamp=stamp, position=positions, odometry_is_suspect=False)
+            sample.twist = self.ego.twist(stamp)
+            self.check.add(sample)
         if self.check.finding:
             self.named.append(metres)
 

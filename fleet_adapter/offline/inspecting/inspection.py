@@ -19,6 +19,7 @@ from fleet_adapter.offline.summary import remarks
 from fleet_adapter.watching.mount import TURNED
 from fleet_adapter.watching.odometry import CONTRADICTION
 from fleet_adapter.watching.route import View
+from fleet_adapter.watching.velocities import MOVING
 from fleet_adapter.wire.cdr import DecodeError
 from fleet_adapter.wire.frame import stamp_of
 
@@ -86,6 +87,8 @@ def inspect(
         timeline.add(now, (recording.clock_at(playback.replay.time) - stamp) / 1e9, distances)
         survey.add(stamp, view, now)
 
+    # Without a vehicle file, `velocities` may have been a guess, and a wrong guess is no fault.
+    misread = [name for name in playback.assumed if episodes.of[name].pop(MOVING, None)]
     radars = {}
     for name, timeline in timelines.items():
         measures, mounting = timeline.measures(), surveys[name].judge()
@@ -108,6 +111,8 @@ def inspect(
             where = "" if cause == CONTRADICTION else "merged output: "
             faults.setdefault(cause, where + _dated(episode, start, length))
     notes = [*_of_mountings(radars), *remarks(playback.replay)]
+    if misread:
+        notes.append(f"The velocities of {', '.join(misread)} are not absolute, as was assumed.")
     covers = describe_drive(recording)
     return Inspection(bag, start, length, covers, ego.frame, radars, [*faults.values()], notes)
 
