@@ -1,0 +1,110 @@
+"""Draw objects: each radar's as dots in its colour, and the merged and removed ones as outlines."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+
+import numpy as np
+
+from fleet_adapter import objects as row
+from fleet_adapter.markers.array import Colour, MarkerArray
+from fleet_adapter.merging.fates import Fate, Fates
+from fleet_adapter.objects import Objects
+from fleet_adapter.wire.table import Array
+
+_MERGED = Colour(1, 1, 1)
+_IN_ONE_OUTPUT = Colour(1, 1, 1, 0.6)
+_REMOVED = Colour(0.7, 0.7, 0.7, 0.35)
+_REASON = Colour(0.7, 0.7, 0.7, 0.7)
+_DIMMED = 0.45  # The opacity of a removed object's dot.
+
+_DOT, _LINE, _TEXT = 0.8, 0.15, 1.2  # m
+_TEXT_OFFSET = 1.8  # m. A UUID stands to the left of its object, and a reason to the right.
+_AHEAD = 0.2  # s. A line shows where an object will be after this long.
+_UUID_DIGITS = 12  # Eight for the radar's own id, and four that tell the radars apart.
+_DRAWABLE = 1e5  # m and m/s. A viewer refuses a whole marker for one point that is not finite.
+_CORNERS = np.array([1 + 1j, 1 - 1j, -1 - 1j, -1 + 1j]) / 2
+_EDGES = _CORNERS[[0, 1, 1, 2, 2, 3, 3, 0]]
+
+
+def draw_frame(array: MarkerArray, radar: str, objects: Objects, colour: Colour) -> None:
+    """Draw a radar's frame on a vehicle that does not merge."""
+    chosen = np.flatnonzero(_has_place(objects))
+    array.dots(f"objects/{radar}", _centres(objects)[chosen], _DOT, colour)
+    array.lines(f"objects/{radar}", _outlines(objects.select(chosen)), _LINE, colour)
+
+
+def draw_fates(array: MarkerArray, fates: Fates, colours: Mapping[str, Colour]) -> None:
+    """Draw one tick of the merger, with the newest frame of each radar."""
+    placed, centres = _has_place(fates.objects), _centres(fates.objects)
+    places, sources = centres.tolist(), fates.source.tolist()
+    outlined: dict[tuple[str, Colour], list[int]] = defaultdict(list)
+    # A radar's last batch is its newest. If that has no transform, the radar's state says so.
+    newest = {batch.radar: batch for batch in fates.batches if batch.is_placed}
+    for radar, batch in newest.items():
+        bright: list[int] = []
+        dimmed: list[int] = []
+        for index in np.arange(len(placed))[batch.columns][placed[batch.columns]].tolist():
+            detections, tracks = _reason(fates.detections[index]), _reason(fates.tracks[index])
+            (dimmed if detections and tracks else bright).append(index)
+            if sources[index] not in (index, -1):
+                continue  # Another member stands for its group.
+            outlined[_outline_style(detections, tracks)].append(index)
+            x, y, z = places[index]
+            if not (detections and tracks):
+                uuid = fates.merged_uuids[index].tobytes().hex()[:_UUID_DIGITS]
+                array.text("merged/uuids", uuid, (x, y + _TEXT_OFFSET, z), _TEXT, _MERGED)
+            if detections or tracks:
+                text = _reasons(detections, tracks)
+                array.text("removed/reasons", text, (x, y - _TEXT_OFFSET, z), _TEXT, _REASON)
+        colour = colours[radar]
+        array.dots(f"objects/{radar}", centres[bright], _DOT, colour)
+        array.dots(f"objects/{radar}", centres[dimmed], _DOT, colour._replace(alpha=_DIMMED))
+    for (namespace, colour), indices in outlined.items():
+        array.lines(namespace, _outlines(fates.objects.select(np.array(indices))), _LINE, colour)
+
+
+def _reason(fate: Fate) -> str:
+    """Say why an object is missing from an output, or nothing if it is there or already was."""
+    return fate.reason if fate.kind in ("filtered", "left_out") else ""
+
+
+def _reasons(detections: str, tracks: str) -> str:
+    if detections == tracks:
+        return tracks
+    named = ("detections", detections), ("tracks", tracks)
+    return "\n".join(f"{output}:{reason}" for output, reason in named if reason)
+
+
+def _outline_style(detections: str, tracks: str) -> tuple[str, Colour]:
+    if detections and tracks:
+        return "removed/outlines", _REMOVED
+    if detections or tracks:
+        return f"merged/only in {'tracks' if detections else 'detections'}", _IN_ONE_OUTPUT
+    return "merged/outlines", _MERGED
+
+
+def _has_place(objects: Objects) -> Array:
+    placed: Array = abs(objects.plane(row.POSITION)) < _DRAWABLE
+    return placed
+
+
+def _drawable(values: Array) -> Array:
+    return np.where(abs(values) < _DRAWABLE, values, 0.0)
+
+
+def _centres(objects: Objects) -> Array:
+    return _drawable(objects.values[[row.X, row.Y, row.Z]].T)
+
+
+def _outlines(objects: Objects) -> Array:
+    """Return the ends of each footprint's four edges, and of a line along each velocity."""
+    objects = objects._replace(values=_drawable(objects.values))
+    centre, size, velocity = map(objects.plane, (row.POSITION, row.SIZE, row.VELOCITY))
+    corners = np.outer(size.real, _EDGES.real) + 1j * np.outer(size.imag, _EDGES.imag)
+    corners *= np.exp(1j * objects.values[row.YAW])[:, np.newaxis]
+    offsets = np.column_stack((corners, np.outer(velocity, (0, _AHEAD))))
+    ends = centre[:, np.newaxis] + offsets
+    heights = np.broadcast_to(objects.values[row.Z][:, np.newaxis], ends.shape)
+    drawn = np.ones(ends.shape, bool)
+    drawn[objects.values[row.STATIONARY] != 0, len(_EDGES) :] = False
+    return np.stack((ends.real, ends.imag, heights), axis=-1)[drawn]

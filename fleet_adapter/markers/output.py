@@ -1,0 +1,110 @@
+"""Decide when to draw, and send the picture."""
+
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+
+from fleet_adapter.ego import Ego
+from fleet_adapter.ego.transform import IDENTITY
+from fleet_adapter.events.report import Level, Report
+from fleet_adapter.markers.array import Colour, MarkerArray
+from fleet_adapter.markers.objects import draw_fates, draw_frame
+from fleet_adapter.markers.radars import draw_in_list, draw_mount, radar_colours
+from fleet_adapter.merging import Merger
+from fleet_adapter.merging.fates import Fates
+from fleet_adapter.pipeline import Pipeline
+from fleet_adapter.ports import Output
+from fleet_adapter.text import printable
+from fleet_adapter.timing.clock import Clock
+from fleet_adapter.watching.mount import MountFinder
+
+_BYTES_PER_SECOND = 1.8e6 / 8  # With the network's headers, this stays under 2 Mbit/s.
+_SHORTEST_PAUSE, _LONGEST_PAUSE = 0.09, 1.0  # s between two live pictures.
+_STALE = 0.6  # s. A frame of this age is not drawn, and a merger this late is not waited for.
+
+
+class Markers:
+    """The `~/markers` output. While it is not wanted, nothing is observed, kept or drawn.
+
+    Live, a larger picture is followed by a longer pause. For a recording, every tick is drawn.
+    """
+
+    def __init__(
+        self, radars: Sequence[Pipeline], merger: Merger | None, ego: Ego, clock: Clock, live: bool
+    ) -> None:
+        self.output = Output("~/markers", "markers", on_demand=True, wanted=False)
+        self.reports: Sequence[Report] = ()  # The manager's latest.
+        self._radars, self._merger, self._live = radars, merger, live
+        self._ego, self._clock = ego, clock
+        self._colours = radar_colours([radar.name for radar in radars])
+        self._mounts = [MountFinder(radar, ego) for radar in radars]
+        self._active = False
+        self._not_kept: list[Pipeline] = []  # They keep their latest frame only for us.
+        self._due = self._now = -math.inf
+
+    def tick(self, now: float) -> None:
+        """Call this before the merger, at each of the manager's ticks."""
+        if self.output.wanted != self._active:
+            self._follow_demand(now)
+        if self._active:
+            self._now, merger = now, self._merger
+            if now >= self._due + (_STALE + 1 / merger.settings.rate if merger else 0):
+                self._draw(None)
+
+    def _follow_demand(self, now: float) -> None:
+        self._active, self._due = self.output.wanted, now
+        if self._merger:  # Every tick is observed, drawn or not, so that UUIDs stay the same.
+            observers = self._merger.observers
+            (observers.append if self._active else observers.remove)(self._observe)
+        elif self._active:
+            self._not_kept = [radar for radar in self._radars if not radar.keeps_latest]
+        for radar in self._not_kept:
+            radar.keeps_latest, radar.latest = self._active, None
+
+    def _observe(self, fates: Fates) -> None:
+        if fates.stamp is not None and self._now >= self._due:
+            self._draw(fates)
+
+    def _draw(self, fates: Fates | None) -> None:
+        stamp = (fates and fates.stamp) or max(round(self._clock.at(self._now) * 1e9), 0)
+        array = MarkerArray(stamp, self._ego.frame)
+        try:
+            if fates:
+                draw_fates(array, fates, self._colours)
+            self._draw_radars(array, stamp)
+            if not self._merger:
+                self._draw_frames(array)
+        except Exception as error:  # A fault in a picture must not reach the other outputs.
+            array = MarkerArray(stamp, self._ego.frame)
+            text = printable(f"cannot draw: {error!r}")
+            array.text("radars/states", text, (0, 0, 0), 2, Colour(1, 0, 0))
+        data = array.finish()
+        pause = min(max(len(data) / _BYTES_PER_SECOND, _SHORTEST_PAUSE), _LONGEST_PAUSE)
+        self._due = self._now + (pause if self._live else 0)
+        with suppress(RuntimeError):  # Nor must a middleware that refuses it.
+            self.output.send(data)
+
+    def _draw_radars(self, array: MarkerArray, stamp: int) -> None:
+        ego, statuses = self._ego, {report.name: report.status for report in self.reports}
+        listed = []
+        for radar, finder in zip(self._radars, self._mounts, strict=True):
+            name, (frame, mount) = radar.name, finder.find()
+            if mount:
+                draw_mount(array, name, statuses.get(name), mount, self._colours[name])
+            elif not frame or self._merger or radar.reads_tracks:
+                listed.append(name)
+            else:  # This node does not read transforms, so the viewer has to place the mount.
+                array.place(0, frame)
+                draw_mount(array, name, statuses.get(name), IDENTITY, self._colours[name])
+                array.place(stamp, ego.frame)
+        if self._merger and "merged" in statuses and statuses["merged"].level != Level.OK:
+            listed.append("merged")
+        for place, name in enumerate(listed):
+            colour = self._colours.get(name, Colour(1, 1, 1))
+            draw_in_list(array, name, statuses.get(name), place, colour)
+
+    def _draw_frames(self, array: MarkerArray) -> None:
+        for radar in self._radars:
+            if radar.latest and self._now - radar.counters.converted.last < _STALE:
+                array.place(radar.latest.stamp, radar.latest.frame_id)
+                draw_frame(array, radar.name, radar.latest.objects, self._colours[radar.name])

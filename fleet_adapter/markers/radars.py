@@ -1,0 +1,53 @@
+"""Draw each radar's mount, with its name and its state."""
+
+import cmath
+import colorsys
+
+import numpy as np
+
+from fleet_adapter.ego.transform import Transform
+from fleet_adapter.events.report import Level, Status
+from fleet_adapter.markers.array import Colour, MarkerArray, Point
+
+_ALARMS = {Level.WARN: Colour(1, 0.85, 0), Level.ERROR: Colour(1, 0.2, 0.2)}
+_AXIS = 7.0  # m. A line of this length shows where a radar looks.
+_LABEL = 11.0  # m along that line.
+_LINE, _TEXT = 0.2, 1.5  # m
+_LIST_TOP, _LIST_STEP = -18.0, -4.5  # m to the left of the vehicle.
+_CAUSES_SHOWN = 2
+
+
+def radar_colours(names: list[str]) -> dict[str, Colour]:
+    """Spread the hues evenly from orange to pink, so that red stays for faults."""
+    hues = np.linspace(0.08, 0.88, len(names)) if len(names) > 1 else [0.5] * len(names)
+    return {
+        name: Colour(*colorsys.hsv_to_rgb(hue, 0.65, 1))
+        for name, hue in zip(names, hues, strict=True)
+    }
+
+
+def draw_mount(
+    array: MarkerArray, name: str, status: Status | None, mount: Transform, colour: Colour
+) -> None:
+    axis, height = cmath.rect(1, mount.yaw), mount.translation[2]
+    start, end, label = (mount.position + axis * length for length in (0, _AXIS, _LABEL))
+    points = np.array([(start.real, start.imag, height), (end.real, end.imag, height)])
+    array.lines("radars/mounts", points, _LINE, colour)
+    _draw_state(array, name, status, (label.real, label.imag, height), colour)
+
+
+def draw_in_list(
+    array: MarkerArray, name: str, status: Status | None, place: int, colour: Colour
+) -> None:
+    """Show a state that has no mount to stand at, in a list to the right of the vehicle."""
+    _draw_state(array, name, status, (0, _LIST_TOP + place * _LIST_STEP, 0), colour)
+
+
+def _draw_state(
+    array: MarkerArray, name: str, status: Status | None, at: Point, colour: Colour
+) -> None:
+    lines = [f"{name}:{status.level.name}" if status else name]
+    if status:
+        lines += [finding.cause for finding in status.findings[:_CAUSES_SHOWN]]
+        colour = _ALARMS.get(status.level, colour)
+    array.text("radars/states", "\n".join(lines), at, _TEXT, colour)
