@@ -17,8 +17,9 @@ from fleet_adapter.watching.yaw_fit import ENOUGH_OBJECTS, Stretch, combine, fit
 SOUND = 1.0  # Degrees by which the radars of real cars are off without harm.
 EARLIEST, LATEST = -0.3, 0.7  # s by which a frame's stamp may be behind the newest odometry's.
 
-_LIMIT = 1.75  # Degrees. A larger error is a fault,
-_MARGIN = 1.25  # if it exceeds SOUND by so many times its uncertainty.
+# An error is a fault from 2.1° on two stretches, down to 1.7° on ten,
+_LIMIT, _LIMIT_OF_FEW = 1.55, 1.1
+_MARGIN = 1.25  # and only if it exceeds SOUND by so many times its uncertainty.
 _STRAIGHT = math.radians(1.2)  # A stretch that shows less speaks for the radar.
 _REST = 150.0  # m without any work after a straight stretch, for a radar that looks sideways.
 _WINDOWS = {False: (2, 3, 4, 6, 10), True: (4, 6, 10, 16)}  # Stretches, by `sideways`.
@@ -65,19 +66,20 @@ class YawCheck:
         self.wants_more = speed > 3 and self._rest <= 0 and (sideways or undecided)
 
     def _end_stretch(self, route: Route | None, sideways: bool) -> None:
+        # Once there is doubt, every stretch is fitted, so that the good ones count too.
         angle = _quick_angle(route, -2 if sideways else 0) if route and not self._doubtful else None
         stretch = None
         if route and (angle is None or abs(angle) > _STRAIGHT):
             if stretch := fit_stretch(route):
                 angle = stretch.error
-            elif route.length < LONGEST_STRETCH and angle is None:
+            elif route.length < LONGEST_STRETCH:
                 self._fit_at = route.length + STRETCH
                 return
         self._fit_at = STRETCH
         self._routes.begin_next()
         if stretch:
             self._doubtful.append(stretch)
-        if angle is not None and abs(angle) <= _STRAIGHT:
+        if straight := angle is not None and abs(angle) <= _STRAIGHT:
             self._straight += 1
             if self._straight >= (3 if self.finding else 2):
                 self.finding = None
@@ -86,7 +88,7 @@ class YawCheck:
             self._straight = 0
             self._judge(sideways)
         if sideways and not self._doubtful:
-            self._rest = _REST
+            self._rest = _REST if straight else _REST / 3
             self._routes.forget()
 
     def _judge(self, sideways: bool) -> None:
@@ -96,7 +98,8 @@ class YawCheck:
         for count in windows[-1:] if self.finding else windows:
             yaw = combine(stretches[-count:])
             enough = yaw.stretches >= windows[0] and yaw.is_usable
-            if enough and abs(yaw.error) > max(_LIMIT, SOUND + _MARGIN * yaw.uncertainty):
+            limit = max(_LIMIT + _LIMIT_OF_FEW / count, SOUND + _MARGIN * yaw.uncertainty)
+            if enough and abs(yaw.error) > limit:
                 self.finding = self._mounts.advice(yaw)
                 self._doubtful = deque(stretches[-count:], self._doubtful.maxlen)
                 return

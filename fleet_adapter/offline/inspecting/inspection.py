@@ -112,7 +112,9 @@ def inspect(
             faults.setdefault(cause, where + _dated(episode, start, length))
     notes = [*_of_mountings(radars), *remarks(playback.replay)]
     if misread:
-        notes.append(f"The velocities of {', '.join(misread)} are not absolute, as was assumed.")
+        notes.append(
+            f"Absolute velocities were assumed for {', '.join(misread)}, but do not fit. Give --config."
+        )
     covers = describe_drive(recording)
     return Inspection(bag, start, length, covers, ego.frame, radars, [*faults.values()], notes)
 
