@@ -52,7 +52,8 @@ def drive(velocities, things=POSTS, speed=15, yaw=2.0, yaw_rate=0.0, seconds=6, 
             at = (start + velocity * t - place) / heading
             own = (speed + 1j * yaw_rate * at) * (velocities == "relative")
             seen = xyz((at - mount) / turn), xyz((velocity / heading - own) / turn)
-            tracks.append(blank(RADAR_TRACK, position=seen[0], velocity=seen[1]))
+            uuid = {"uuid": [len(tracks), step % 256, *bytes(14)]}  # No id lasts.
+            tracks.append(blank(RADAR_TRACK, uuid=uuid, position=seen[0], velocity=seen[1]))
         content = {"header": header(time, "radar"), "tracks": tracks}
         yield TOPIC, "radar_tracks", time, encode(RADAR_TRACKS, content)
 
@@ -134,3 +135,9 @@ def test_real_radars(vehicle_file, bag, answer, code):
     text = cli("init", REAL / bag).stdout
     assert answer in text.replace("\n# ", " ")
     assert cli("check", vehicle_file(text)).returncode == code
+
+
+@pytest.mark.skipif(not REAL.exists(), reason="the real recordings are not beside the checkout")
+def test_five_real_radars_are_decided_in_the_clutter_of_a_town():
+    verdicts = draft(Recording(REAL / "nuscenes/0103.mcap")).verdicts
+    assert [verdict.velocities for verdict in verdicts.values()] == ["relative"] * 5

@@ -2,7 +2,7 @@
 
 A velocity predicts where its object is half a second later. Read as relative and as absolute, it
 gives two places that differ by the vehicle's own travel, and the later frame shows which is right.
-No track id is needed, and traffic that keeps pace with the vehicle does not pass for standing.
+Ids help but are not needed, and traffic at the vehicle's speed does not pass for standing.
 """
 
 from collections import Counter
@@ -41,6 +41,7 @@ class _Snapshot(NamedTuple):
     positions: Array
     velocities: Array  # As the driver gives them.
     own: Array  # The velocity over ground of the vehicle's frame, at each position.
+    uuids: Array
 
 
 class _Ballot:
@@ -72,18 +73,26 @@ class _Ballot:
             self._obstacles[f"the vehicle is slower than {_SLOWEST:g} m/s"] += 1
             return
         at, velocities = objects.plane(POSITION), objects.plane(VELOCITY)
-        self._before = _Snapshot(stamp, at, velocities, travel + 1j * twist.yaw_rate * at)
+        self._before = after = _Snapshot(
+            stamp, at, velocities, travel + 1j * twist.yaw_rate * at, objects.uuids.copy()
+        )
         if before and len(at) and _STEP / 2 < stamp - before.stamp < 3 * _STEP:
-            self._vote(before, at, (stamp - before.stamp) / 1e9)
+            self._vote(before, after)
 
-    def _vote(self, before: _Snapshot, positions: Array, seconds: float) -> None:
+    def _vote(self, before: _Snapshot, after: _Snapshot) -> None:
+        seconds = (after.stamp - before.stamp) / 1e9
         gate = np.minimum(abs(before.own) * seconds / 2, _WIDEST_GATE)[:, np.newaxis]
 
-        def found(drift: Array) -> Array:
+        def fits(drift: Array) -> Array:
             predicted = before.positions + drift * seconds
-            return np.asarray((abs(predicted[:, np.newaxis] - positions) < gate).any(axis=1))
+            return np.asarray(abs(predicted[:, np.newaxis] - after.positions) < gate)
 
-        relative, absolute = found(before.velocities), found(before.velocities - before.own)
+        pairs = fits(before.velocities), fits(before.velocities - before.own)
+        # In clutter a wrong prediction often hits another object, so use the ids where they last.
+        same_id = before.uuids[:, np.newaxis] == after.uuids
+        either = pairs[0] | pairs[1]
+        ids_last = (either & same_id).any(axis=1).sum() > either.any(axis=1).sum() / 2
+        relative, absolute = ((of & same_id if ids_last else of).any(axis=1) for of in pairs)
         self._votes["relative"] += int((relative & ~absolute).sum())
         self._votes["absolute"] += int((absolute & ~relative).sum())
         self._steps += 1
