@@ -17,6 +17,7 @@ import numpy as np
 from fleet_adapter.bags.recording import Recording
 from fleet_adapter.config import load_vehicle
 from fleet_adapter.offline.replay import Replay
+from fleet_adapter.simulation.score import distance_from_box
 from fleet_adapter.simulation.tracked_objects import read_tracks
 from fleet_adapter.text import columns
 from fleet_adapter.wire.cdr import decode
@@ -50,33 +51,35 @@ def replay(bag: Path, vehicle_file: Path):
     return [messages for (role, _), messages in sent.items() if role == "tracks"], merged, odometry
 
 
-def seconds(messages) -> np.ndarray:
-    return np.array([stamp_of(data) - EPOCH * 10**9 for data in messages]) / 1e9
+def seconds(messages, epoch: int) -> np.ndarray:
+    return np.array([stamp_of(data) - epoch * 10**9 for data in messages]) / 1e9
 
 
-def pose_at(odometry):
+def pose_at(odometry, epoch: int):
     """Make a function that gives the vehicle's place and direction on the map at a time."""
     poses = [decode(ODOMETRY, data)["pose"]["pose"].values() for data in odometry]
-    times = seconds(odometry)
+    times = seconds(odometry, epoch)
     places = np.array([complex(at["x"], at["y"]) for at, _ in poses])
     yaws = np.unwrap([2 * np.arctan2(turn["z"], turn["w"]) for _, turn in poses])
     return lambda time: (np.interp(time, times, places), np.exp(1j * np.interp(time, times, yaws)))
 
 
-def score_drive(bag: Path, boxes_file: Path, vehicle_file: Path) -> BoxScore:
+def score_drive(bag: Path, boxes_file: Path, vehicle_file: Path, epoch: int = EPOCH) -> BoxScore:
     radars, merged, odometry = replay(bag, vehicle_file)
-    pose, all_boxes = pose_at(odometry), np.genfromtxt(boxes_file, delimiter=",", names=True)
-    radar_times, merged_times = [seconds(messages) for messages in radars], seconds(merged)
+    pose, all_boxes = pose_at(odometry, epoch), np.genfromtxt(boxes_file, delimiter=",", names=True)
+    radar_times, merged_times = [seconds(each, epoch) for each in radars], seconds(merged, epoch)
 
     def measure(message, boxes):
         """Give each object's distance from each box, with a row for each box, and its speed."""
-        tracks, (origin, forward) = read_tracks(message)[1], pose(seconds([message])[0])
+        tracks, (origin, forward) = read_tracks(message)[1], pose(seconds([message], epoch)[0])
         places = origin + forward * np.array([track.position for track in tracks], complex)
         boxes = boxes[:, None]
-        inside = (places - boxes["x"] - 1j * boxes["y"]) * np.exp(-1j * boxes["yaw"])
-        along = np.maximum(abs(inside.real) - boxes["length"] / 2, 0)
-        across = np.maximum(abs(inside.imag) - boxes["width"] / 2, 0)
-        return np.hypot(along, across), np.array([track.speed for track in tracks])
+        offsets, sizes = (
+            places - boxes["x"] - 1j * boxes["y"],
+            boxes["length"] + 1j * boxes["width"],
+        )
+        speeds = np.array([track.speed for track in tracks])
+        return distance_from_box(offsets, boxes["yaw"], sizes), speeds
 
     def counts(distances):
         """Count for each box the objects whose nearest box it is."""
@@ -111,10 +114,11 @@ def main() -> None:
     parser.add_argument("bag", type=Path)
     parser.add_argument("--boxes", type=Path, help="default: BAG_boxes.csv beside the bag")
     parser.add_argument("--config", type=Path, help="default: vehicle.yaml beside the bag")
+    parser.add_argument("--epoch", type=int, default=EPOCH, help="the stamp at which t is 0, in s")
     options = parser.parse_args()
     bag = options.bag
     boxes = options.boxes or bag.with_name(f"{bag.stem}_boxes.csv")
-    score = score_drive(bag, boxes, options.config or bag.with_name("vehicle.yaml"))
+    score = score_drive(bag, boxes, options.config or bag.with_name("vehicle.yaml"), options.epoch)
 
     def share(count):
         return f"{count} ({count / max(score.seen, 1):.1%})"

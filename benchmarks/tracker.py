@@ -1,6 +1,6 @@
 """Score Autoware's multi_object_tracker behind the merged output and behind Autoware's chain.
 
-This needs a sourced, native ROS 2. docs/simulator.md defines the figures and the two commands.
+This needs a sourced, native ROS 2. docs/scoring.md defines the figures and the two commands.
 """
 
 import argparse

@@ -12,27 +12,31 @@ from fleet_adapter.simulation.drive import SIX_RADARS, Drive
 from fleet_adapter.simulation.replay import manager_for, play
 from fleet_adapter.simulation.score import score, score_concatenation
 from fleet_adapter.simulation.sensor import GHOST
-from fleet_adapter.wire.frame import pack_header, pack_message
+from fleet_adapter.simulation.tracker_score import score_tracker
+from fleet_adapter.wire.frame import header_at, pack_message
 from fleet_adapter.wire.messages import TRACKED_OBJECT
 from fleet_adapter.wire.table import Table, layout
 
 DRIVE = Drive({"front_center": SIX_RADARS["front_center"]}, scene="jam")
 
 
+def message(stamp, objects):
+    count, shape = len(objects.id), layout(TRACKED_OBJECT, 1)
+    table = Table(shape, count, memoryview(bytearray(count * shape.size)))
+    table.column("object_id.uuid.0", "q")[:] = objects.id
+    table["classification.count"][:] = 1
+    table.xy("kinematics.pose_with_covariance.pose.position")[:] = objects.position
+    table["kinematics.pose_with_covariance.pose.position.z"][:] = objects.z
+    return pack_message(header_at(stamp, "base_link", count), table)
+
+
 def scored(change):
     """Score one radar's real objects, with the true number as the id, after a change."""
-    messages, shape = [], layout(TRACKED_OBJECT, 1)
+    messages = []
     for number, frame in enumerate(islice(DRIVE.frames(), 40)):
         ids = np.where(frame.truth == GHOST, frame.objects.id, frame.truth)
         objects = change(frame.objects._replace(id=ids), frame, number)
-        count = len(objects.id)
-        table = Table(shape, count, memoryview(bytearray(count * shape.size)))
-        table.column("object_id.uuid.0", "q")[:] = objects.id
-        table["classification.count"][:] = 1
-        table.xy("kinematics.pose_with_covariance.pose.position")[:] = objects.position
-        table["kinematics.pose_with_covariance.pose.position.z"][:] = objects.z
-        header = pack_header(*divmod(frame.measured, 10**9), b"base_link\0", count)
-        messages.append(pack_message(header, table))
+        messages.append(message(frame.measured, objects))
     return score(messages, DRIVE)
 
 
@@ -55,6 +59,27 @@ def test_each_mistake_moves_its_own_figure():
     assert swapped.passed_uuids == pytest.approx(0.95, abs=0.1)
     invented = scored(lambda o, *_: o._replace(z=o.z + 1))
     assert (invented.surplus, invented.missing) == (1, 1)
+
+
+def tracker_scored(change, until=3):
+    """Score a tracker that gives the truth on the map, 0.15 s late, after a change."""
+    outputs = []
+    for seconds in np.arange(1, until, 0.1):
+        stamp, ego = DRIVE.after(seconds), DRIVE.world.ego(np.array([seconds]))
+        true = DRIVE.truth(stamp)
+        objects = change(true.select(abs(true.position) < 100))
+        on_map = objects._replace(position=ego.position + ego.forward * objects.position)
+        outputs.append((stamp + 150_000_000, message(stamp, on_map)))
+    return score_tracker(outputs, DRIVE, 1, 3)
+
+
+def test_each_mistake_of_a_tracker_moves_its_own_figure():
+    assert tracker_scored(lambda o: o) == pytest.approx((0, 0, 0, 1, 0.15, 0.15))
+    twice = tracker_scored(lambda o: o.select(np.tile(np.arange(len(o.id)), 2)))
+    assert twice[:4] == (0.5, 0, 0, 1)
+    assert tracker_scored(lambda o: o._replace(position=o.position + 50j))[:4] == (0, 1, 1, 0)
+    stuck = tracker_scored(lambda o: o, until=1.05)
+    assert (stuck.lidar_tracked, stuck.longest_delay) == pytest.approx((9 / 19, 1.95), abs=0.01)
 
 
 def test_no_output_meets_no_goal():

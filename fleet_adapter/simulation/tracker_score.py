@@ -14,7 +14,7 @@ import numpy as np
 from fleet_adapter.simulation import lidar
 from fleet_adapter.simulation.drive import Drive
 from fleet_adapter.simulation.objects import Targets
-from fleet_adapter.simulation.score import ratio
+from fleet_adapter.simulation.score import distance_from_box, ratio
 from fleet_adapter.simulation.tracked_objects import read_tracks
 from fleet_adapter.wire.table import Array
 
@@ -83,10 +83,8 @@ def _match(places: Array, true: Targets) -> tuple[set[int], int]:
 
     Give the objects that have a track, and the number of tracks that are near any object.
     """
-    offset = (places[:, None] - true.position) * np.exp(-1j * true.heading)
-    along = np.maximum(abs(offset.real) - true.size.real / 2, 0)
-    across = np.maximum(abs(offset.imag) - true.size.imag / 2, 0)
-    tracks, objects = np.nonzero(np.hypot(along, across) <= _NEAR)
+    offset = places[:, None] - true.position
+    tracks, objects = np.nonzero(distance_from_box(offset, true.heading, true.size) <= _NEAR)
     paired: dict[int, int] = {}
     for pair in abs(offset[tracks, objects]).argsort():
         if objects[pair] not in paired and tracks[pair] not in paired.values():
