@@ -117,7 +117,7 @@ def real(options, folder):
     vehicle, results = load_vehicle(options.config), []
     for number, bag in enumerate(options.bags):
         recording = Recording(bag)
-        when = (recording.end - recording.start) / 2e9
+        when = options.share * (recording.end - recording.start) / 1e9
         for degrees in KNOCK, -KNOCK:
             turn_tracks(bag, knocked := folder / f"{number}_{degrees}", degrees, when)
             results += knocks(bag, knocked, vehicle, when)
@@ -136,6 +136,9 @@ def main() -> None:
     parser.add_argument("--scenes", nargs="+", default=["motorway", "town", "jam"])
     parser.add_argument("--seeds", nargs="+", type=int, default=list(range(4)))
     parser.add_argument("--seconds", type=float, default=60)
+    parser.add_argument(
+        "--share", type=float, default=0.5, help="how far into each bag its radars are knocked"
+    )
     options = parser.parse_args()
     with TemporaryDirectory() as folder:
         rows = (real if options.bags else simulated)(options, Path(folder))

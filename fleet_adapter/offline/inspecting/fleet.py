@@ -1,5 +1,6 @@
 """Inspect many bags on all cores. Each has a process of its own, so none can stop the others."""
 
+import gc
 import io
 import multiprocessing
 import os
@@ -42,6 +43,7 @@ def _results(bags: Sequence[Path], inspect: Inspect) -> Iterator[tuple[Path, Ins
     context = multiprocessing.get_context("fork")  # A worker starts with everything imported.
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     waiting = sorted(bags, key=_size)  # The largest goes first, so that all cores end together.
+    gc.freeze()  # Or each worker's first collection would copy all the parent's memory.
     running: dict[Connection, tuple[Path, BaseProcess]] = {}
     while waiting or running:
         while waiting and len(running) < cores:

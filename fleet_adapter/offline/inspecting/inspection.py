@@ -112,9 +112,8 @@ def inspect(
             faults.setdefault(cause, where + _dated(episode, start, length))
     notes = [*_of_mountings(radars), *remarks(playback.replay)]
     if misread:
-        notes.append(
-            f"Absolute velocities were assumed for {', '.join(misread)}, but do not fit. Give --config."
-        )
+        names = ", ".join(misread)
+        notes.append(f"Absolute velocities were assumed for {names}, and are wrong. Use --config.")
     covers = describe_drive(recording)
     return Inspection(bag, start, length, covers, ego.frame, radars, [*faults.values()], notes)
 

@@ -12,7 +12,7 @@ from fleet_adapter.offline.inspecting.inspection import Inspection, Verdict
 from fleet_adapter.offline.inspecting.report import BAD, COLOURS
 from fleet_adapter.offline.pictures.picture import literal
 
-_TITLES = {"yaw": "yaw error (°), at 95%", "range": "range (m)", "objects": "objects in a frame"}
+_TITLES = {"yaw": "yaw error (°)", "range": "range (m)", "objects": "objects in a frame"}
 _LETTERS = 14  # Of a bag's name, from its end.
 
 
@@ -30,6 +30,7 @@ def draw_trends(drives: Sequence[Inspection], drifts: Sequence[Drift]) -> Figure
             faulty = [at for at, verdict in enumerate(verdicts) if verdict and verdict.findings]
             axes.plot(faulty, [values[at] for at in faulty], "x", color=BAD, markersize=8)
             axes.axhline(0, color="0.6", linewidth=0.8)
+            axes.margins(y=0.12)
             axes.grid(color="0.92")
             axes.tick_params(labelsize=8)
             if drift := drifted.get((name, quantity)):
@@ -45,7 +46,7 @@ def draw_trends(drives: Sequence[Inspection], drifts: Sequence[Drift]) -> Figure
         bottom.set_xticks(shown, [_label(drives[at]) for at in shown])
     figure.suptitle(
         f"{len(drives)} drives by their start, {zone(drives[0].start)}. "
-        "A red cross marks a drive in which the radar had a fault."
+        "Bars: 95% uncertainty. Red cross: the radar had a fault in that drive."
     )
     return figure
 
