@@ -7,6 +7,7 @@ from fleet_adapter.ego import Ego
 from fleet_adapter.events.report import PERIOD, Report
 from fleet_adapter.health.merged import MergedReporter
 from fleet_adapter.health.reporter import Context, RadarReporter
+from fleet_adapter.markers import Markers
 from fleet_adapter.merging import Merger
 from fleet_adapter.pipeline import Pipeline
 from fleet_adapter.ports import Input, Publishers
@@ -55,6 +56,7 @@ class Manager:
             self.outputs += self.merger.outputs
             self._schedule = Schedule(vehicle.merge.rate, self.clock, now)
             self._merged_reporter = MergedReporter(self.merger, radars, context, now)
+        self.markers = Markers(radars, self.merger, self.ego, self.clock, live)
         self.deadline = now  # When `tick` is due.
         self._next_report = now + PERIOD
         self._running = False
@@ -76,6 +78,7 @@ class Manager:
             self._stalls.note_tick(self.deadline, now)
         self._running = True
         self.deadline = now + HEARTBEAT
+        self.markers.tick(now)
         if self.merger:
             if self.clock.simulated and self.ego.motion.stamps:
                 self.clock.catch_up(self.ego.motion.stamps[-1])
@@ -88,7 +91,8 @@ class Manager:
         if self._next_report > now + (self.deadline - now) / 2:
             return []
         self._next_report += PERIOD * (1 + max(now - self._next_report, 0) // PERIOD)
-        return self.reports(now)
+        self.markers.reports = reports = self.reports(now)
+        return reports
 
     def resume(self) -> None:
         """Take the next tick as on time. A recording may have nothing for years."""

@@ -93,10 +93,10 @@ def turned(
     values: Array,
     cos: Array,
     sin: Array,
-    first: int = POSITION,
+    quantities: slice = slice(POSITION, SIZE),
     do: Callable[..., Array] = _at_once,
 ) -> tuple[Array, ...]:
-    """Rotate the vectors from `first` to the acceleration, and return their x, y, xx, yy and xy.
+    """Rotate some of position, velocity and acceleration, and return their x, y, xx, yy and xy.
 
     Every step goes through `do`, so that the per-frame path can record it.
     """
@@ -107,7 +107,9 @@ def turned(
             do(np.add, do(np.multiply, sin, x), do(np.multiply, cos, y)),
         )
 
-    x, y, xx, yy, xy = (values[start + first : start + SIZE] for start in (X, Y, XX, YY, XY))
+    x, y, xx, yy, xy = (
+        values[start + quantities.start : start + quantities.stop] for start in (X, Y, XX, YY, XY)
+    )
     # R C Rᵀ in few steps, by rotating the diameter of Mohr's circle as a vector.
     stretch, shear = rotate(do(np.subtract, xx, yy), do(np.add, xy, xy))
     exchanged = do(np.multiply, sin, shear)

@@ -147,7 +147,7 @@ class Pipeline:
                 self.feed.offer(held, now)
         wanted = detections.wanted or tracks.wanted
         if not wanted or send(
-            self.outputs, convert(stage, frame.header, passed, passed), counters, now
+            convert(stage, frame.header, self.outputs, (passed, passed)), counters, now
         ):
             if not counters.converted.count:
                 counters.first_converted = now

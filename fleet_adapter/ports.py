@@ -1,6 +1,6 @@
 """Where a shell meets the manager: topics to read and to write."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from fleet_adapter.events.counters import Faults
@@ -36,10 +36,10 @@ class Output:
     blocked: Event = field(default_factory=Event)  # The shell records a slow subscriber here.
 
 
-def send(outputs: Sequence[Output], messages: Sequence[bytes], faults: Faults, now: float) -> bool:
+def send(messages: Iterable[tuple[Output, bytes]], faults: Faults, now: float) -> bool:
     """Send each message that is wanted, and say whether all went out."""
     refusal = None
-    for output, data in zip(outputs, messages, strict=True):
+    for output, data in messages:
         try:
             if output.wanted:
                 output.send(data)

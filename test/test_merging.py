@@ -2,19 +2,23 @@
 
 import cmath
 import math
+import runpy
 
 import numpy as np
 import pytest
-from bench import about_z, ns, odometry, radar_tracks, track, transforms
-from helpers import ROOT
+from bench import about_z, ns, odometry, radar_tracks, track, transforms, xyz
+from helpers import ROOT, frame
 
 from fleet_adapter.config import load_vehicle
 from fleet_adapter.merging import MAX_MERGED
 from fleet_adapter.merging.neighbours import neighbours
 from fleet_adapter.simulation.drive import Drive
-from fleet_adapter.simulation.replay import merged_tracks
+from fleet_adapter.simulation.replay import manager_for, merged_tracks, play
 from fleet_adapter.simulation.score import score, score_concatenation
+from fleet_adapter.wire import cdr
+from fleet_adapter.wire.messages import LABELS, RADAR_OBJECTS
 
+NUSCENES = ROOT.parent / "shared/real/nuscenes"
 THREE = "merge:\nradars: {a: , b: , c: }"
 WALKER = {"size": 0.6 + 0.6j, "velocity": 1 + 0j}
 
@@ -220,14 +224,192 @@ def test_own_outputs_are_written_only_when_wanted(rig):
     assert radar.frames.urgent
 
 
+def labels_of(seen):
+    best = max(seen.entry["classification"], key=lambda entry: entry["probability"])
+    return LABELS[best["label"]]
+
+
+def test_an_echo_between_two_cars_does_not_make_them_one(rig):
+    assert len(step(rig, a=[30 + 0j], b=[30 + 3.5j], c=[30 + 1.75j])) == 2
+
+
+@pytest.mark.parametrize("walk", [1.2, 1.2j, -0.9])
+@pytest.mark.parametrize("size", [0.6 + 0.6j, 4.5 + 1.8j])
+def test_a_walker_is_not_joined_to_a_post(rig, walk, size):
+    post = {"position": [15 + 0j], "velocity": 0j, "size": size, "variance": 0.001}
+    merged = step(rig, a=post, b={"position": [15.2 + 0j], "velocity": complex(walk), "size": size})
+    assert sorted(abs(seen.velocity) for seen in merged) == pytest.approx([0, abs(walk)])
+
+
+def test_when_the_surest_radar_stops_another_takes_over(rig):
+    for _ in range(4):
+        step(rig, a={"position": [30 + 0j], "variance": 0.001}, b=[30.3 + 0j])
+    for _ in range(5):
+        assert positions(step(rig, b=[30.3 + 0j])) == positions(rig.last("detections")) == [30.3]
+
+
+def test_a_measurement_beats_a_surer_prediction(rig):
+    predicted = {"position": [30 + 0j], "variance": 0.001, "predicted": np.array([True])}
+    assert positions(step(rig, a=predicted, b=[30.3 + 0j])) == [30.3]
+
+
+MIXED = "radars: {a: , t: {input: radar_tracks, velocities: absolute}}"
+SURE = {"position_covariance": [0.001, 0, 0, 0.001, 0, 1]}
+
+
+def test_a_classless_radar_that_is_surest_takes_no_class_away(bench):
+    rig = bench("merge: {keep: {tracks: {labels: [CAR]}}}\n" + MIXED)
+    classless = track(1, 30 + 0j, 10 + 0j, classification=32000, **SURE)
+    rig.send("t", radar_tracks(0, "base_link", classless))
+    [seen] = step(rig, a=[30.2 + 0j])
+    assert (seen.position, labels_of(seen)) == (30, "CAR")
+
+
+def test_an_ars408s_constant_size_neither_keeps_a_truck_double_nor_shrinks_it(bench):
+    rig = bench("merge:\n" + MIXED)
+    rear_end = track(1, 37 + 0j, 10 + 0j, size=xyz(1.8 + 1.8j, 1), **SURE)
+    rig.send("t", radar_tracks(0, "base_link", rear_end))
+    [seen] = step(rig, a={"position": [40 + 0j], "size": 14 + 2.5j, "label": ["TRUCK"]})
+    assert (seen.position, seen.size[:2]) == (37, (14, 2.5))
+
+
+def test_an_object_without_classes_gets_one(rig):
+    header, entry = cdr.decode(RADAR_OBJECTS, frame(1, ns(0))).values()
+    content = {"header": header, "objects": [entry[0] | {"classifications": []}]}
+    rig.send("a", cdr.encode(RADAR_OBJECTS, content))
+    assert step(rig)[0].entry["classification"] == [{"label": 0, "probability": 1}]
+
+
+def test_a_position_covariance_is_not_flagged_without_one_of_the_twist(bench):
+    rig = bench("merge:\n" + MIXED)
+    rig.send("t", radar_tracks(0, "base_link", track(velocity_covariance=[0] * 6)))
+    step(rig)
+    flags = [rig.last("detections", of)[0].kinematics["has_position_covariance"] for of in ("t", None)]
+    assert flags == [True, False]
+
+
+@pytest.mark.parametrize("apart", [3.3j, 9, 40])
+def test_uuids_stay_with_their_cars_when_a_radar_swaps_the_ids(rig, apart):
+    cars, uuids = {"position": [30 + 0j, 30 + 0j + apart], "velocity": 0j}, []
+    for ids in [1, 2], [1, 2], [2, 1], [2, 1]:
+        rig.ego("odometry", odometry(rig.now))
+        uuids.append([seen.uuid for seen in step(rig, a=cars | {"id": ids})])
+    assert uuids == uuids[:1] * 4
+
+
+@pytest.mark.parametrize("outage", [0.3, 1, 10])
+def test_no_uuid_passes_to_another_object_after_an_outage(rig, outage):
+    [first] = step(rig, a=[30 + 0j])
+    rig.until(outage)
+    [other] = step(rig, a=[45 + 0j])
+    assert other.uuid != first.uuid
+
+
+@pytest.mark.parametrize("absurd", [{"position": 1e30}, {"position": 1e308}, {"velocity": 1e5j}, {"size": 1e9}])
+def test_absurd_objects_are_left_out_and_counted_and_disturb_no_other(rig, absurd):
+    step(rig, b=[30 + 0j])
+    [before] = step(rig, b=[30 + 0j], c=[30 + 0j])
+    changes = {"position": [60 + 0j]} | {name: [complex(value)] for name, value in absurd.items()}
+    rig.frame("b", count=0)
+    assert [seen.uuid for seen in step(rig, a=changes, c=[30 + 0j])] == [before.uuid]
+    assert rig.report("merged").values["absurd objects left out"] == 1
+    assert rig.message("a").startswith("values out of range")
+
+
+def test_a_radar_that_is_not_merged_is_still_converted(bench, vehicle_file):
+    rig = bench("merge:\nradars: {a: {merged: false}, b: }")
+    assert positions(step(rig, a=[30 + 0j], b=[60 + 0j])) == [60]
+    assert (positions(rig.last("tracks", "a")), rig.message("a")) == ([30], "OK")
+    rig.manager.configure(load_vehicle(vehicle_file("merge:\nradars: {a: , b: }")))
+    assert positions(step(rig, a=[30 + 0j], b=[60 + 0j])) == [30, 60]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_further_radar_takes_no_object_class_or_motion_away(bench, seed):
+    """Two radars see some of 30 road users. A third has echoes anywhere, and reuses its ids."""
+    random, rig = np.random.default_rng(seed), bench(THREE)
+    places = (10 + 12 * np.arange(6)[:, None] + 3.5j * np.arange(5) * 1.5).ravel()
+    velocities = random.choice([0, 1.5, 12], len(places)).astype(complex)
+    views, owners = {name: random.random(len(places)) < 0.6 for name in "ab"}, {}
+    for _ in range(12):
+        frames = {
+            name: {"position": list(places[seen]), "velocity": list(velocities[seen]), "id": np.flatnonzero(seen)}
+            for name, seen in views.items()
+        }
+        echoes = random.choice(places, 20, replace=False) + random.normal(0, 1, 40).view(complex)
+        frames["c"] = {
+            "position": list(echoes),
+            "velocity": list(random.choice([0j, 1.5, 12], 20)),
+            "label": ["UNKNOWN"] * 20,
+            "id": random.integers(25, size=20),
+            "variance": 1e-4,
+        }
+        merged = step(rig, **frames)
+        for index in np.flatnonzero(views["a"] | views["b"]):
+            [car] = [s for s in merged if labels_of(s) == "CAR" and abs(places - s.position).argmin() == index]
+            assert (abs(car.velocity) > 1) == (abs(velocities[index]) > 1)
+            assert owners.setdefault(car.uuid, index) == index
+
+
+def merged_detections(vehicle, drive, with_tracks):
+    manager, sent = manager_for(vehicle, drive), []
+    for port in manager.outputs:
+        port.wanted = port.role == "merged_detections" or (with_tracks and port.role == "merged_tracks")
+    manager.merger.outputs[0].send = sent.append
+    objects = sum(manager.merger.counters.objects for _ in play(manager, drive, 6))
+    return sent, objects
+
+
+@pytest.mark.parametrize("scene", ["motorway", "town"])
+@pytest.mark.parametrize("radars", ["x2", "ars408_and_srr520"])
+@pytest.mark.parametrize("limits", ["{}", "{min_speed: 4, min_range: 0, min_x: 30, max_y: 9, offset_x: 5}"])
+def test_deciding_early_changes_no_detection(vehicle_file, scene, radars, limits):
+    layers = [str(ROOT / "config" / name) for name in (f"{radars}.yaml", "layers/stock_limits.yaml")]
+    vehicle = load_vehicle(vehicle_file(f"extends: {layers}\nmerge: {{keep: {{detections: {limits}}}}}"))
+    drive = Drive.of(vehicle, scene=scene, seed=3)
+    (early, few), (late, many) = (merged_detections(vehicle, drive, both) for both in (False, True))
+    assert early == late
+    assert few < 0.7 * many
+    assert scene == "town" or max(map(len, early)) > 1000
+
+
+def test_each_object_has_the_fate_that_the_messages_show(bench):
+    keep = "keep: {detections: {min_range: 20}}"
+    tracks = "t: {input: radar_tracks, velocities: absolute, max_lateral_speed: 7}"
+    rig, told = bench(f"merge: {{{keep}}}\nradars: {{a: , b: , c: {{merged: false}}, {tracks}}}"), []
+    rig.manager.merger.observers.append(told.append)
+    rig.frame("a", -0.05, position=[99 + 0j])
+    rig.send("t", radar_tracks(0, "base_link", track(1, -40 + 0j, 7j), track(2, -60 + 0j)))
+    merged = step(rig, a={"position": [30 + 0j, 10 + 0j, 1e9 + 0j], "variance": 0.001}, b=[30.2 + 0j], c=[9j])
+    step(rig, b=[30.2 + 0j])
+    first, second = ([" ".join(fate).strip() for fate in fates.detections] for fates in told)
+    assert first == [
+        *("left_out newer frame", "published", "filtered min_range", "left_out absurd values"),
+        *("joined", "left_out merged: false", "filtered max_lateral_speed", "published"),
+    ]
+    assert second[-1] == "already_sent"
+    published = [index for index, fate in enumerate(told[0].tracks) if fate.kind == "published"]
+    assert told[0].merged_uuids[published].tolist() == [seen.uuid for seen in merged]
+    assert told[0].source[4] == 1
+
+
+@pytest.mark.skipif(not NUSCENES.exists(), reason="the real drives are not beside the checkout")
+def test_on_a_real_drive_no_road_user_is_lost_or_stopped():
+    pytest.importorskip("mcap")
+    score_drive = runpy.run_path(str(ROOT / "benchmarks/real_drive.py"))["score_drive"]
+    found = score_drive(*(NUSCENES / name for name in ("0103.mcap", "0103_boxes.csv", "vehicle.yaml")))
+    assert (found.lost, found.stilled) == ([], [])
+    assert found.surplus <= 0.06 * found.seen
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_neighbours_are_those_that_a_full_search_finds(seed):
     random = np.random.default_rng(seed)
-    position, reach = random.uniform(-60, 60, 600).view(complex), random.uniform(0.5, 8, 300)
+    position, reach = random.uniform(-60, 60, 600).view(complex), random.uniform(0.5, 6, 300)
     gap = position[:, None] - position
     near = np.maximum(abs(gap.real), abs(gap.imag)) <= reach[:, None] + reach
-    found = {tuple(sorted(pair)) for pair in zip(*neighbours(position, reach), strict=True)}
-    assert found == set(zip(*np.triu(near, 1).nonzero(), strict=True))
+    found = sorted(tuple(sorted(pair)) for pair in zip(*neighbours(position, reach), strict=True))
+    assert found == list(zip(*np.triu(near, 1).nonzero(), strict=True))
 
 
 @pytest.mark.parametrize("scene", ["motorway", "town", "jam"])

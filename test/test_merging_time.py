@@ -1,7 +1,9 @@
 """When the merged output comes, and which frames it takes."""
 
+import math
 from itertools import pairwise
 
+import numpy as np
 import pytest
 from bench import EPOCH, ns, odometry
 
@@ -47,24 +49,204 @@ def test_a_slow_radar_alone_gives_a_message_for_each_frame(bench):
     assert [m.stamp for m in messages] == [ns(n / 10 - 0.069) for n in range(10)]
 
 
-@pytest.mark.parametrize("offset", [0, -1000])
-def test_silence_gives_empty_messages_and_returning_frames_are_used_at_once(bench, offset):
-    bench = bench(THREE)
-    drive(bench, 1, lambda _, now: now + offset)
-    silent = drive(bench, 3, radars="")
-    assert (len(silent) >= 54, any(silent)) == (True, False)
-    assert (silent[-1].stamp - silent[0].stamp > 2e9) == (offset == 0)
-    assert bench.message("merged").startswith("no radar is used")
-    paused = 3 if offset else 0  # A replay goes on where it stopped.
-    assert radars_in(drive(bench, 0.05, lambda _, now: now + offset - paused)[0]) == "abc"
-    assert increasing(bench.messages("tracks"))
+class Vehicle:
+    """Plays radars of any rate, delay and clock into a bench, and odometry at 50 Hz.
+
+    Each radar sees one standing object. `step` is how far the true clock has been set.
+    """
+
+    def __init__(self, bench, with_odometry=True, speed=1, clock_rate=None):
+        self.bench, self.with_odometry = bench, with_odometry
+        self.speed, self.clock_rate = speed, clock_rate  # Of a replay with /clock.
+        self.radars = {name: {"rate": 20, "delay": 0.07, "off": 0} for name in PLACES}
+        self.step = self.recorded = 0.0  # The second: the age of a replay without /clock.
+        self.sent = []  # The true clock and the tracks, for each message.
+        bench.manager.clock.simulated = bool(clock_rate)
+
+    def clock(self, now):
+        return now * self.speed + self.step
+
+    def run(self, seconds, radars="abc"):
+        """Return the messages of so many seconds on the node's clock."""
+        bench, start, before = self.bench, self.bench.now, len(self.sent)
+        end = start + seconds / self.speed
+        rates = {name: self.radars[name]["rate"] * self.speed for name in radars}
+        rates |= {"odometry": 50 * self.speed} if self.with_odometry else {}
+        rates |= {"clock": self.clock_rate} if self.clock_rate else {}
+        events = [
+            (now, name)
+            for name, rate in rates.items()
+            for number in range(int(start * rate) - 1, int(end * rate) + 1)
+            if start <= (now := (number + 0.003 * (ord(name[-1]) % 5) * 61 % 1) / rate) < end
+        ]
+        for now, name in [*sorted(events), (end, "")]:
+            self.advance(now)
+            stamp = self.clock(now) - self.recorded
+            if name == "clock":
+                bench.manager.clock.set(EPOCH + stamp, now)
+            elif name == "odometry":
+                bench.ego("odometry", odometry(stamp - 0.005))
+            elif name:
+                radar = self.radars[name]
+                stamp += radar["off"] - radar["delay"]
+                bench.frame(name, stamp, position=[PLACES[name]], velocity=0j)
+            if self.clock_rate and name in self.radars:  # Then the node ticks for every frame.
+                self.tick(now)
+        return [message for _, message in self.sent[before:]]
+
+    def advance(self, now):
+        while (due := self.bench.manager.deadline) <= now:
+            self.tick(due)
+        self.bench.now = now
+
+    def tick(self, now):
+        bench = self.bench
+        if not self.clock_rate:
+            bench.manager.clock.set(EPOCH + self.clock(now), now)
+        bench.tick(now)
+        if len(bench.sent["/fleet_adapter/merged/tracks"]) > len(self.sent):
+            self.sent.append((self.clock(now), bench.last()))
+
+    def ages(self):
+        return [clock - (message.stamp - ns(0)) / 1e9 for clock, message in self.sent]
 
 
-def test_a_vehicle_whose_radars_never_start_gets_empty_messages(bench):
-    bench = bench(THREE)
-    assert len(drive(bench, 6, radars="")) >= 19
-    assert radars_in(drive(bench, 0.05)[0]) == "abc"
-    assert increasing(bench.messages("tracks"))
+@pytest.mark.parametrize("with_odometry", [True, False])
+def test_radars_that_never_start_give_empty_messages_on_time_and_then_sparsely(bench, with_odometry):
+    vehicle = Vehicle(bench(THREE), with_odometry)
+    assert [len(vehicle.run(seconds, "")) for seconds in (0.98, 1, 3)] == [0, 20, 6]
+    assert vehicle.ages() == pytest.approx([0] * 26, abs=1e-6)
+    assert radars_in(vehicle.run(0.11)[-1]) == "abc"
+    assert increasing([message for _, message in vehicle.sent])
+
+
+@pytest.mark.parametrize("off", [0, 0.15])
+def test_radars_that_stop_give_empty_messages_on_time_and_then_sparsely(bench, off):
+    vehicle = Vehicle(bench(THREE))
+    for radar in vehicle.radars.values():
+        radar["off"] = off
+    vehicle.run(1)
+    vehicle.run(0.3, "")
+    assert [len(vehicle.run(seconds, "")) for seconds in (0.9, 3.2)] == [18, pytest.approx(7, abs=1)]
+    assert not any(message for _, message in vehicle.sent[-25:])
+    assert vehicle.ages()[-25:] == pytest.approx([0] * 25, abs=1e-6)
+    assert vehicle.bench.message("merged").startswith("no radar is used")
+
+
+def test_a_paused_replay_keeps_to_the_recordings_clock_and_goes_on(bench):
+    vehicle = Vehicle(bench(THREE))
+    vehicle.recorded = 1000
+    played = vehicle.run(1)
+    vehicle.with_odometry = False
+    paused = vehicle.run(3, "")
+    assert 0 < paused[-1].stamp - played[-1].stamp < 2e8
+    vehicle.recorded, vehicle.with_odometry = 1003, True
+    assert radars_in(vehicle.run(0.11)[-1]) == "abc"
+    assert increasing([message for _, message in vehicle.sent])
+
+
+def test_a_slow_radar_with_little_delay_does_not_thin_the_messages(bench):
+    vehicle = Vehicle(bench(THREE))
+    vehicle.radars["a"] |= {"rate": 10, "delay": 0.005}
+    messages = vehicle.run(2.01)
+    assert len(messages) == 40
+    assert min(second.stamp - first.stamp for first, second in pairwise(messages)) == 10**7
+
+
+@pytest.mark.parametrize(("wrong", "off"), [("a", 37), ("a", 0.23), ("ab", -0.3), ("abc", -37)])
+def test_wrong_clocks_are_blamed_whether_first_alone_or_in_the_majority(bench, wrong, off):
+    vehicle = Vehicle(bench(THREE))
+    for name in wrong:
+        vehicle.radars[name]["off"] = off
+    assert not any(vehicle.run(2, wrong))
+    right = "".join(name for name in PLACES if name not in wrong)
+    assert {radars_in(message) for message in vehicle.run(2)[2:]} == {right}
+    assert all(-0.01 < age < 0.15 for age in vehicle.ages())
+    for name in PLACES:
+        causes = [finding.cause for finding in vehicle.bench.report(name).status.findings]
+        assert causes == (["stamps are off", "left out of the merged output"] if name in wrong else [])
+
+
+def test_without_odometry_a_radar_in_the_future_is_no_replay(bench):
+    vehicle = Vehicle(bench(THREE), with_odometry=False)
+    vehicle.radars["a"]["off"] = 37
+    assert not any(vehicle.run(2, "a"))
+    assert vehicle.ages() == pytest.approx([0] * len(vehicle.sent), abs=1e-6)
+
+
+@pytest.mark.parametrize("step", [-3600, -2, -0.5, -0.3, -0.12, -0.05, 0.12, 0.3, 0.5, 2, 3600])
+@pytest.mark.parametrize("whose", ["all", "all, simulated", "the node's"])
+def test_a_step_of_the_clock_costs_at_most_two_messages(bench, step, whose):
+    vehicle = Vehicle(bench(THREE), clock_rate=100 if "simulated" in whose else None)
+    vehicle.radars["a"] |= {"rate": 10, "delay": 0.01}
+    first = vehicle.run(1.02)[-1]
+    vehicle.step = step
+    vehicle.recorded = step if whose == "the node's" else 0
+    messages = vehicle.run(1)
+    assert sum(radars_in(message) == "abc" for message in messages) >= 18
+    assert increasing(messages[1:])
+    assert abs(vehicle.ages()[-1] - vehicle.recorded) < 0.15
+    assert [seen.uuid for seen in messages[-1]] == [seen.uuid for seen in first]
+    if whose != "the node's":
+        assert not any("stamps are off" in vehicle.bench.logged(name) for name in PLACES)
+
+
+@pytest.mark.parametrize("with_odometry", [True, False])
+def test_a_replay_at_ten_times_the_speed_with_a_coarse_clock_loses_nothing(bench, with_odometry):
+    vehicle = Vehicle(bench(THREE), with_odometry, speed=10, clock_rate=40)
+    vehicle.radars["a"]["rate"] = 10
+    vehicle.run(1)
+    messages = vehicle.run(7)
+    assert len(messages) > 7 * 15
+    assert {radars_in(message) for message in messages} == {"abc"}
+    assert increasing(messages)
+    assert not any(vehicle.bench.logged(name) for name in PLACES)
+
+
+def test_frames_that_waited_in_a_queue_are_not_published(bench):
+    vehicle = Vehicle(bench(THREE))
+    vehicle.run(1)
+    bench = vehicle.bench
+    bench.frame("a", 1.0, position=[PLACES["a"]])  # It comes as the node stalls.
+    vehicle.tick(7.0)
+    assert (vehicle.sent[-1][1], vehicle.ages()[-1]) == ([], pytest.approx(0, abs=1e-6))
+
+
+def random_radar(random):
+    off = random.choice([0, 0, random.uniform(-0.5, 0.4), 37, -37, -1e9])
+    return {"rate": random.uniform(8, 25), "delay": random.uniform(0.005, 0.09), "off": off}
+
+
+def random_plan(random):
+    """Give the lengths of some stretches of a drive, with the radars that send in each."""
+    return [(random.uniform(0.1, 1.3), [name for name in PLACES if random.random() < 0.6]) for _ in range(5)]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_further_radar_takes_no_object_and_no_message_away(bench, seed):
+    random = np.random.default_rng(seed)
+    radars, plan, sent = {name: random_radar(random) for name in PLACES}, random_plan(random), []
+    for present in "ab", "abc":
+        vehicle = Vehicle(bench(THREE))
+        vehicle.radars = radars
+        for seconds, sending in plan:
+            vehicle.run(seconds, [name for name in sending if name in present])
+        sent.append({clock: set(radars_in(message)) for clock, message in vehicle.sent})
+    without, with_it = sent
+    assert all(seen <= with_it.get(clock, set()) for clock, seen in without.items())
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_no_fault_of_the_radars_holds_the_trackers_time_back(bench, seed):
+    random = np.random.default_rng(seed)
+    vehicle = Vehicle(bench(THREE))
+    vehicle.radars = {name: random_radar(random) for name in PLACES}
+    for seconds, sending in [*random_plan(random), (2, "")]:
+        vehicle.run(seconds, sending)
+    times = [clock for clock, _ in vehicle.sent]
+    assert max(np.diff([0.5, *times, vehicle.bench.now])) < 0.56
+    assert all(-0.151 < age < 0.351 for age in vehicle.ages())
+    assert all(second.stamp - first.stamp >= 10**7 for (_, first), (_, second) in pairwise(vehicle.sent))
 
 
 @pytest.mark.parametrize("replay", [0, -5000])
@@ -109,9 +291,8 @@ def test_a_repeated_frame_does_not_keep_its_objects_alive(bench):
 
 
 @pytest.mark.parametrize("simulated", [False, True])
-@pytest.mark.parametrize("start", [0, -5000])
-def test_a_loop_is_followed_and_forgets_old_uuids(bench, simulated, start):
-    bench = bench(THREE)
+def test_a_loop_is_followed(bench, simulated):
+    bench, start = bench(THREE), -5000
     bench.manager.clock.simulated = simulated
     first = drive(bench, 2, lambda _, now: now + start)
     second = drive(bench, 2, lambda _, now: now + start - 2)

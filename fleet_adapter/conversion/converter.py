@@ -3,21 +3,28 @@
 import numpy as np
 
 from fleet_adapter.conversion.tables import Tables
+from fleet_adapter.ports import Output
 from fleet_adapter.staging import Stage
 from fleet_adapter.wire.frame import pack_rows, with_count
 from fleet_adapter.wire.table import Array, Layout
 
 
 def convert(
-    stage: Stage, header: bytes, detections: Array | None = None, tracks: Array | None = None
-) -> tuple[bytes, bytes]:
-    """Return both messages, each with all objects or with those that have the given indices."""
-    tables = stage.part(Tables)
+    stage: Stage,
+    header: bytes,
+    outputs: list[Output],
+    selections: tuple[Array | None, Array | None],
+) -> list[tuple[Output, bytes]]:
+    """Write the detections and the tracks, as far as they are wanted. At least one must be.
+
+    Each has the objects with the indices in its selection, or all of them.
+    """
+    tables = stage.part(Tables, outputs[0].wanted, outputs[1].wanted)
     tables.program.run()
-    return (
-        _pack(stage, header, tables.detection, tables.detections, detections),
-        _pack(stage, header, tables.track, tables.tracks, tracks),
-    )
+    return [
+        (outputs[kind], _pack(stage, header, layout, rows, selections[kind]))
+        for kind, layout, rows in tables.written
+    ]
 
 
 def _pack(

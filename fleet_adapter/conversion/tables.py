@@ -3,10 +3,10 @@
 import numpy as np
 
 from fleet_adapter import objects as row
-from fleet_adapter.objects import SIZE, VELOCITY, X, Y, Z, turned
+from fleet_adapter.objects import VELOCITY, X, Y, Z, turned
 from fleet_adapter.staging import Program, Stage
 from fleet_adapter.wire.messages import DETECTED_OBJECT, TRACKED_OBJECT
-from fleet_adapter.wire.table import Array, layout
+from fleet_adapter.wire.table import Array, Layout, layout
 
 _POSE = "kinematics.pose_with_covariance"
 _TWIST = "kinematics.twist_with_covariance"
@@ -26,27 +26,39 @@ def _entries(entry: int, blocks: tuple[str, ...]) -> list[str]:
 
 
 class Tables:
-    """Both outputs' objects for a stage, and the program that writes them.
+    """The objects of one output or both for a stage, and the program that writes them.
 
     Zeros stand for the rest: the bounding box's type, its empty footprint, and other covariances.
     """
 
-    def __init__(self, stage: Stage) -> None:
-        self.track = layout(TRACKED_OBJECT, stage.classes)
-        self.detection = layout(DETECTED_OBJECT, stage.classes)
-        self.tracks = memoryview(bytearray(stage.capacity * self.track.size))
-        self.detections = memoryview(bytearray(stage.capacity * self.detection.size))
+    def __init__(self, stage: Stage, detections: bool, tracks: bool) -> None:
         self.program = Program()
+        self.written: list[tuple[int, Layout, memoryview]] = []  # 0 for detections, 1 for tracks.
+        for kind, message in enumerate((DETECTED_OBJECT, TRACKED_OBJECT)):
+            if (detections, tracks)[kind]:
+                shape = layout(message, stage.classes)
+                self.written.append(
+                    (kind, shape, memoryview(bytearray(stage.capacity * shape.size)))
+                )
         self._capacity = stage.capacity
-        self._write_kinematics(stage.values)
+        self._write_kinematics(stage.values, with_acceleration=tracks)
         self._write_the_rest(stage)
-        self._derive_detections(stage.values)
+        if tracks:
+            self.program.copy(stage.uuids, to=self._field("object_id.uuid.0", "V16"))
+            flags = ["kinematics.orientation_availability", "kinematics.is_stationary"]
+            self.program.copy(
+                stage.values[row.TRACK_HEADING : row.STATIONARY + 1], to=self._field(flags)
+            )
+        if detections:
+            self._finish_detections(stage.values)
 
-    def _in_track(self, fields: object, code: str = "") -> Array:
-        return self.track.block(fields, code=code).view(self.tracks, self._capacity)
+    def _field(self, fields: object, code: str = "", table: int = -1) -> Array:
+        """View fields of the table that is written first, which is that of tracks if any."""
+        _, shape, rows = self.written[table]
+        return shape.block(fields, code=code).view(rows, self._capacity)
 
-    def _write_kinematics(self, values: Array) -> None:
-        do, field = self.program, self._in_track
+    def _write_kinematics(self, values: Array, with_acceleration: bool) -> None:
+        do, field = self.program, self._field
         half_yaw = do(np.multiply, values[row.YAW], _HALF)
         do(np.sin, half_yaw, to=field(f"{_POSE}.pose.orientation.z"))
         do(np.cos, half_yaw, to=field(f"{_POSE}.pose.orientation.w"))
@@ -60,13 +72,18 @@ class Tables:
         do.copy(values[row.XY], to=field([*_entries(_XY, (_POSE,)), *_entries(_YX, (_POSE,))]))
 
         # Rotate the velocity and the acceleration into the object's frame.
+        count = 1 + with_acceleration
+        quantities = slice(VELOCITY, VELOCITY + count)
+        vectors, blocks = (
+            (f"{_TWIST}.twist", f"{_ACCELERATION}.accel")[:count],
+            (_TWIST, _ACCELERATION)[:count],
+        )
         back = do(np.multiply, values[row.YAW], _MINUS_ONE)
         cos, sin = (
-            do.copy(do(of, back), to=np.zeros((2, self._capacity))) for of in (np.cos, np.sin)
+            do.copy(do(of, back), to=np.zeros((count, self._capacity))) for of in (np.cos, np.sin)
         )
-        x, y, xx, yy, xy = turned(values, cos, sin, VELOCITY, do)
-        vectors, blocks = (f"{_TWIST}.twist", f"{_ACCELERATION}.accel"), (_TWIST, _ACCELERATION)
-        for axis, rows in ("x", x), ("y", y), ("z", values[Z + VELOCITY : Z + SIZE]):
+        x, y, xx, yy, xy = turned(values, cos, sin, quantities, do)
+        for axis, rows in ("x", x), ("y", y), ("z", values[Z:][quantities]):
             do.copy(rows, to=field([f"{vector}.linear.{axis}" for vector in vectors]))
         do.copy(xx, to=field(_entries(_XX, blocks)))
         do.copy(yy, to=field(_entries(_YY, blocks)))
@@ -75,27 +92,28 @@ class Tables:
         do.copy(values[row.YAW_VARIANCE : row.YAW], to=field(_entries(_YAW_YAW, (_POSE, _TWIST))))
 
     def _write_the_rest(self, stage: Stage) -> None:
-        self.program.copy(stage.uuids, to=self._in_track("object_id.uuid.0", "V16"))
         classes = [f"classification.{index}" for index in range(stage.classes)]
-        flags = ["kinematics.orientation_availability", "kinematics.is_stationary"]
         for rows, fields in (
             (row.SIZES, [f"shape.dimensions.{axis}" for axis in "xyz"]),
             (row.EXISTENCE, "existence_probability"),
-            (slice(row.TRACK_HEADING, row.STATIONARY + 1), flags),
             (row.CLASS_COUNT, "classification.count"),
             (row.LABELS, [f"{entry}.label" for entry in classes]),
             (row.PROBABILITIES, [f"{entry}.probability" for entry in classes]),
         ):
-            self.program.copy(stage.values[rows], to=self._in_track(fields))
+            self.program.copy(stage.values[rows], to=self._field(fields))
 
-    def _derive_detections(self, values: Array) -> None:
-        do, detection, where = self.program, self.detection, (self.detections, self._capacity)
-        for ends in _SHARED:
-            shared = self.track.span(*ends).view(self.tracks, self._capacity)
-            do.copy(shared, to=detection.span(*ends).view(*where))
+    def _finish_detections(self, values: Array) -> None:
+        do = self.program
+        for ends in _SHARED if len(self.written) > 1 else ():
+            detection, track = (
+                shape.span(*ends).view(rows, self._capacity) for _, shape, rows in self.written
+            )
+            do.copy(track, to=detection)
         flags = ["kinematics.has_position_covariance", "kinematics.has_twist_covariance"]
         has_variances = values[row.HAS_VARIANCES : row.HAS_VARIANCES + len(flags)]
-        do.copy(has_variances, to=detection.block(flags, code="B").view(*where))
-        heading = detection.block("kinematics.orientation_availability").view(*where)
-        do.copy(values[row.DETECTION_HEADING], to=heading)
-        detection.block("kinematics.has_twist").view(*where)[...] = True
+        do.copy(has_variances, to=self._field(flags, "B", table=0))
+        do.copy(
+            values[row.DETECTION_HEADING],
+            to=self._field("kinematics.orientation_availability", table=0),
+        )
+        self._field("kinematics.has_twist", table=0)[...] = True

@@ -1,26 +1,14 @@
 """Write the merger's decisions down as each object's fate. This runs only for an observer."""
 
-from typing import NamedTuple
-
 import numpy as np
 
+from fleet_adapter.merging.decide import Decisions
 from fleet_adapter.merging.fates import ALREADY_SENT, JOINED, PUBLISHED, Batch, Fate, Fates
 from fleet_adapter.merging.feed import HeldFrame
 from fleet_adapter.merging.keep import KEYS
 from fleet_adapter.objects import POSITION, UUID, Objects
-from fleet_adapter.wire.table import Array
 
 _FILTERED = [Fate("filtered", key) for key in KEYS]
-
-
-class Decisions(NamedTuple):
-    """For the objects of the frames that were merged, one frame after the other."""
-
-    values: Array
-    uuids: Array  # Of each one's group.
-    source: Array  # The member that stands for that group.
-    fresh: Array
-    failed: tuple[Array, Array]  # For detections and tracks: an index into KEYS, or -1.
 
 
 def account(

@@ -1,41 +1,52 @@
 """Move the objects of several frames to one moment."""
 
 import math
-
-import numpy as np
+from typing import NamedTuple
 
 from fleet_adapter import objects as row
 from fleet_adapter.ego import Twist
-from fleet_adapter.objects import VELOCITY, X, Y, turned
+from fleet_adapter.objects import POSITION, VELOCITY, X, Y, turned
 from fleet_adapter.wire.table import Array
 
 
-def align(values: Array, frame: Array, ages: list[float], motions: list[Twist | None]) -> None:
-    """Move each object by its velocity and the vehicle's motion, over its frame's age.
+class Shift(NamedTuple):
+    """From the vehicle's frame at a radar's stamp to that at the message's."""
 
-    `frame` has each object's index into both lists. Where the motion is unknown, objects stay put.
-    """
-    steps, turning = [], False
-    for seconds, motion in zip(ages, motions, strict=True):
-        travelled, turn = motion.travel(seconds) if motion else (0j, 0.0)
-        steps.append(
-            (
-                seconds if motion else 0.0,
-                travelled.real,
-                travelled.imag,
-                -turn,
-                math.cos(turn),
-                -math.sin(turn),
-            )
-        )
-        turning = turning or turn != 0
-    age, ahead, aside, angle, cos, sin = np.array(steps).T.take(frame, 1)
+    seconds: float
+    ahead: float  # m that the vehicle has gone.
+    aside: float
+    angle: float  # rad by which the objects turn around it.
+    cos: float
+    sin: float
 
-    values[X] += values[X + VELOCITY] * age - ahead
-    values[Y] += values[Y + VELOCITY] * age - aside
+
+def shift_over(seconds: float, motion: Twist | None) -> Shift:
+    """Where the vehicle's motion is unknown, objects stay put."""
+    if not motion:
+        return Shift(0.0, 0.0, 0.0, 0.0, 1.0, 0.0)
+    travelled, turn = motion.travel(seconds)
+    return Shift(seconds, travelled.real, travelled.imag, -turn, math.cos(turn), -math.sin(turn))
+
+
+def align(values: Array, shifts: list[Array], turning: bool) -> None:
+    """`shifts` has the fields of Shift, each with an entry for each object."""
+    seconds, ahead, aside, angle, cos, sin = shifts
+    values[X] += values[X + VELOCITY] * seconds - ahead
+    values[Y] += values[Y + VELOCITY] * seconds - aside
     if turning:
-        # Repeating once costs less than broadcasting in every step.
-        results = turned(values, np.array([cos] * row.SIZE), np.array([sin] * row.SIZE))
+        results = turned(values, cos, sin)
         for start, result in zip((X, Y, row.XX, row.YY, row.XY), results, strict=True):
             values[start : start + row.SIZE] = result
         values[row.YAW] += angle
+
+
+def greatest_move(values: Array, shifts: list[Shift]) -> float:
+    """Return a distance in m by which `align` moves no object."""
+    x, y = (
+        abs(values[axis + POSITION : axis + VELOCITY + 1]).max(axis=1).tolist() for axis in (X, Y)
+    )
+    farthest, fastest = map(math.hypot, x, y)
+    return max(
+        shift.seconds * fastest + math.hypot(shift.ahead, shift.aside) + abs(shift.angle) * farthest
+        for shift in shifts
+    )

@@ -39,7 +39,8 @@ _LONGEST = 25.0  # m
 _VEHICLE_LENGTH = 2.0  # m
 _NEAR, _NEAR_IF_STIRRING, _STIRRING = 1.6, 1.2, 0.2  # m, m, m/s
 # Nothing that stands is joined with what moves. A far vehicle may only seem to move, by its noise.
-STANDING, _MOVING, SURELY_MOVING = 0.4, 0.8, 3.0  # m/s
+_STANDING, _MOVING, _SURELY_MOVING = 0.4, 0.8, 3.0  # m/s
+_STANDING_SHARE = 1 / 3  # Beside something fast, what has this share of its speed stands too.
 _SPEED_NOISE = 0.012  # m/s per metre of range
 
 
@@ -49,7 +50,7 @@ def associate(objects: Objects, labels: Array, frame: Array, before: Array) -> A
     position, velocity = objects.plane(row.POSITION), objects.plane(row.VELOCITY)
     speed, distance, measured = abs(velocity), abs(position), values[row.SIZE_MEASURED]
     length = np.minimum(values[row.X + row.SIZE], _LONGEST)
-    if not measured.all():
+    if np.count_nonzero(measured) < len(measured):
         usual = np.maximum(_LENGTH_BY_LABEL[labels], np.interp(speed, *_LENGTH_BY_SPEED))
         length = np.where(measured, length, usual)
 
@@ -76,32 +77,51 @@ def associate(objects: Objects, labels: Array, frame: Array, before: Array) -> A
     errors = np.concatenate((gap.real, gap.imag)) / deviations
     mismatch = np.log((longer + 0.5) / (shorter + 0.5)) * both_measured
     cost = (errors * errors).sum(axis=0) + mismatch * mismatch * _SIZE_MISMATCH
-    cost[(group == other_group) & (group >= 0) & (faster < SURELY_MOVING)] *= _REJOIN_DISCOUNT
+    cost[(group == other_group) & (group >= 0) & (faster < _SURELY_MOVING)] *= _REJOIN_DISCOUNT
 
     may_be_person = (longer < _VEHICLE_LENGTH) & (both_measured == 0)
     too_far = may_be_person & (abs(gap[0]) > np.where(faster > _STIRRING, _NEAR_IF_STIRRING, _NEAR))
-    moving = np.minimum(_MOVING + _SPEED_NOISE * distance * ~may_be_person, SURELY_MOVING)
-    one_moves = (faster > moving) | (abs(gap[1].real) > _MOVING)  # Radial speed has little noise.
-    (gated,) = ((cost < _GATE) & ~too_far & ~(one_moves & (slower < STANDING))).nonzero()
-    best_first = gated[cost[gated].argsort(kind="stable")]
-    pairs = zip(first[best_first].tolist(), second[best_first].tolist(), strict=True)
-    return _join(list(pairs), len(frame))
+    moving = np.minimum(_MOVING + _SPEED_NOISE * distance * ~may_be_person, _SURELY_MOVING)
+    one_moves = (faster >= moving) | (abs(gap[1].real) > _MOVING)  # Radial speed has little noise.
+    one_stands = slower < np.maximum(_STANDING, faster * _STANDING_SHARE)
+    (gated,) = ((cost < _GATE) & ~(too_far | (one_moves & one_stands))).nonzero()
+    return _join(first[gated], second[gated], cost[gated], len(frame))
 
 
-def _join(pairs: list[tuple[int, int]], count: int) -> Array:
-    """Join groups in the order of the pairs, where every two of their members are a pair."""
-    group, members = list(range(count)), {}
+def slowest_partner(speed: float) -> float:
+    """Return a speed below which nothing has a say in the group of an object with this speed."""
+    return speed * _STANDING_SHARE if speed >= _SURELY_MOVING else 0.0
+
+
+def _join(first: Array, second: Array, cost: Array, count: int) -> Array:
+    """Join groups, the cheapest pair first, where every two of their members are a pair."""
+    group = np.arange(count)
+    partners = np.bincount(np.concatenate((first, second)), minlength=count)
+    rivals = partners[first] + partners[second] - 2
+    (plain,), (contested,) = (rivals == 0).nonzero(), rivals.nonzero()
+    group[second[plain]] = first[plain]
+    if not len(contested):
+        return group
+
+    contested = contested[cost[contested].argsort()]
+    pairs = list(zip(first[contested].tolist(), second[contested].tolist(), strict=True))
     matches = set(pairs)
+    members: dict[int, list[int]] = {}  # The group of each object that is in one.
     for one, other in pairs:
-        one, other = group[one], group[other]
-        if one == other:
-            continue
         if one not in members and other not in members:
-            members[one], group[other] = [one, other], one
+            members[one] = members[other] = [one, other]
             continue
-        these, those = members.get(one, [one]), members.get(other, [other])
-        if all((a, b) in matches or (b, a) in matches for a in these for b in those):
-            members[one] = these + those
-            for member in those:
-                group[member] = one
-    return np.array(group, int)
+        these, those = members.get(one) or [one], members.get(other) or [other]
+        if these is not those and _all_match(these, those, matches):
+            these += those
+            members.update(dict.fromkeys(these, these))
+    group[list(members)] = [joined[0] for joined in members.values()]
+    return group
+
+
+def _all_match(these: list[int], those: list[int], matches: set[tuple[int, int]]) -> bool:
+    for one in these:
+        for other in those:
+            if (one, other) not in matches and (other, one) not in matches:
+                return False
+    return True

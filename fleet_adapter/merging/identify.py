@@ -1,7 +1,8 @@
 """Give each group a UUID that lasts as long as any radar sees its object."""
 
 import cmath
-from typing import NamedTuple
+import math
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -19,14 +20,21 @@ _SAME_VELOCITY = 3.0  # m/s
 _LONGEST_GAP = 0.6  # s between two messages. After that, every track must show that it is the same.
 _MOST_SWAPS = 200  # In one message. More are no swaps, but a new scene.
 _UUIDS_REMEMBERED = 5000
+_NOWHERE = complex(
+    math.inf
+)  # The last sight of a UUID that is still in use: no track returns there.
 
 # What is kept for each track of each radar. A UUID has a serial number, by which it is older.
 # _SINCE is the message from which a track has shown another's UUID, or 0.
 _OWN, _SHOWN, _SINCE, _GROUP = range(4)
 
 
+Place = TypeVar("Place", complex, Array)
+
+
 class _Tracks(NamedTuple):
     seconds: float
+    uuids: Array
     radar: Array
     position: Array
     velocity: Array
@@ -36,7 +44,7 @@ class Identities:
     """A track has a UUID of its own, and shows the oldest of its group."""
 
     def __init__(self) -> None:
-        self._last = _Tracks(0.0, np.zeros(0, int), np.zeros(0, complex), np.zeros(0, complex))
+        self._last = _Tracks(0.0, *np.zeros((4, 0)))
         self._state = np.zeros((4, 1), int)
         self._uuids = np.zeros((2, 1), UUID)  # Own and shown.
         self._gone: dict[bytes, tuple[float, complex, complex]] = {}  # Each one's last sight.
@@ -52,7 +60,9 @@ class Identities:
         motion: Twist | None,
     ) -> Array:
         """Return the UUID of each object's group. `previous` has its index in the last call."""
-        tracks = _Tracks(seconds, radar, objects.plane(POSITION), objects.plane(VELOCITY))
+        tracks = _Tracks(
+            seconds, objects.uuids, radar, objects.plane(POSITION), objects.plane(VELOCITY)
+        )
         known, previous = len(self._last.radar), self._follow(tracks, previous, motion)
         (new,) = (previous < 0).nonzero()
         if len(previous) - len(new) < known:
@@ -60,15 +70,13 @@ class Identities:
         state, uuids = self._state.take(previous, 1), self._uuids.take(previous, 1)
         if len(new):
             numbers = np.arange(len(new))
-            state[_OWN, new] = state[_SHOWN, new] = numbers + self._serial
-            state[_SINCE, new], state[_GROUP, new] = 0, numbers + known
+            state[_OWN][new] = state[_SHOWN][new] = numbers + self._serial
+            state[_SINCE][new], state[_GROUP][new] = 0, numbers + known
             self._serial += len(new)
-            uuids[:, new] = self._name(objects.uuids, tracks, new, previous, motion)
+            uuids[_OWN][new] = uuids[_SHOWN][new] = self._name(tracks, new, motion)
 
         # When a group splits, its UUID stays with the track that has had it longest.
-        keeper = first_of_group(
-            state[_SINCE].argsort(kind="stable"), state[_GROUP], known + len(new)
-        )
+        keeper = first_of_group(state[_SINCE].argsort(), state[_GROUP], known + len(new))
         (parted,) = (group[keeper] != group).nonzero()
         if len(parted):
             state[_SHOWN, parted], uuids[_SHOWN, parted] = state[_OWN, parted], uuids[_OWN, parted]
@@ -98,17 +106,19 @@ class Identities:
             return previous
         previous, by_id = previous.copy(), previous
         previous[astray] = -1
-        free = np.setdiff1d(np.arange(len(last.radar)), previous)
+        reserved = last.seconds, _NOWHERE, 0j
+        self._gone.update(dict.fromkeys(tracks.uuids[astray].tolist(), reserved))
+        taken = np.zeros(len(last.radar) + 1, bool)
+        taken[previous] = taken[-1] = True
+        (free,) = (~taken).nonzero()
         if max(len(astray), len(free)) <= _MOST_SWAPS:
             gaps = abs(tracks.position[astray, np.newaxis] - expected[free])
             fits = (gaps < _IN_PLACE) & (tracks.radar[astray, np.newaxis] == last.radar[free])
             fits &= abs(tracks.velocity[astray, np.newaxis] - last.velocity[free]) < _SAME_VELOCITY
             for track, before in np.argwhere(fits)[gaps[fits].argsort()].tolist():
-                if previous[astray[track]] < 0 and free[before] not in previous:
-                    previous[astray[track]] = free[before]
-        jumped = astray[
-            (previous[astray] < 0) & (error[astray] <= _LEAP) & ~np.isin(by_id[astray], previous)
-        ]
+                if previous[astray[track]] < 0 and not taken[free[before]]:
+                    previous[astray[track]], taken[free[before]] = free[before], True
+        jumped = astray[(previous[astray] < 0) & (error[astray] <= _LEAP) & ~taken[by_id[astray]]]
         previous[jumped] = by_id[jumped]
         return previous
 
@@ -120,43 +130,42 @@ class Identities:
         last = self._last
         if len(self._gone) > 2 * _UUIDS_REMEMBERED:
             by_age = sorted(self._gone, key=lambda uuid: self._gone[uuid][0])
-            kept = {*by_age[-_UUIDS_REMEMBERED:], *self._uuids[_SHOWN].tolist()}
+            kept = {*by_age[-_UUIDS_REMEMBERED:], *self._uuids.ravel().tolist()}
             self._gone = {uuid: gone for uuid, gone in self._gone.items() if uuid in kept}
-        ended = np.ones(len(last.radar) + 1, bool)
-        ended[previous] = ended[-1] = False
-        (which,) = ended.nonzero()
-        places, velocities = last.position[which].tolist(), last.velocity[which].tolist()
-        for own, shown, place, velocity in zip(
-            *self._uuids.take(which, 1).tolist(), places, velocities, strict=True
-        ):
-            self._gone[own] = self._gone[shown] = last.seconds, place, velocity
+        known = len(last.radar)
+        goes_on = np.zeros(known + 1, bool)
+        goes_on[previous] = goes_on[known] = True
+        (ended,) = (~goes_on).nonzero()
+        group_goes_on = np.zeros(known, bool)
+        group_goes_on[self._state[_GROUP][goes_on[:known]]] = True
+        each = (
+            *self._uuids.take(ended, 1).tolist(),
+            last.position[ended].tolist(),
+            last.velocity[ended].tolist(),
+            group_goes_on[self._state[_GROUP][ended]].tolist(),
+        )
+        for own, shown, place, velocity, still_shown in zip(*each, strict=True):
+            self._gone[own] = sight = last.seconds, place, velocity
+            self._gone[shown] = (last.seconds, _NOWHERE, 0j) if still_shown else sight
 
-    def _name(
-        self, uuids: Array, tracks: _Tracks, new: Array, previous: Array, motion: Twist | None
-    ) -> Array:
+    def _name(self, tracks: _Tracks, new: Array, motion: Twist | None) -> Array:
         """Give new tracks their radar's UUID, unless another object has it or has had it."""
-        in_use = set(self._uuids.take(previous[previous >= 0], 1).ravel().tolist())
         names = []
-        for index, name in zip(new.tolist(), uuids[new].tolist(), strict=True):
-            if name in in_use or (
-                name in self._gone and not self._returns(name, tracks, index, motion)
-            ):
-                self._variants += 1
-                name = variant(name, self._variants)
+        each = (of[new].tolist() for of in (tracks.uuids, tracks.position, tracks.velocity))
+        for name, position, velocity in zip(*each, strict=True):
+            if gone := self._gone.get(name):
+                then, place, velocity_then = gone
+                expected = _moved(place, velocity_then, tracks.seconds - then, motion)
+                in_place = abs(position - expected) < _ASTRAY
+                if not (in_place and abs(velocity - velocity_then) < _SAME_VELOCITY):
+                    self._variants += 1
+                    name = variant(name, self._variants)
             names.append(name)
         return np.frombuffer(b"".join(names), UUID)
 
-    def _returns(self, uuid: bytes, tracks: _Tracks, index: int, motion: Twist | None) -> bool:
-        """Say whether a track is where the object that last had its UUID should be by now."""
-        then, place, velocity = self._gone[uuid]
-        expected = _moved(np.array(place), np.array(velocity), tracks.seconds - then, motion)
-        in_place = abs(tracks.position[index] - expected) < _ASTRAY
-        return bool(in_place and abs(tracks.velocity[index] - velocity) < _SAME_VELOCITY)
 
-
-def _moved(position: Array, velocity: Array, seconds: float, motion: Twist | None) -> Array:
+def _moved(position: Place, velocity: Place, seconds: float, motion: Twist | None) -> Place:
     if not motion:
         return position
     travelled, turned = motion.travel(seconds)
-    moved: Array = (position + velocity * seconds - travelled) * cmath.rect(1, -turned)
-    return moved
+    return (position + velocity * seconds - travelled) * cmath.rect(1, -turned)

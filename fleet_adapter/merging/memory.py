@@ -8,6 +8,7 @@ from fleet_adapter.wire.table import Array
 
 _MIXER = np.array(0x1E3779B97F4A7C15)  # Any large odd number.
 _UNKNOWN_VARIANCE = 1e13  # m². More than any that is provided.
+_LEAST_VARIANCE = 1e-12  # m²
 _LEAST_EXISTENCE = 0.05
 _DEAD_BAND = 2.0  # The factor by which a track's uncertainty must change before that counts.
 
@@ -47,5 +48,7 @@ def _uncertainty(values: Array) -> Array:
     variance = np.where(
         values[row.HAS_VARIANCES], values[row.XX] + values[row.YY], _UNKNOWN_VARIANCE
     )
-    uncertainty: Array = variance / np.maximum(values[row.EXISTENCE], _LEAST_EXISTENCE)
+    uncertainty: Array = (variance + _LEAST_VARIANCE) / np.maximum(
+        values[row.EXISTENCE], _LEAST_EXISTENCE
+    )
     return uncertainty

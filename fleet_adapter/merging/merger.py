@@ -1,26 +1,20 @@
 """Make each merged message from the radars' newest frames."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-import numpy as np
-
-from fleet_adapter import objects as row
 from fleet_adapter.config import Merge
 from fleet_adapter.conversion import convert
 from fleet_adapter.ego import Ego, Twist, Unknown
 from fleet_adapter.events.counters import Faults
 from fleet_adapter.events.event import Event
 from fleet_adapter.events.report import Finding
-from fleet_adapter.merging.account import Decisions, account
-from fleet_adapter.merging.align import align
-from fleet_adapter.merging.associate import associate
-from fleet_adapter.merging.choose import best_first, fill_in, first_of_group
+from fleet_adapter.merging.account import account
+from fleet_adapter.merging.decide import Decider, Decisions, Part
 from fleet_adapter.merging.fates import Fates
 from fleet_adapter.merging.feed import Feed, HeldFrame
-from fleet_adapter.merging.identify import Identities
 from fleet_adapter.merging.keep import Sorter
-from fleet_adapter.merging.memory import Memory
 from fleet_adapter.objects import Objects
 from fleet_adapter.ports import Output, send
 from fleet_adapter.staging import Workspace
@@ -68,16 +62,15 @@ class Merger:
             feed.observers = self.observers
         self._ego, self._reference, self._space = ego, reference, space
         self._stamps = MergedStamps(reference, now)
-        self._seconds = 0.0  # The time of the last message, without the clock's steps.
+        self._decider = Decider()
         self.configure(settings)
-        self.forget()
 
     def configure(self, settings: Merge) -> None:
         self.settings, self._reference.max_age = settings, settings.max_age
-        self._sorters = Sorter(settings.keep.detections), Sorter(settings.keep.tracks)
+        self._decider.sorters = Sorter(settings.keep.detections), Sorter(settings.keep.tracks)
 
     def forget(self) -> None:
-        self._memory, self._identities = Memory(), Identities()
+        self._decider.forget()
 
     def merge(self, now: float) -> None:
         """Publish both outputs if a frame is new."""
@@ -93,9 +86,7 @@ class Merger:
         elif not usable:
             moment = self._stamps.without_frames(1 / self.settings.rate, now)
         if moment:
-            if moment.elapsed < 0:
-                self.forget()
-            self._seconds += moment.elapsed
+            self._decider.advance(moment.elapsed)
             decisions = self._publish(usable, moment.stamp, pace, now)
         if self.observers:
             self._tell_observers(moment.stamp if moment else None, decisions)
@@ -105,56 +96,52 @@ class Merger:
                 feed.frame.is_new = False
 
     def _publish(self, usable: Usable, stamp: int, pace: float, now: float) -> Decisions | None:
-        counters, frames = self.counters, list(usable.values())
-        if not frames:
-            counters.objects = counters.doubles = 0
-            header = header_at(stamp, self._ego.frame, 0)
-            self._send((header, header), now)
-            return None
-        if sum(len(frame.objects.uuids) for frame in frames) > MAX_MERGED:
+        counters = self.counters
+        if sum([len(frame.objects.uuids) for frame in usable.values()]) > MAX_MERGED:
             self._share_limit(usable, now)
-        for feed in usable:
-            if feed.used == -np.inf:
+        parts = []
+        for feed, frame in usable.items():
+            if feed.used == -math.inf:
                 feed.left_out = Event()  # It was only starting.
             feed.used = now
-        stamps = [frame.time.stamp + frame.time.shift for frame in frames]
-        motions = [self._motion((measured + stamp) // 2, now) for measured in stamps]
-        if all(motions):
+            measured, radar = frame.time.stamp + frame.time.shift, self.feeds.index(feed)
+            motion = self._motion((measured + stamp) // 2, now)
+            overdue = feed.timing.is_overdue(frame.time, pace)
+            parts.append(
+                Part(frame.objects, radar, (stamp - measured) / 1e9, motion, frame.is_new, overdue)
+            )
+        if parts and all(part.motion for part in parts):
             counters.with_odometry.record(now)
 
-        objects, memory = Objects.joined([frame.objects for frame in frames]), self._memory
-        values, labels = objects.values, objects.likeliest_labels()
-        frame_of = np.arange(len(frames)).repeat([len(frame.objects.uuids) for frame in frames])
-        about = [
-            (self.feeds.index(feed), frame.is_new, feed.timing.is_overdue(frame.time, pace))
-            for feed, frame in usable.items()
-        ]
-        radar, fresh, overdue = np.array(about).T.take(frame_of, 1)
-        memory.recall(objects)
-        align(values, frame_of, [(stamp - measured) / 1e9 for measured in stamps], motions)
-        memory.group = group = associate(objects, labels, frame_of, memory.group)
-        order = best_first(values, overdue, memory.uncertainty)
-        source = first_of_group(order, group)
-        (chosen,) = (source == np.arange(len(source))).nonzero()
-        fill_in(values, labels, group, order, chosen)
-        # With a position covariance, Autoware's tracker trusts a speed that has none to 1 cm/s.
-        values[row.HAS_VARIANCES] *= values[row.HAS_VARIANCES + row.VELOCITY]
-        uuids = self._identities.assign(
-            objects, radar, group, memory.previous, self._seconds, motions[0]
+        detections, tracks = self.outputs
+        everything = tracks.wanted or bool(self.observers)
+        decisions = (
+            self._decider.decide(parts, everything) if everything or detections.wanted else None
         )
-        counters.objects, counters.doubles = len(chosen), len(source) - len(chosen)
+        counters.objects = len(decisions.chosen) if decisions else 0
+        counters.doubles = len(decisions.source) - counters.objects if decisions else 0
         counters.all_doubles += counters.doubles
+        if send(self._messages(decisions, stamp), counters, now):
+            counters.published.record(now)
+        return decisions
 
-        failed = (
-            self._sorters[0].failed_keys(objects, labels),
-            self._sorters[1].failed_keys(objects, labels),
-        )
-        (detections,) = ((failed[0] < 0) & (fresh > 0))[chosen].nonzero()
-        (tracks,) = (failed[1][chosen] < 0).nonzero()
-        stage = self._space.staged(Objects(values, uuids), chosen)
-        header = header_at(stamp, self._ego.frame, len(chosen))
-        self._send(convert(stage, header, detections, tracks), now)
-        return Decisions(values, uuids, source, fresh, failed)
+    def _messages(self, decisions: Decisions | None, stamp: int) -> list[tuple[Output, bytes]]:
+        """Convert only the objects that an output with a subscriber has."""
+        detections, tracks = self.outputs
+        if decisions and (detections.wanted or tracks.wanted):
+            chosen = decisions.chosen
+            is_detection = (decisions.failed[0][chosen] < 0) & (decisions.fresh[chosen] > 0)
+            is_track = decisions.failed[1][chosen] < 0 if tracks.wanted else is_detection
+            (needed,) = (is_detection | is_track if detections.wanted else is_track).nonzero()
+            if len(needed):
+                stage = self._space.staged(
+                    Objects(decisions.values, decisions.uuids), chosen[needed]
+                )
+                selections = is_detection[needed].nonzero()[0], is_track[needed].nonzero()[0]
+                header = header_at(stamp, self._ego.frame, len(needed))
+                return convert(stage, header, self.outputs, selections)
+        empty = header_at(stamp, self._ego.frame, 0)
+        return [(detections, empty), (tracks, empty)]
 
     def _tell_observers(self, stamp: int | None, decisions: Decisions | None) -> None:
         frames = []
@@ -163,16 +150,12 @@ class Merger:
                 if frame.frame_id != self._ego.frame:
                     feed.place(frame, self._ego)
                 frames.append((feed.name, frame))
-            if feed.frame and (decisions or feed.frame.left_out):
+            if feed.frame and (stamp is not None or feed.frame.left_out):
                 frames.append((feed.name, feed.frame))
         if frames or stamp is not None:
             fates = account(frames, self._ego.frame, stamp, decisions)
             for observer in self.observers.copy():
                 observer(fates)
-
-    def _send(self, messages: tuple[bytes, bytes], now: float) -> None:
-        if send(self.outputs, messages, self.counters, now):
-            self.counters.published.record(now)
 
     def _motion(self, stamp: int, now: float) -> Twist | None:
         try:

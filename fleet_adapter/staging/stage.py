@@ -27,10 +27,10 @@ class Stage:
         self.class_counts: list[int] | None = None  # Given only where they differ.
         self._parts: dict[object, Any] = {}
 
-    def part(self, kind: Callable[["Stage"], Kind]) -> Kind:
-        """Return `kind(self)`, which is made once. It must not keep the stage."""
-        if not (part := self._parts.get(kind)):
-            part = self._parts[kind] = kind(self)
+    def part(self, kind: Callable[..., Kind], *options: bool) -> Kind:
+        """Return `kind(self, *options)`, which is made once. It must not keep the stage."""
+        if not (part := self._parts.get((kind, options))):
+            part = self._parts[kind, options] = kind(self, *options)
         return part
 
     def objects(self) -> Objects:
@@ -65,6 +65,6 @@ class Workspace:
             padded[:count] = which
             values.take(padded, 1, stage.values, "wrap")  # The default mode would make a copy.
             uuids.take(padded, 0, stage.uuids, "wrap")
-            if 1 in (stage.values[CLASS_COUNT] < classes).tobytes():
+            if np.count_nonzero(stage.values[CLASS_COUNT] < classes):
                 stage.class_counts = stage.values[CLASS_COUNT, :count].astype(int).tolist()
         return stage

@@ -1,0 +1,105 @@
+"""The steps from the frames of one tick to one list: align, associate, choose, identify, keep."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fleet_adapter import objects as row
+from fleet_adapter.config import Keep
+from fleet_adapter.ego import Twist
+from fleet_adapter.merging.align import align, greatest_move, shift_over
+from fleet_adapter.merging.associate import associate
+from fleet_adapter.merging.choose import best_first, fill_in, first_of_group, handicap
+from fleet_adapter.merging.identify import Identities
+from fleet_adapter.merging.keep import Sorter
+from fleet_adapter.merging.memory import Memory
+from fleet_adapter.merging.neighbours import LONGEST_REACH
+from fleet_adapter.objects import Objects
+from fleet_adapter.wire.table import Array
+
+
+class Part(NamedTuple):
+    """What one radar's frame brings to a message."""
+
+    objects: Objects
+    radar: int
+    age: float  # s from its stamp to the message's.
+    motion: Twist | None  # The vehicle's over that time.
+    is_new: bool
+    is_overdue: bool
+
+
+class Decisions(NamedTuple):
+    """The arrays but `chosen` have an entry for each object, one part after the other."""
+
+    values: Array
+    uuids: Array  # Of its group.
+    source: Array  # The member that stands for its group.
+    chosen: Array  # Those members.
+    fresh: Array  # Whether its frame is new.
+    failed: list[Array]  # For detections, then tracks: an index into keep.KEYS, or -1.
+
+
+class Decider:
+    def __init__(self) -> None:
+        self.sorters = Sorter(Keep()), Sorter(Keep())  # For detections and tracks.
+        self._seconds = 0.0  # The time of the message at hand, without the clock's steps.
+        self.forget()
+
+    def forget(self) -> None:
+        self._memory = Memory()
+        self._identities: Identities | None = None
+
+    def advance(self, seconds: float) -> None:
+        self._seconds += seconds
+        if seconds < 0:  # A replay has begun again.
+            self.forget()
+
+    def decide(self, parts: list[Part], everything: bool) -> Decisions | None:
+        """Merge all objects, or without UUIDs only those that can matter to the detections."""
+        counts = [len(part.objects.uuids) for part in parts]
+        if not any(counts):
+            return None
+        objects, memory = Objects.joined([part.objects for part in parts]), self._memory
+        labels, part_of = objects.likeliest_labels(), np.arange(len(parts)).repeat(counts)
+        shifts = [shift_over(part.age, part.motion) for part in parts]
+        memory.recall(objects)
+        before, uncertainty, near = memory.group, memory.uncertainty, None
+        if not everything:
+            self._identities = None
+            margin = greatest_move(objects.values, shifts) + 2 * LONGEST_REACH
+            near = self.sorters[0].within_reach(objects, labels, margin)
+        if near is not None:
+            memory.group = before * 0 - 1
+            if not len(near):
+                return None
+            objects, labels, part_of = objects.select(near), labels[near], part_of[near]
+            before, uncertainty = before[near], uncertainty[near]
+
+        about = [
+            (*shift, part.radar, part.is_new, handicap(part.radar, part.is_overdue))
+            for shift, part in zip(shifts, parts, strict=True)
+        ]
+        *moves, radar, fresh, handicaps = np.array(about).T.take(part_of, 1)
+        values = objects.values
+        align(values, moves, any(shift.angle for shift in shifts))
+        group = associate(objects, labels, part_of, before)
+        if near is None:
+            memory.group = group
+        else:
+            memory.group[near] = near[group]
+        order = best_first(values, handicaps, uncertainty)
+        source = first_of_group(order, group)
+        fill_in(values, labels, order, source)
+        # With a position covariance, Autoware's tracker trusts a speed that has none to 1 cm/s.
+        values[row.HAS_VARIANCES] *= values[row.HAS_VARIANCES + row.VELOCITY]
+
+        uuids = objects.uuids
+        if everything:
+            self._identities = self._identities or Identities()
+            uuids = self._identities.assign(
+                objects, radar, group, memory.previous, self._seconds, parts[0].motion
+            )
+        failed = [sorter.failed_keys(objects, labels) for sorter in self.sorters[: 1 + everything]]
+        (chosen,) = (source == np.arange(len(source))).nonzero()
+        return Decisions(values, uuids, source, chosen, fresh, failed)
