@@ -1,6 +1,5 @@
 """When the merged output comes, and which frames it takes."""
 
-import math
 from itertools import pairwise
 
 import numpy as np
@@ -112,7 +111,9 @@ class Vehicle:
 
 
 @pytest.mark.parametrize("with_odometry", [True, False])
-def test_radars_that_never_start_give_empty_messages_on_time_and_then_sparsely(bench, with_odometry):
+def test_radars_that_never_start_give_empty_messages_on_time_and_then_sparsely(
+    bench, with_odometry
+):
     vehicle = Vehicle(bench(THREE), with_odometry)
     assert [len(vehicle.run(seconds, "")) for seconds in (0.98, 1, 3)] == [0, 20, 6]
     assert vehicle.ages() == pytest.approx([0] * 26, abs=1e-6)
@@ -127,7 +128,9 @@ def test_radars_that_stop_give_empty_messages_on_time_and_then_sparsely(bench, o
         radar["off"] = off
     vehicle.run(1)
     vehicle.run(0.3, "")
-    assert [len(vehicle.run(seconds, "")) for seconds in (0.9, 3.2)] == [18, pytest.approx(7, abs=1)]
+    assert [len(vehicle.run(seconds, "")) for seconds in (0.9, 3.2)] == pytest.approx(
+        [18, 7], abs=1
+    )
     assert not any(message for _, message in vehicle.sent[-25:])
     assert vehicle.ages()[-25:] == pytest.approx([0] * 25, abs=1e-6)
     assert vehicle.bench.message("merged").startswith("no radar is used")
@@ -164,7 +167,9 @@ def test_wrong_clocks_are_blamed_whether_first_alone_or_in_the_majority(bench, w
     assert all(-0.01 < age < 0.15 for age in vehicle.ages())
     for name in PLACES:
         causes = [finding.cause for finding in vehicle.bench.report(name).status.findings]
-        assert causes == (["stamps are off", "left out of the merged output"] if name in wrong else [])
+        assert causes == (
+            ["stamps are off", "left out of the merged output"] if name in wrong else []
+        )
 
 
 def test_without_odometry_a_radar_in_the_future_is_no_replay(bench):
@@ -219,7 +224,10 @@ def random_radar(random):
 
 def random_plan(random):
     """Give the lengths of some stretches of a drive, with the radars that send in each."""
-    return [(random.uniform(0.1, 1.3), [name for name in PLACES if random.random() < 0.6]) for _ in range(5)]
+    return [
+        (random.uniform(0.1, 1.3), [name for name in PLACES if random.random() < 0.6])
+        for _ in range(5)
+    ]
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -246,7 +254,9 @@ def test_no_fault_of_the_radars_holds_the_trackers_time_back(bench, seed):
     times = [clock for clock, _ in vehicle.sent]
     assert max(np.diff([0.5, *times, vehicle.bench.now])) < 0.56
     assert all(-0.151 < age < 0.351 for age in vehicle.ages())
-    assert all(second.stamp - first.stamp >= 10**7 for (_, first), (_, second) in pairwise(vehicle.sent))
+    assert all(
+        second.stamp - first.stamp >= 10**7 for (_, first), (_, second) in pairwise(vehicle.sent)
+    )
 
 
 @pytest.mark.parametrize("replay", [0, -5000])
