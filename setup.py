@@ -26,6 +26,7 @@ setup(
         ("share/fleet_adapter/config/fleet", glob("config/fleet/*.yaml")),
         ("share/fleet_adapter/config/layers", glob("config/layers/*.yaml")),
         ("share/fleet_adapter/launch", glob("launch/*.py")),
+        ("share/fleet_adapter/rviz", glob("rviz/*.rviz")),
         ("share/fleet_adapter/schema", glob("schema/*.json")),
         *([] if WHEEL else [("bin", ["bin/fleet-adapter"])]),
     ],

@@ -21,6 +21,7 @@ def test_wheel_works_outside_the_checkout(tmp_path):
     assert modules(site) == modules(ROOT)
     [share] = site.glob("*.data/data/share/fleet_adapter")
     assert (share / "launch/fleet_adapter.launch.py").exists()
+    assert (share / "rviz/markers.rviz").exists()
     assert (share / "schema/vehicle.schema.json").exists()
     assert not (share.parent.parent / "bin").exists()  # pip writes the programs itself.
     command = [sys.executable, "-m", "fleet_adapter", "check", share / "config/fleet/bus_01.yaml"]

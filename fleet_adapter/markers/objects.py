@@ -1,12 +1,14 @@
 """Draw objects: each radar's as dots in its colour, and the merged and removed ones as outlines."""
 
+import math
 from collections import defaultdict
 from collections.abc import Mapping
+from itertools import product
 
 import numpy as np
 
 from fleet_adapter import objects as row
-from fleet_adapter.markers.array import Colour, MarkerArray
+from fleet_adapter.markers.array import Colour, MarkerArray, Point
 from fleet_adapter.merging.fates import Fate, Fates
 from fleet_adapter.objects import Objects
 from fleet_adapter.wire.table import Array
@@ -14,11 +16,13 @@ from fleet_adapter.wire.table import Array
 _MERGED = Colour(1, 1, 1)
 _IN_ONE_OUTPUT = Colour(1, 1, 1, 0.6)
 _REMOVED = Colour(0.7, 0.7, 0.7, 0.35)
-_REASON = Colour(0.7, 0.7, 0.7, 0.7)
-_DIMMED = 0.45  # The opacity of a removed object's dot.
+_REASON = Colour(0.7, 0.7, 0.7, 0.8)
+_DIMMED = 0.55  # The opacity of a removed object's dot.
 
-_DOT, _LINE, _TEXT = 0.8, 0.15, 1.2  # m
-_TEXT_OFFSET = 1.8  # m. A UUID stands to the left of its object, and a reason to the right.
+_DOT, _LINE, _TEXT = 0.9, 0.15, 1.6  # m
+_TEXT_OFFSET = 2.3  # m. A UUID stands to the left of its object, and a reason to the right.
+_TEXT_WIDTH = 10.0  # m, roughly.
+_STACKED = 4  # At most so many texts stand above each other, for objects that are close.
 _AHEAD = 0.2  # s. A line shows where an object will be after this long.
 _UUID_DIGITS = 12  # Eight for the radar's own id, and four that tell the radars apart.
 _DRAWABLE = 1e5  # m and m/s. A viewer refuses a whole marker for one point that is not finite.
@@ -36,7 +40,7 @@ def draw_frame(array: MarkerArray, radar: str, objects: Objects, colour: Colour)
 def draw_fates(array: MarkerArray, fates: Fates, colours: Mapping[str, Colour]) -> None:
     """Draw one tick of the merger, with the newest frame of each radar."""
     placed, centres = _has_place(fates.objects), _centres(fates.objects)
-    places, sources = centres.tolist(), fates.source.tolist()
+    places, sources, texts = centres.tolist(), fates.source.tolist(), _TextPlaces()
     outlined: dict[tuple[str, Colour], list[int]] = defaultdict(list)
     # A radar's last batch is its newest. If that has no transform, the radar's state says so.
     newest = {batch.radar: batch for batch in fates.batches if batch.is_placed}
@@ -49,18 +53,36 @@ def draw_fates(array: MarkerArray, fates: Fates, colours: Mapping[str, Colour]) 
             if sources[index] not in (index, -1):
                 continue  # Another member stands for its group.
             outlined[_outline_style(detections, tracks)].append(index)
-            x, y, z = places[index]
             if not (detections and tracks):
                 uuid = fates.merged_uuids[index].tobytes().hex()[:_UUID_DIGITS]
-                array.text("merged/uuids", uuid, (x, y + _TEXT_OFFSET, z), _TEXT, _MERGED)
+                array.text("merged/uuids", uuid, texts.beside(places[index], 1), _TEXT, _MERGED)
             if detections or tracks:
-                text = _reasons(detections, tracks)
-                array.text("removed/reasons", text, (x, y - _TEXT_OFFSET, z), _TEXT, _REASON)
+                text, at = _reasons(detections, tracks), texts.beside(places[index], -1)
+                array.text("removed/reasons", text, at, _TEXT, _REASON)
         colour = colours[radar]
         array.dots(f"objects/{radar}", centres[bright], _DOT, colour)
         array.dots(f"objects/{radar}", centres[dimmed], _DOT, colour._replace(alpha=_DIMMED))
     for (namespace, colour), indices in outlined.items():
         array.lines(namespace, _outlines(fates.objects.select(np.array(indices))), _LINE, colour)
+
+
+class _TextPlaces:
+    """Keeps the texts of close objects, such as two people, from being drawn over each other."""
+
+    def __init__(self) -> None:
+        self._taken: set[tuple[int, int]] = set()  # Cells of half a text's width, and its height.
+
+    def beside(self, place: Point, side: int) -> Point:
+        """`side` is 1 for the left and -1 for the right."""
+        x, y, z = place
+        column = round(2 * x / _TEXT_WIDTH)
+        for step in range(_STACKED):
+            text_y = y + side * (_TEXT_OFFSET + step * _TEXT)
+            line = math.floor(text_y / _TEXT)
+            if (column, line) not in self._taken and (column, line + 1) not in self._taken:
+                break
+        self._taken.update(product((column - 1, column, column + 1), (line, line + 1)))
+        return x, text_y, z
 
 
 def _reason(fate: Fate) -> str:

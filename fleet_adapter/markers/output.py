@@ -69,10 +69,10 @@ class Markers:
         stamp = (fates and fates.stamp) or max(round(self._clock.at(self._now) * 1e9), 0)
         array = MarkerArray(stamp, self._ego.frame)
         try:
+            self._draw_radars(array, stamp)
             if fates:
                 draw_fates(array, fates, self._colours)
-            self._draw_radars(array, stamp)
-            if not self._merger:
+            elif not self._merger:
                 self._draw_frames(array)
         except Exception as error:  # A fault in a picture must not reach the other outputs.
             array = MarkerArray(stamp, self._ego.frame)

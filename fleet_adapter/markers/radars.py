@@ -1,7 +1,7 @@
 """Draw each radar's mount, with its name and its state."""
 
 import cmath
-import colorsys
+from itertools import cycle
 
 import numpy as np
 
@@ -10,20 +10,25 @@ from fleet_adapter.events.report import Level, Status
 from fleet_adapter.markers.array import Colour, MarkerArray, Point
 
 _ALARMS = {Level.WARN: Colour(1, 0.85, 0), Level.ERROR: Colour(1, 0.2, 0.2)}
+_PALETTE = (  # Red and yellow are kept for faults.
+    Colour(1, 0.6, 0.2),
+    Colour(0.35, 0.6, 1),
+    Colour(0.3, 0.9, 0.3),
+    Colour(1, 0.45, 0.85),
+    Colour(0.2, 0.95, 0.95),
+    Colour(0.7, 0.5, 1),
+    Colour(0.75, 0.9, 0.55),
+    Colour(0.8, 0.65, 0.55),
+)
 _AXIS = 7.0  # m. A line of this length shows where a radar looks.
-_LABEL = 11.0  # m along that line.
-_LINE, _TEXT = 0.2, 1.5  # m
-_LIST_TOP, _LIST_STEP = -18.0, -4.5  # m to the left of the vehicle.
+_LABEL = 15.0  # m along that line.
+_LINE, _TEXT = 0.2, 1.8  # m
+_LIST_TOP, _LIST_STEP = -22.0, -6.0  # m to the left of the vehicle.
 _CAUSES_SHOWN = 2
 
 
 def radar_colours(names: list[str]) -> dict[str, Colour]:
-    """Spread the hues evenly from orange to pink, so that red stays for faults."""
-    hues = np.linspace(0.08, 0.88, len(names)) if len(names) > 1 else [0.5] * len(names)
-    return {
-        name: Colour(*colorsys.hsv_to_rgb(hue, 0.65, 1))
-        for name, hue in zip(names, hues, strict=True)
-    }
+    return dict(zip(names, cycle(_PALETTE)))
 
 
 def draw_mount(

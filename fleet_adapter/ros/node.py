@@ -46,6 +46,10 @@ class FleetAdapter(Node):
         self._outputs = Outputs(loop, Sockets(get_rmw_implementation_identifier()))
         for port in manager.outputs:
             self._outputs.advertise(port, vehicle.unremapped[port.topic])
+        try:
+            self._outputs.advertise(manager.markers.output, manager.markers.output.topic)
+        except Exception as error:  # The radars matter more, so nothing here may stop the start.
+            log.info(self, f"there will be no markers: {error}")
         self._inputs = Inputs(loop, manager.inputs, vehicle.unremapped)
         self._diagnostics = Diagnostics(self, loop.advertise(DiagnosticArray, "/diagnostics", 10))
 
