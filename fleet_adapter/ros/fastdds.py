@@ -1,22 +1,31 @@
-"""Configure Fast DDS so that no subscriber can take messages from another.
+"""Configure Fast DDS so that no subscriber can take messages from another, and to save work.
 
 - A process sends everything through one segment of shared memory, and a message stays there until
   each local subscriber has read it. A frozen subscriber fills the default 512 kB, so ours is large.
 - UDP does not block, so a subscriber behind a slow link loses messages and stalls nobody.
 - Each message that leaves a history is freed. By default, every slot would keep room for the
   largest message that it ever held.
+- A writer ignores requests to send a whole message again for up to 0.25 s. With the default of 0,
+  each message starts a timer that wakes another thread, which is a tenth of the cost of a frame.
+  Lost fragments are still sent again at once.
 """
 
 import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from tempfile import NamedTemporaryFile
+from tempfile import TemporaryDirectory
 
 _SEGMENT = 16 * 2**20  # Bytes.
 _DEFAULT_SEGMENT = 512 * 2**10
-_PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
+# Fast DDS 2 and 3 read different variables, and spell one element differently.
+_SUPPRESSION_BY_VARIABLE = {
+    "FASTRTPS_DEFAULT_PROFILES_FILE": "nackSupressionDuration",
+    "FASTDDS_DEFAULT_PROFILES_FILE": "nack_supression_duration",
+}
+_USERS_OWN = (*_SUPPRESSION_BY_VARIABLE, "FASTDDS_BUILTIN_TRANSPORTS")
 _USE_XML = "RMW_FASTRTPS_USE_QOS_FROM_XML"
 
 _PROFILE = """<profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
@@ -31,7 +40,8 @@ _PROFILE = """<profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profi
 <readerHistoryMemoryPolicy>PREALLOCATED_WITH_REALLOC</readerHistoryMemoryPolicy>
 <writerHistoryMemoryPolicy>PREALLOCATED_WITH_REALLOC</writerHistoryMemoryPolicy>
 </builtin></rtps></participant>
-<data_writer profile_name="writer" is_default_profile="true">{endpoint}</data_writer>
+<data_writer profile_name="writer" is_default_profile="true">{endpoint}
+<times><{suppression}><sec>0</sec><nanosec>250000000</nanosec></{suppression}></times></data_writer>
 <data_reader profile_name="reader" is_default_profile="true">{endpoint}</data_reader>
 </profiles>"""
 # Except for DYNAMIC, these and the built-in policies repeat what ROS sets without _USE_XML.
@@ -45,17 +55,18 @@ _SHM_AND_UDP = """<userTransports><transport_id>shm</transport_id><transport_id>
 @contextmanager
 def own_profile() -> Iterator[None]:
     """Hold this while ROS and the node start. A user's own configuration is left alone."""
-    configured = any(map(os.environ.get, (*_PROFILE_VARIABLES, "FASTDDS_BUILTIN_TRANSPORTS")))
+    configured = any(map(os.environ.get, _USERS_OWN))
     segment = min(_SEGMENT, _free_shared_memory() // 4)  # Too large a one ends in SIGBUS.
     if configured or any(Path().glob("DEFAULT_FAST*.xml")) or segment < 2 * _DEFAULT_SEGMENT:
         yield
         return
     # Our UDP transport binds every interface. With any restriction, ROS must choose its own.
     transports = _SHM_AND_UDP if _network_is_unrestricted() else _SHM_ONLY
-    with NamedTemporaryFile("w", prefix="fleet_adapter_", suffix=".xml", dir="/dev/shm") as file:
-        file.write(_PROFILE.format(segment=segment, transports=transports, endpoint=_ENDPOINT))
-        file.flush()
-        variables = dict.fromkeys(_PROFILE_VARIABLES, file.name)
+    profile = partial(_PROFILE.format, segment=segment, transports=transports, endpoint=_ENDPOINT)
+    with TemporaryDirectory(prefix="fleet_adapter_", dir="/dev/shm") as folder:
+        variables = {name: f"{folder}/{name}.xml" for name in _SUPPRESSION_BY_VARIABLE}
+        for name, element in _SUPPRESSION_BY_VARIABLE.items():
+            Path(variables[name]).write_text(profile(suppression=element))
         if not {_USE_XML, "RMW_FASTRTPS_PUBLICATION_MODE"} & os.environ.keys():
             variables[_USE_XML] = "1"
         os.environ |= variables
