@@ -8,7 +8,7 @@ import time
 
 import pytest
 import yaml
-from bag_files import INPUT, STORAGES, read, write_bag
+from bag_files import CASES, INPUT, STORAGES, read, write_bag
 from codec import INFO, STORE, read_bag
 from helpers import CHECKOUT_FIRST, ROOT, SYNTHETIC, cli, python
 from mcap.stream_reader import StreamReader
@@ -16,11 +16,30 @@ from rosbags.highlevel import AnyReader
 
 from fleet_adapter.bags import BagError
 from fleet_adapter.bags.writer import new_bag
-from fleet_adapter.config import load_vehicle
+from fleet_adapter.config import NodeName, load_vehicle
 from fleet_adapter.offline.convert import convert
+from fleet_adapter.offline.drafting.draft import draft_vehicle
 
 SIX = ROOT / "config/six_radars.yaml"
 RADARS = load_vehicle(SYNTHETIC / "vehicle.yaml")
+
+
+@pytest.mark.parametrize(("storage", "merge"), [("mcap", "merge: {}"), ("sqlite3", "")])
+def test_markers_open_with_the_bags_own_definitions_and_change_nothing_else(
+    tmp_path, vehicle_file, storage, merge
+):
+    bag, topic = CASES / "stock_topics.mcap", "/car/fleet_adapter/markers"
+    file = vehicle_file(draft_vehicle(bag) + merge)
+    options = "--config", file, "--namespace=car", f"--storage={storage}", "--markers"
+    assert cli("convert", bag, tmp_path / "with", *options).returncode == 0
+    convert(bag, tmp_path / "without", load_vehicle(file, NodeName(namespace="car")), storage)
+    assert [m for m in read(tmp_path / "with") if m[0] != topic] == read(tmp_path / "without")
+    with AnyReader([tmp_path / "with"]) as reader:
+        found = list(reader.messages([c for c in reader.connections if c.topic == topic]))
+        connection, _, data = found[len(found) // 2]
+        markers = reader.deserialize(data, connection.msgtype).markers
+    assert len(found) >= 80  # The drive takes 8 s.
+    assert any("front_center" in marker.ns and len(marker.points) for marker in markers)
 
 
 @STORAGES

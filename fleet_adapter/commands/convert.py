@@ -11,6 +11,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("input", type=Path, help="a rosbag2 folder, or a .mcap or .db3 file")
     parser.add_argument("output", type=Path, help="the folder to create")
     parser.add_argument("--config", required=True, metavar="VEHICLE.yaml")
+    parser.add_argument(
+        "--markers", action="store_true", help="also write markers for RViz or Foxglove"
+    )
     add_transforms_option(parser)
     add_node_options(parser)
     add_storage_option(parser)
@@ -19,5 +22,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     from fleet_adapter.offline.convert import convert
 
-    vehicle = load_vehicle(options.config, NodeName(options.name, options.namespace))
-    print(convert(options.input, options.output, vehicle, options.storage, options.transforms))
+    node = NodeName(options.name, options.namespace)
+    vehicle = load_vehicle(options.config, node)
+    markers_of = node if options.markers else None
+    print(
+        convert(
+            options.input, options.output, vehicle, options.storage, options.transforms, markers_of
+        )
+    )

@@ -8,7 +8,7 @@ from fleet_adapter.bags import BagError
 from fleet_adapter.bags.recording import Recording
 from fleet_adapter.bags.storage import Channel
 from fleet_adapter.bags.writer import new_bag
-from fleet_adapter.config import Vehicle
+from fleet_adapter.config import NodeName, Vehicle
 from fleet_adapter.offline.replay import Replay
 from fleet_adapter.offline.summary import Summary
 from fleet_adapter.wire.roles import ROLES
@@ -20,8 +20,12 @@ def convert(
     vehicle: Vehicle,
     storage: str = "mcap",
     transforms: Path | None = None,
+    markers_of: NodeName | None = None,
 ) -> str:
-    """Convert a bag and return the summary. If nothing converts, raise it as a BagError."""
+    """Convert a bag and return the summary. If nothing converts, raise it as a BagError.
+
+    With `markers_of`, also write the markers, on the topic that a node of that name has for them.
+    """
     recording = Recording(source, transforms)
     replay = Replay(recording, vehicle)
     manager, summary = replay.manager, Summary(replay)
@@ -30,7 +34,10 @@ def convert(
         for port in (manager.ego.tf_static, manager.ego.odometry)
         if Channel(port.topic, ROLES[port.role].type) in recording.counts
     ]
-    roles = {port.topic: port.role for port in manager.outputs}
+    outputs = {port.topic: port for port in manager.outputs}
+    if markers_of:
+        outputs[markers_of.expand(manager.markers.output.topic)] = manager.markers.output
+    roles = {topic: port.role for topic, port in outputs.items()}
     # The manager takes an error in `send` as a lost frame, but a full disk must end the run.
     waiting: list[tuple[str, int, bytes]] = []
 
@@ -42,8 +49,8 @@ def convert(
             write(*message)
         waiting.clear()
 
-    for output in manager.outputs:
-        output.send = partial(keep, output.topic)
+    for topic, output in outputs.items():
+        output.wanted, output.send = True, partial(keep, topic)
     with new_bag(target, storage, roles | {port.topic: port.role for port in context}) as write:
         for port, data in replay.run(context):
             if port in context:
