@@ -35,6 +35,8 @@ ODOMETRY_FAULTS = {
     "twist in a turned frame": {"twist_turned": 5},
     "pose and twist in a turned frame": {"twist_turned": 4, "heading_off": -4},
     "heading that is off": {"heading_off": 3},
+    "heading that jitters": {"heading_noise": 0.25},
+    "heading that jitters more": {"heading_noise": 0.8},
     "heading left at zero": {"pose": "position"},
     "pose that jumps every 2 s": {"jumps": 0.5},
 }
@@ -112,6 +114,7 @@ def drive(seed, mount, error, speed=9.0, bend=0.012, seconds=30, **hazard):
         path + 1j * forward[0] * jumps,
         (heading + np.radians(hazard.get("heading_off", 0))) / 2,
     )
+    half += np.radians(hazard.get("heading_noise", 0)) * np.sin(time * 977) / 2
     half *= hazard.get("pose") != "position"
     noise = random.standard_normal((2, count))
     for step, now in enumerate(time.tolist()):
@@ -172,8 +175,9 @@ def test_a_fault_of_the_odometry_is_never_blamed_on_the_mount(fault):
         assert len(mounting.periods) < 2
 
 
-def test_without_a_pose_the_twist_serves_with_a_wider_uncertainty():
-    by_pose, by_twist = (drive(1, FRONT, 4, **how).rig for how in ({}, {"pose": None}))
+@pytest.mark.parametrize("pose", [{"pose": None}, {"pose": "position"}, {"heading_noise": 0.8}])
+def test_without_a_good_pose_the_twist_serves_with_a_wider_uncertainty(pose):
+    by_pose, by_twist = (drive(1, FRONT, 4, **how).rig for how in ({}, pose))
     sure, unsure = by_pose.survey.judge().yaw, by_twist.survey.judge().yaw
     assert unsure.error == pytest.approx(4, abs=0.5)
     assert unsure.uncertainty > 1.5 * sure.uncertainty

@@ -6,7 +6,7 @@ integrated, which knows less: it has the gyro's bias, and misses that a car slip
 
 import cmath
 import math
-from itertools import pairwise
+from itertools import accumulate, pairwise, starmap
 from typing import NamedTuple
 
 from fleet_adapter.ego import Pose
@@ -22,6 +22,8 @@ _STEP = 0.25  # s, in which the twist is integrated.
 
 # Standard deviations of the heading's drift in rad/s, and of the angle of slip in rad.
 _POSE_DRIFT, _GYRO_BIAS, _UNSEEN_SLIP = math.radians(0.05), math.radians(0.4), math.radians(0.35)
+_WANDER = math.radians(0.05)  # rad/s. To that comes what the pose and the gyro differ
+_USUAL_DIFFERENCE = math.radians(0.2)  # beyond this.
 # How far a vehicle may travel off its x axis: in m, in m per m, and in m per radian that it turns.
 _SIDEWAYS, _SIDEWAYS_SHARE, _LEVER = 0.15, math.radians(1.0), 1.5
 _USUAL_SLIP = math.radians(0.7)  # What a pose shows beyond this may be an error of its heading.
@@ -50,8 +52,10 @@ class Route(NamedTuple):
     length: float  # m
     yaw_rate: float  # rad/s, the highest to either side
     by_pose: bool
-    drift: float  # The standard deviation of the heading's drift, in rad/s,
-    slip: float  # and that of the angle between the true and the assumed travel, in rad.
+    # Standard deviations:
+    drift: float  # rad/s, of the heading's drift, as far as all stretches share it
+    wander: float  # rad/s, of what this stretch adds to that
+    slip: float  # rad, of the angle between the true and the assumed travel
 
 
 _Place = tuple[complex, float]  # A position and a heading.
@@ -115,15 +119,20 @@ class Routes:
         slip = _slip(by_pose) if len(posed) == len(reckoned) else None
         if slip and not any(heading for _, heading in posed):  # An orientation was left at zero.
             slip = None
-        if slip is not None and all(
+        pairs = list(zip(by_pose, by_twist, intervals, strict=False))
+        goes_alike = slip is not None and all(
             abs(seen.real - said.real) < _TRAVEL_NOISE + _SHARE * abs(seen)
-            for (seen, _), (said, _) in zip(by_pose, by_twist, strict=True)
-        ):
-            for (_, seen), (_, said), interval in zip(by_pose, by_twist, intervals, strict=True):
-                allowed = _TURN_NOISE + _GYRO_NOISE * interval + _SHARE * abs(seen)
-                if abs(seen - said) > allowed:  # The heading has jumped, or the gyro is wrong.
-                    return None
+            for (seen, _), (said, _), _ in pairs
+        )
+        turns = [(seen, said, interval) for (_, seen), (_, said), interval in pairs]
+        turned, gyro_turned = (sum(turn for _, turn in steps) for steps in (by_pose, by_twist))
+        wander = _WANDER
+        if goes_alike and not _turns_alike(turned, gyro_turned, seconds[-1]):
+            return None  # Either the heading has jumped, or the gyro is wrong.
+        if slip is not None and goes_alike and all(starmap(_turns_alike, turns)):
             places, drift, slip = posed, _POSE_DRIFT, max(abs(slip) - _USUAL_SLIP, 0)
+            apart = max(map(abs, accumulate(seen - said for seen, said, _ in turns)))
+            wander += max(apart / seconds[-1] - _USUAL_DIFFERENCE, 0)
         elif (slip := _slip(by_twist)) is not None:
             places, drift, slip = reckoned, _GYRO_BIAS, math.hypot(_UNSEEN_SLIP, slip)
         else:
@@ -141,6 +150,7 @@ class Routes:
             rate,
             places is posed,
             drift,
+            wander,
             slip,
         )
 
@@ -152,6 +162,10 @@ def _steps(places: list[_Place]) -> list[tuple[complex, float]]:
         turn = math.remainder(later - heading, math.tau)
         steps.append(((end - start) * cmath.rect(1, -heading - turn / 2), turn))
     return steps
+
+
+def _turns_alike(by_pose: float, by_twist: float, seconds: float) -> bool:
+    return abs(by_pose - by_twist) < _TURN_NOISE + _GYRO_NOISE * seconds + _SHARE * abs(by_pose)
 
 
 def _slip(steps: list[tuple[complex, float]]) -> float | None:

@@ -38,7 +38,7 @@ _IN_BEARING = math.radians(0.2)
 _NEAR_SIDE, _NEAR_END = 0.2, 0.12  # An echo comes from before the middle: m, and m per m of length.
 _SCALE = 0.03  # Of the odometry's distances.
 # Of what differs from one stretch to the next:
-_HEADING_WANDER, _ANGLE_WANDER = math.radians(0.05), math.radians(0.1)  # rad/s and rad
+_ANGLE_WANDER = math.radians(0.1)
 _IN_A_BEND = 0.06  # s. Times the yaw rate, it covers side slip and the lag of a radar's tracker.
 _UNEXPLAINED = math.radians(0.05)
 
@@ -107,7 +107,9 @@ def fit_stretch(route: Route) -> Stretch | None:
     rows = design.view(float) * (way[:, None] / np.sqrt(2 * variance)).ravel()
     terms, measured = rows[:-1], rows[-1]
 
-    fit = np.zeros(len(_PRIOR))
+    fit, prior = np.zeros(len(_PRIOR)), np.diag(_PRIOR)
+    own_drift = (route.wander / route.drift) ** 2
+    prior[_DRIFT, _DRIFT] /= max(own_drift, 1)
     least_scatter = min(0.3 + 2 / len(way), 1)  # A few objects may agree by chance.
     # Weigh down objects that moved, and take the scatter of the rest as the noise. A gyro's bias
     # spoils the first guess, so the twist takes more rounds.
@@ -117,7 +119,7 @@ def fit_stretch(route: Route) -> Stretch | None:
         trust = _trust(misfit / scatter)
         weighted = terms * (trust / scatter).repeat(2)
         normal, pull = weighted @ terms.T, weighted @ measured
-        covariance = np.linalg.inv(normal + np.diag(_PRIOR))
+        covariance = np.linalg.inv(normal + prior)
         fit = covariance @ pull
     objects = int(np.count_nonzero(trust))
     if objects < fewest or not scatter < _OUTLIER**2:
@@ -126,7 +128,7 @@ def fit_stretch(route: Route) -> Stretch | None:
     # Eliminate the part of each unknown that this stretch does not share with others.
     pull -= normal[_YAW] * fit[_YAW]
     wander = _ANGLE_WANDER**2 + (_IN_A_BEND * route.yaw_rate) ** 2
-    own = {_YAW: wander, _DRIFT: (_HEADING_WANDER / route.drift) ** 2, _STRETCHED: 1}
+    own = {_YAW: wander, _DRIFT: own_drift, _STRETCHED: 1}
     for unknown, own_variance in own.items():
         gain = normal[unknown] / (normal[unknown, unknown] + 1 / own_variance)
         normal, pull = normal - np.outer(gain, normal[unknown]), pull - gain * pull[unknown]
