@@ -59,6 +59,7 @@ def test_a_fault_has_an_amount_and_times_or_their_defaults():
         ("--fault=front=frozen:3", "takes no amount"),
         ("--fault=front=blind:10", "must be from 0 to 1"),
         ("--fault=front=blind@4-2", "must end after it starts"),
+        ("--situation=car-park@90000", "must be within a day"),
         ("--odometry=missing@3", "takes no times"),
         ("--situation=bridge", "is not one of: empty-road"),
     ],
@@ -89,6 +90,12 @@ def test_a_fault_changes_the_frames_of_its_time_and_no_others(fault):
         n for n, (one, other) in enumerate(zip(healthy, staged, strict=True)) if one != other
     ]
     assert changed == list(range(10, 20))
+
+
+def test_a_radar_returns_from_a_long_silence_with_new_ids():
+    sent = frames(drive("stops@1-3600"), 0, 3601)
+    assert [frame.measured // 10**9 for frame in sent] == [0] * 10 + [3600] * 10
+    assert sent[9].objects.id.max() < sent[10].objects.id.min()
 
 
 def test_a_frozen_radar_repeats_one_list_with_fresh_stamps():

@@ -34,6 +34,8 @@ def odometry(
     for second in itertools.count():
         if second >= faults.for_good_from(OdometryFault.STOPS):
             return
+        if faults.lasts(second, second + 1, OdometryFault.STOPS):
+            continue
         seconds = second + np.arange(_RATE) / _RATE
         states = _misreported(_localised(world, seconds, situations), seconds, faults)
         rows = zip(seconds.tolist(), *(column.tolist() for column in states), strict=True)

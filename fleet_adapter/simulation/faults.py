@@ -67,6 +67,9 @@ class Situation(Enum):
     LOCALISATION_JUMP = "localisation-jump"
 
 
+SILENCES = {Fault.NO_PUBLISHER, Fault.NO_OBJECTS, Fault.STOPS, Fault.GAP}
+LONGEST_DRIVE = 86_400  # s
+
 # The default, the least and the most of each amount.
 _AMOUNTS: dict[Enum, tuple[float, float, float]] = {
     Fault.CLOCK_AHEAD: (37, -1e8, 1e8),  # s
@@ -125,6 +128,8 @@ def parse(text: str, kinds: type[Enum]) -> Staged:
         raise ValueError(f"the amount of {name} must be from {least:g} to {most:g}")
     if start and kind in _PERMANENT:
         raise ValueError(f"{name} lasts for the whole drive, and takes no times")
+    if max(float(start or 0), float(end or 0)) > LONGEST_DRIVE:
+        raise ValueError(f"the times of {name} must be within a day")
     times = (float(start), float(end or "inf")) if start else _TIMES.get(kind, (0, math.inf))
     if times[0] >= times[1]:
         raise ValueError(f"{name} must end after it starts")
@@ -156,6 +161,9 @@ class Plan:
     def for_good_from(self, *kinds: Enum) -> float:
         """Give the time from which one of these lasts without end, or infinity."""
         return min((s.start for s in self.of(*kinds) if s.end == math.inf), default=math.inf)
+
+    def lasts(self, start: float, end: float, *kinds: Enum) -> bool:
+        return any(each.start <= start and end <= each.end for each in self.of(*kinds))
 
     def amount(self, kind: Enum, seconds: Any, otherwise: Any) -> Any:
         """Give a fault's amount while it lasts, and else `otherwise`, for one time or an array."""

@@ -4,7 +4,14 @@ import argparse
 from enum import Enum
 from functools import partial
 
-from fleet_adapter.simulation.faults import Fault, OdometryFault, Situation, names, parse
+from fleet_adapter.simulation.faults import (
+    LONGEST_DRIVE,
+    Fault,
+    OdometryFault,
+    Situation,
+    names,
+    parse,
+)
 from fleet_adapter.simulation.scenes import SCENES
 
 __all__ = ["Fault", "add_drive_options", "drive_arguments"]
@@ -67,7 +74,7 @@ def drive_arguments(options: argparse.Namespace) -> list[str]:
 
 def _duration(text: str) -> float:
     try:
-        if 0 < (seconds := float(text)) <= 86_400:
+        if 0 < (seconds := float(text)) <= LONGEST_DRIVE:
             return seconds
     except ValueError:
         pass

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fleet_adapter.simulation import ars548, radar_tracks
-from fleet_adapter.simulation.faults import Fault, Plan
+from fleet_adapter.simulation.faults import SILENCES, Fault, Plan
 from fleet_adapter.simulation.mounts import frame_of
 from fleet_adapter.simulation.objects import Targets
 from fleet_adapter.simulation.sensor import Sensor, Sweep
@@ -19,7 +19,6 @@ from fleet_adapter.wire.table import Array
 
 _INFO_PERIOD = 0.5  # s
 _CAN_PERIOD = 250_000  # ns between an ARS408's CAN frames, of which each object takes three
-_SILENT = {Fault.NO_PUBLISHER, Fault.NO_OBJECTS, Fault.STOPS, Fault.GAP}
 
 # The faults that only one driver can have. RadarTracks has no RadarInfo and no probabilities.
 ONLY_WITH: dict[Enum, str] = {
@@ -148,14 +147,8 @@ class SimulatedRadar:
         return ars548.rows(sweep.objects)
 
     def _sent(self, start: int) -> Iterator[_Sent]:
-        random, end = (
-            np.random.default_rng([self.sensor.seed, 1]),
-            self.faults.for_good_from(*_SILENT),
-        )
-        content = None
+        random, content = np.random.default_rng([self.sensor.seed, 1]), None
         for sweep in self.sensor.sweeps():
-            if sweep.measured[0] >= end:
-                return
             if self.source.driver == "ars408":
                 sweep.objects.size[:] = radar_tracks.ARS408_SIZE
             sent = []  # All frames of a sweep are spoiled first, since it is encoded at once.
@@ -176,7 +169,7 @@ class SimulatedRadar:
             Fault.MISSED_FRAMES, seconds, self.sensor.missed
         )
         skipped = Fault.SLOW in faults and int(seconds * self.sensor.rate) % 3 > 0
-        return bool(missed or skipped or faults & _SILENT)
+        return bool(missed or skipped or faults & SILENCES)
 
     def _spoil(self, sweep: Sweep, rows: slice, faults: set[Enum]) -> None:
         """Put wrong values into a frame, most of them only into its first object."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fleet_adapter.simulation.faults import Fault, Plan
+from fleet_adapter.simulation.faults import SILENCES, Fault, Plan
 from fleet_adapter.simulation.mounts import HEIGHT, Mount
 from fleet_adapter.simulation.objects import Targets
 from fleet_adapter.simulation.tracker import Tracker
@@ -31,6 +31,7 @@ _OVERCONFIDENCE = 4  # True variance over claimed variance.
 _GHOSTS = 2  # At most at once. Each lives for under a second.
 _CROSSING_SPEED = 12.0  # m/s, above the 7 at which stock vehicles filter such ghosts out
 _HEIGHTS = 10**10  # So many steps, or 1 cm, above the true z.
+_SHORT_SILENCE = 5.0  # s
 _ERRORS = 9  # That drift, for each object.
 
 
@@ -63,7 +64,7 @@ class Sensor:
     objects: int | None = None  # Report about so many, instead of at most MAX_OBJECTS.
 
     def sweeps(self) -> Iterator[Sweep]:
-        """Measure without end. Every call gives the same."""
+        """Measure until the radar is silent for good. Every call gives the same."""
         random, world = np.random.default_rng(self.seed), self.world
         frames, phase = math.ceil(self.rate), random.random()
         tracker = Tracker(world.slots, random)
@@ -71,6 +72,12 @@ class Sensor:
         blend = np.arange(frames) / frames * math.pi / 2
         for first in itertools.count(0, frames):
             seconds = (first + phase + np.arange(frames)) / self.rate
+            if seconds[0] >= self.faults.for_good_from(*SILENCES):
+                return
+            # Computing a long silence would hold up the other radars of a live drive.
+            if self.faults.lasts(seconds[0], seconds[-1] + _SHORT_SILENCE, *SILENCES):
+                tracker.forget()
+                continue
             ego = world.ego(seconds)
             numbers, places, exists = world.near(seconds)
             beam = (places - ego.position[:, None]) / ego.forward[:, None] - self.mount.position

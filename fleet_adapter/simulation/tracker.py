@@ -24,6 +24,9 @@ class Tracker:
         self._issued += count
         return np.arange(self._issued - count, self._issued) + 1
 
+    def forget(self) -> None:
+        self._ids = np.zeros_like(self._ids)
+
     def follow(self, in_view: Array, seconds: Array) -> Array:
         """Give the id of each slot in each frame, or 0."""
         slots, times = len(self._ids), seconds[:, None]

@@ -107,10 +107,11 @@ def test_the_middleware_reads_each_kind_of_message_that_it_sends(rig):
     (rig.folder / "vehicle.yaml").write_text(f"{COMMON}radars:\n{text}")
     roles = {f"/{name}/objects": "radar_tracks" for name in radars}
     roles |= {ODOMETRY: "odometry", "/tf_static": "tf_static"}
+    roles |= {"/tf": "tf", "/perception/lidar/objects": "merged_detections"}
     received = [listen(rig, topic, role) for topic, role in roles.items()]
-    rig.program("simulator", "--config=vehicle.yaml", "--scene=motorway")
+    rig.program("simulator", "--config=vehicle.yaml", "--scene=motorway", "--lidar")
     rig.until(lambda: all(received))
-    front, rear, odometry, transforms = (
+    front, rear, odometry, transforms, poses, lidar = (
         deserialize_message(each[0], message_class(role))
         for each, role in zip(received, roles.values(), strict=True)
     )
@@ -120,3 +121,5 @@ def test_the_middleware_reads_each_kind_of_message_that_it_sends(rig):
     assert any(track.velocity.x == pytest.approx(-speed, abs=0.5) for track in front.tracks)
     assert any(track.velocity.x == pytest.approx(0, abs=0.5) for track in rear.tracks)
     assert front.header.frame_id in {link.child_frame_id for link in transforms.transforms}
+    assert poses.transforms[0].child_frame_id == lidar.header.frame_id == "base_link"
+    assert any(each.shape.dimensions.x == pytest.approx(4.5, abs=0.4) for each in lidar.objects)
