@@ -31,34 +31,42 @@ from fleet_adapter.text import columns
 
 
 class Scenario(NamedTuple):
-    merged: bool
+    kind: str  # "stock": detections through the stock limits; "chain": both merged; or "own".
     objects: int  # About so many in a frame, changing from one to the next.
     radars: int = 6
     rival: str = "upstream"  # Or "RadarTracks": our own node on that input.
+    scene: str = "town"
+    clutter: bool = False  # Whether standing echoes fill the frames up, or lanes of traffic.
 
 
 SCENARIOS = {
-    "chain-50": Scenario(merged=True, objects=50),
-    "chain-200": Scenario(merged=True, objects=200),
-    "chain-24x200": Scenario(merged=True, objects=200, radars=24, rival=""),
-    "own-5": Scenario(merged=False, objects=5),
-    "own-50": Scenario(merged=False, objects=50),
-    "own-200": Scenario(merged=False, objects=200),
-    "tracks-50": Scenario(merged=False, objects=50, rival="RadarTracks"),
-    "tracks-200": Scenario(merged=False, objects=200, rival="RadarTracks"),
+    "stock-50": Scenario("stock", objects=50, scene="motorway", clutter=True),
+    "stock-200": Scenario("stock", objects=200, scene="motorway", clutter=True),
+    "stock-dense-200": Scenario("stock", objects=200, scene="motorway"),
+    "chain-50": Scenario("chain", objects=50),
+    "chain-200": Scenario("chain", objects=200),
+    "chain-24x200": Scenario("chain", objects=200, radars=24, rival=""),
+    "own-5": Scenario("own", objects=5),
+    "own-50": Scenario("own", objects=50),
+    "own-200": Scenario("own", objects=200),
+    "tracks-50": Scenario("own", objects=50, rival="RadarTracks"),
+    "tracks-200": Scenario("own", objects=200, rival="RadarTracks"),
 }
 RATE = 19.8  # Hz. At exactly 20, the age of a merged message would depend on the moment of start.
+STOCK_LIMITS = ROOT / "config/layers/stock_limits.yaml"
 WARM_UP = 4  # s
 OUTPUTS = {"detections": "detected_objects", "tracks": "tracked_objects"}
 
 
-def outputs(prefix: str, names: list[str], merged: bool) -> dict[str, str]:
-    if merged:
+def outputs(prefix: str, names: list[str], kind: str) -> dict[str, str]:
+    if kind == "stock":
+        return {f"{prefix}/detected_objects": "merged_detections"}
+    if kind == "chain":
         return {f"{prefix}/{leaf}": f"merged_{role}" for role, leaf in OUTPUTS.items()}
     return {f"{prefix}/{name}/{leaf}": role for name in names for role, leaf in OUTPUTS.items()}
 
 
-def write_vehicle(file: Path, names: list[str], merged: bool, tracks: bool) -> list[str]:
+def write_vehicle(file: Path, names: list[str], kind: str, tracks: bool) -> list[str]:
     """Return the command that runs our node with its outputs under the file's name."""
     inputs = "/sensing/radar/{name}/"
     topics = {role: f"/{file.stem}/{{name}}/{leaf}" for role, leaf in OUTPUTS.items()}
@@ -66,9 +74,9 @@ def write_vehicle(file: Path, names: list[str], merged: bool, tracks: bool) -> l
     common = {"topics": topics | {"radar_info": inputs + "radar_info"}}
     common |= {"input": "radar_tracks", "velocities": "relative"} if tracks else {}
     merge = {"topics": {role: f"/{file.stem}/{leaf}" for role, leaf in OUTPUTS.items()}}
-    vehicle = {"common": common, "radars": dict.fromkeys(names)} | (
-        {"merge": merge} if merged else {}
-    )
+    vehicle = {"common": common, "radars": dict.fromkeys(names)}
+    vehicle |= {} if kind == "own" else {"merge": merge}
+    vehicle |= {"extends": str(STOCK_LIMITS)} if kind == "stock" else {}
     file.write_text(yaml.safe_dump(vehicle))
     options = ["--ros-args", "-p", f"config:={file}", "-r", f"__node:={file.stem}"]
     return [sys.executable, "-m", "fleet_adapter.ros", *options]
@@ -79,31 +87,34 @@ def running(
     scenario: Scenario, upstream: str | None, seed: int, seconds: float | None
 ) -> Iterator[tuple[Load, dict[str, Contestant]]]:
     """With `seconds`, the drive is made ahead, so that making it disturbs no measurement."""
-    merged = scenario.merged
+    kind = scenario.kind
     names = [*SIX_RADARS, *(f"radar_{number}" for number in range(6, scenario.radars))]
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
         commands, drives = {}, []
         for name in ["ours", "RadarTracks"] if scenario.rival == "RadarTracks" else ["ours"]:
             file = Path(folder, f"{name}.yaml")
-            commands[name] = write_vehicle(file, names, merged, tracks=name != "ours")
-            how = {"scene": "town", "seed": seed, "rate": RATE, "objects": scenario.objects}
-            drives.append(Drive.of(load_vehicle(file), **how))
+            commands[name] = write_vehicle(file, names, kind, tracks=name != "ours")
+            how = {
+                "scene": scenario.scene,
+                "clutter": scenario.clutter,
+                "objects": scenario.objects,
+            }
+            drives.append(Drive.of(load_vehicle(file), seed=seed, rate=RATE, **how))
         if upstream and scenario.rival == "upstream":
-            commands["upstream"] = [
-                *shlex.split(upstream),
-                "chain" if merged else "adapters",
-                *names,
-            ]
+            nodes = {"stock": ["--sorter", "chain"], "chain": ["chain"], "own": ["adapters"]}[kind]
+            commands["upstream"] = [*shlex.split(upstream), *nodes, *names]
 
         roles = {topic: role for drive in drives for topic, role in drive.roles.items()}
         merging = heapq.merge(*(drive.messages(seconds or float("inf")) for drive in drives))
         messages = (message for message, _ in itertools.groupby(merging))  # Odometry once.
         messages = iter(list(messages)) if seconds else messages
         contestants = {
-            name: stack.enter_context(Contestant(command, outputs(f"/{name}", names, merged)))
+            name: stack.enter_context(Contestant(command, outputs(f"/{name}", names, kind)))
             for name, command in commands.items()
         }
-        load = stack.enter_context(Load(roles, messages, contestants, stamp_on_sending=not merged))
+        load = stack.enter_context(
+            Load(roles, messages, contestants, stamp_on_sending=kind == "own")
+        )
         load.measure(WARM_UP)
         for name, contestant in contestants.items():
             if not all(contestant.ages.values()):
@@ -145,7 +156,7 @@ def compare(options: argparse.Namespace) -> None:
 
 
 def soak(minutes: int) -> None:
-    with running(Scenario(merged=True, objects=100), None, 0, None) as (load, contestants):
+    with running(Scenario("chain", objects=100), None, 0, None) as (load, contestants):
         for minute in range(1, minutes + 1):
             line = "{rate:.2f} Hz, {cpu:.0f} us/frame, PSS {pss:.1f} MB"
             print(f"minute {minute}:", line.format(**load.measure(60)["ours"]), flush=True)

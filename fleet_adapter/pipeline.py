@@ -115,11 +115,11 @@ class Pipeline:
             self._pass_on(frame, stage, now)
         except DecodeError as error:
             counters.undecodable.record(now, str(error))
-            self.timing.note_unreadable(now)
+            self.timing.note_unreadable()
         except Unknown as unknown:
             counters.unknown = unknown.finding
             if unknown.stamp is None:
-                self.timing.note_unreadable(now)
+                self.timing.note_unreadable()
             else:
                 self.timing.note(unknown.stamp, now)
             mount = unknown.finding.cause == "no transform"

@@ -168,7 +168,7 @@ def test_mutated_messages_never_raise_and_harm_no_other_radar(bench):
     counters = bench.manager.pipelines["a"].counters
     assert min(counters.converted.count, counters.undecodable.count) > rounds / 20
     assert counters.crashed.count == bench.manager.merger.counters.crashed.count == 0
-    assert not bench.logged("other")
+    assert bench.logged("other") <= {"objects are frozen"}  # It repeats one frame.
 
 
 def test_a_wrong_clock_is_named_before_the_odometry_that_it_misses(bench):

@@ -6,7 +6,7 @@ from fleet_adapter import objects as row
 from fleet_adapter.config import DEFAULTED, Settings
 from fleet_adapter.inputs.fields import FrameStage, constants, row_of
 from fleet_adapter.staging import Workspace
-from fleet_adapter.wire.frame import Frame
+from fleet_adapter.wire.frame import Frame, FrameReader
 from fleet_adapter.wire.messages import MOVEMENT_STATIC, ORIENTATION_AVAILABLE, RADAR_OBJECT
 from fleet_adapter.wire.table import Layout, layout
 
@@ -18,11 +18,12 @@ _STATIC = np.array(MOVEMENT_STATIC, "u1")
 class RadarObjectsReader:
     def __init__(self, settings: Settings, declared: frozenset[str], space: Workspace) -> None:
         self._constants = constants(settings).tobytes()
+        self._frames = FrameReader(_BARE)
         self._declared, self._space = declared, space
 
     def read(self, data: bytes) -> tuple[Frame, FrameStage]:
         """Raises DecodeError."""
-        frame = Frame(data, _BARE)
+        frame = self._frames.read(data)
         stage = self._space.stage(_plan, frame.count, frame.layout, frame.order, self._declared)
         stage.load(frame, self._constants)
         return frame, stage

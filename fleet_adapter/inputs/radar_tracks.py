@@ -13,7 +13,7 @@ from fleet_adapter.objects import ACCELERATION, VELOCITY, X, Y, Z
 from fleet_adapter.staging import Program, Workspace
 from fleet_adapter.staging.program import ZERO
 from fleet_adapter.wire import messages
-from fleet_adapter.wire.frame import Frame, header_at
+from fleet_adapter.wire.frame import Frame, FrameReader, header_at
 from fleet_adapter.wire.table import layout
 
 _LAYOUT = layout(messages.RADAR_TRACK, 0)
@@ -27,6 +27,7 @@ _TWIST = struct.Struct(f"{len(Twist._fields)}d")
 class RadarTracksReader:
     def __init__(self, settings: Settings, ego: Ego, space: Workspace) -> None:
         self._ego, self._space = ego, space
+        self._frames = FrameReader(_LAYOUT)
         self._relative = settings.velocities == "relative"
         self._max_lateral_speed = settings.max_lateral_speed
         packed = constants(settings)
@@ -36,7 +37,7 @@ class RadarTracksReader:
 
     def read(self, data: bytes) -> tuple[Frame, FrameStage]:
         """Raises DecodeError, or Unknown if the mount or needed odometry is."""
-        frame, ego = Frame(data, _LAYOUT), self._ego
+        frame, ego = self._frames.read(data), self._ego
         self.frame_id = frame.frame_id
         mount = ego.mount(frame.frame_id)
         stage = self._space.stage(_Stage, frame.count, frame.order, self._relative)

@@ -28,10 +28,10 @@ class Intervals:
         self._steps, self._pairs_in_a_row = (0.0, 0.0), 0
         self._steps_in_burst = self._bursts_in_a_row = 0
 
-    def add(self, frames: list[tuple[int | None, float, float]], now: float) -> None:
-        """Take each frame's stamp (None if unreadable), clock time and steady time of arrival."""
+    def add(self, frames: list[tuple[int | None, float]], now: float) -> None:
+        """Take each frame's stamp (None if unreadable) and steady time of arrival."""
         intervals = []
-        for stamp, _, arrived in frames:
+        for stamp, arrived in frames:
             if stamp is None:
                 self._last = None
                 continue

@@ -38,26 +38,23 @@ class Timing(Intervals):
         self.wrong_offset = 0.0  # The last offset that was off.
         self.wrong_in_a_row = 0  # Frames that did not keep to the right clock.
         self._reference, self._clock = reference, reference.clock
-        self._unjudged: list[FrameTime] = []
-        self._uncounted: list[tuple[int | None, float, float]] = []
+        self._unjudged: list[FrameTime | None] = []
+        self._uncounted: list[tuple[int | None, float]] = []
         self._strikes = self._usual_offset = 0.0
-        self._periods = _LONGEST_PERIOD, _LONGEST_PERIOD
+        self._periods, self._judged_stamp = (_LONGEST_PERIOD, _LONGEST_PERIOD), 0  # The last two.
 
     def note(self, stamp: int, now: float) -> FrameTime:
         clock, before = self._clock, self.newest
         if clock.simulated:
             clock.catch_up(stamp)
-        if before and stamp > before.stamp:
-            self._periods = self._periods[1], (stamp - before.stamp) / 1e9
         frame = FrameTime(stamp, clock.pace(now), now, before is not None and stamp == before.stamp)
         if not frame.is_repeat:
             self.newest = frame
         self._unjudged.append(frame)
-        self._uncounted.append((stamp, 0.0, now))
         return frame
 
-    def note_unreadable(self, now: float) -> None:
-        self._uncounted.append((None, 0.0, now))
+    def note_unreadable(self) -> None:
+        self._unjudged.append(None)
 
     def count_intervals(self, now: float) -> None:
         noted, self._uncounted = self._uncounted, []
@@ -81,6 +78,12 @@ class Timing(Intervals):
         reference, clock, newest = self._reference, self._clock, self.newest
         just_stepped = pace - clock.stepped_at < _AFTERMATH
         for frame in self._unjudged:
+            self._uncounted.append((frame.stamp, frame.received) if frame else (None, now))
+            if not frame:
+                continue
+            if frame.stamp > self._judged_stamp:
+                self._periods = self._periods[1], (frame.stamp - self._judged_stamp) / 1e9
+            self._judged_stamp = frame.stamp
             offset = frame.stamp / 1e9 - origin - frame.arrived
             if just_stepped:
                 offset += self._follow_step(frame, offset)
