@@ -141,6 +141,16 @@ def test_a_crowded_drive_has_about_so_many_objects_in_every_frame(scene, objects
     assert 0.9 * objects <= min(counts) < max(counts) <= 1.1 * objects
 
 
+@pytest.mark.parametrize("objects", [50, 200])
+def test_clutter_fills_the_frames_up_and_displaces_no_distant_traffic(objects):
+    drive = Drive(scene="motorway", objects=objects, clutter=True, rate=20)
+    frames = list(islice(drive.frames(), 120))
+    counts = {len(each.truth) for each in frames}
+    assert 0.9 * objects <= min(counts) < max(counts) <= 1.1 * objects
+    passing = [(abs(f.objects.position) > 80) & (abs(f.objects.velocity) > 5.5) for f in frames]
+    assert 10 < np.concatenate(passing).sum() / 20 < 40
+
+
 @pytest.mark.parametrize("name", ["left", "a_left", "front_left"])  # Both alignments.
 def test_radar_tracks_say_the_same_in_each_drivers_way(name):
     def first(driver):

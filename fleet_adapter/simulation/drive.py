@@ -19,7 +19,7 @@ from fleet_adapter.simulation.faults import Fault, OdometryFault, Plan, Situatio
 from fleet_adapter.simulation.mounts import frame_of, mount
 from fleet_adapter.simulation.objects import Targets
 from fleet_adapter.simulation.radar import ONLY_WITH, SimulatedFrame, SimulatedRadar, Source
-from fleet_adapter.simulation.scenes import SCENES, crowded
+from fleet_adapter.simulation.scenes import SCENES, cluttered, crowded
 from fleet_adapter.simulation.sensor import Sensor
 from fleet_adapter.simulation.world import BEHIND, World
 from fleet_adapter.wire.roles import TF_STATIC
@@ -76,6 +76,7 @@ class Drive:
         seed: int = 0,
         rate: float | None = None,  # A steady load: all at so many Hz, and no frame missed.
         objects: int | None = None,  # Crowd the scene, so that each radar reports about so many.
+        clutter: bool = False,  # Crowd it with standing echoes instead of traffic.
         odometry: Wanted = (),
         situations: Wanted = (),
         with_lidar: bool = False,  # Add what a tracker needs: a lidar's objects and /tf.
@@ -92,7 +93,8 @@ class Drive:
         )
         self._odometry_topic, self._ego_frame = odometry_topic, ego_frame
         random = np.random.default_rng(seed)
-        road = crowded(SCENES[scene], objects) if objects else SCENES[scene]
+        fill = cluttered if clutter else crowded
+        road = fill(SCENES[scene], objects) if objects else SCENES[scene]
         self.world = World(road, random, self._situations)
         self.radars: dict[str, SimulatedRadar] = {}
         # One vehicle has the whole range of delays.

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from fleet_adapter.simulation.objects import Targets
+from fleet_adapter.simulation.scenes import CLUTTER, POST
 from fleet_adapter.wire.frame import header_at, pack_message
 from fleet_adapter.wire.messages import DETECTED_OBJECT, LABELS, ORIENTATION_AVAILABLE
 from fleet_adapter.wire.table import Table, layout
@@ -15,13 +16,14 @@ PERIOD, LATENCY = 100_000_000, 150_000_000  # ns
 _REACH = 80.0  # m. Autoware's stock sorter passes radar objects from here on.
 _ERROR = 0.05  # m, in x and in y
 _OBJECT_HEIGHT = 1.7  # m
+_NO_ROAD_USERS = (POST.label, CLUTTER.label)
 _LAYOUT = layout(DETECTED_OBJECT, 1)
 _POSE = "kinematics.pose_with_covariance.pose"
 
 
 def visible(true: Targets) -> Targets:
     """Give the road users within reach. A detector is not trained on posts."""
-    return true.select((abs(true.position) < _REACH) & (true.label != "HAZARD"))
+    return true.select((abs(true.position) < _REACH) & ~np.isin(true.label, _NO_ROAD_USERS))
 
 
 def messages(

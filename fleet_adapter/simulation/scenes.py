@@ -19,6 +19,7 @@ TRUCK = Kind("TRUCK", 12.0, 2.5, 1.2)
 BICYCLE = Kind("BICYCLE", 1.8, 0.6, 0.5)
 PERSON = Kind("PEDESTRIAN", 0.5, 0.5, 0.4)
 POST = Kind("HAZARD", 0.3, 0.3, 0.5)
+CLUTTER = Kind("UNKNOWN", 0.5, 0.5, 1.0)  # The echo of a rail, a sign or a building.
 
 
 class Lane(NamedTuple):
@@ -118,6 +119,14 @@ STRETCHES: dict[Enum, Stretch] = {
         tuple(Lane(_CARS, left, 0.0, (1, 6)) for left in (-6, -3.5, 3.5, 6)), (0, 0), 60.0
     ),
 }
+
+
+def cluttered(scene: Scene, objects: int) -> Scene:
+    """Add standing echoes far to both sides, until every radar has this many to choose from."""
+    edge, gap = max(abs(lane.left) for lane in scene.lanes), 1000 / objects
+    lefts = [side * (edge + 2 + 7 * number) for number in range(12) for side in (1, -1)]
+    lanes = tuple(Lane((CLUTTER,), left, 0.0, (0.5 * gap, 1.5 * gap)) for left in lefts)
+    return scene._replace(lanes=scene.lanes + lanes, radius=max(scene.radius, 5 * max(lefts)))
 
 
 def crowded(scene: Scene, objects: int) -> Scene:

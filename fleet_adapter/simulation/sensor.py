@@ -32,7 +32,14 @@ _GHOSTS = 2  # At most at once. Each lives for under a second.
 _CROSSING_SPEED = 12.0  # m/s, above the 7 at which stock vehicles filter such ghosts out
 _HEIGHTS = 10**10  # So many steps, or 1 cm, above the true z.
 _SHORT_SILENCE = 5.0  # s
+_LAST_IN_LINE = 1000.0  # m, further than any object is seen
 _ERRORS = 9  # That drift, for each object.
+
+
+def _lots(numbers: Array) -> Array:
+    """Give each number a lasting value from 0 to 1. Those of neighbours are spread evenly."""
+    lots: Array = numbers * math.sqrt(2) % 1
+    return lots
 
 
 class Sweep(NamedTuple):
@@ -94,7 +101,10 @@ class Sensor:
             if self.objects:
                 limit += np.rint(limit * random.uniform(-0.1, 0.1, frames)).astype(int)
             limit -= np.bincount(ghost_frames, minlength=frames)
-            rank = np.where(ids > 0, distance, np.inf).argsort().argsort()
+            # The nearest objects come first. Clutter from any range fills the places that are left.
+            last = _LAST_IN_LINE + _lots(np.arange(world.slots))
+            priority = np.where(world.is_clutter, last, distance)
+            rank = np.where(ids > 0, priority, np.inf).argsort().argsort()
             frame, slots = np.nonzero((ids > 0) & (rank < limit[:, None]))
 
             knots = np.stack([knots[1], random.standard_normal(knots[1].shape)])
@@ -131,8 +141,8 @@ class Sensor:
         """Say which objects a blind or short-sighted radar still reports."""
         share = self.faults.amount(Fault.BLIND, seconds, 1.0)
         reach = self.faults.amount(Fault.SHORT_RANGE, seconds, math.inf)
-        lot = objects.id * math.sqrt(2) % 1  # Evenly spread, and the same while a track lasts.
-        reported: Array = (lot < share) & (abs(objects.position - self.mount.position) < reach)
+        in_reach = abs(objects.position - self.mount.position) < reach
+        reported: Array = (_lots(objects.id) < share) & in_reach
         return reported
 
     @property

@@ -15,7 +15,7 @@ from fleet_adapter.config import ConfigError
 from fleet_adapter.simulation.faults import Plan, Situation, Staged
 from fleet_adapter.simulation.mounts import HEIGHT
 from fleet_adapter.simulation.objects import Targets
-from fleet_adapter.simulation.scenes import CAR, STRETCHES, Kind, Lane, Scene
+from fleet_adapter.simulation.scenes import CAR, CLUTTER, STRETCHES, Kind, Lane, Scene
 from fleet_adapter.wire.table import Array
 
 # The first slots: the vehicle, and two free places in its lane that move with it.
@@ -91,6 +91,7 @@ class World:
         self.slots = len(slots)
         self._columns = np.array(slots).T.copy()
         self._label, length, width, self.echo = map(np.array, zip(*kinds, strict=True))
+        self.is_clutter = self._label == CLUTTER.label
         self._size = (length + 1j * width) * random.uniform(0.92, 1.05, self.slots)
 
     def ego(self, seconds: Array) -> EgoStates:
