@@ -209,16 +209,16 @@ class Rig:
                 self.drivers[radar].rate /= 2
             self.pause(2)
 
-    def until(self, condition):
+    def until(self, condition, step=0.05):
         deadline = time.monotonic() + PATIENCE
         while not (result := condition()):
             assert time.monotonic() < deadline, self.reports[-1:]
-            self._executor.spin_once(timeout_sec=0.05)
+            self._executor.spin_once(timeout_sec=step)
         return result
 
     def pause(self, seconds):
         end = time.monotonic() + seconds
-        self.until(lambda: time.monotonic() > end)
+        self.until(lambda: time.monotonic() > end, min(seconds, 0.05))
 
     def listen(self, topic, role, like="tracks"):
         """Collect a topic's messages as bytes, with the QoS of the role `like`."""

@@ -9,6 +9,7 @@ from fleet_adapter.wire.roles import ROLES
 
 SHAPE = "from fleet_adapter.wire import messages as m; S = m.FIELDS[m._PERCEPTION + 'Shape']"
 NO_EXTRAS = "import sys; sys.modules.update(radar_msgs=None, nav_msgs=None, tf2_msgs=None)"
+NO_MARKERS = "sys.modules.update(visualization_msgs=None)"
 
 
 def node_after(rig, code, file):
@@ -36,8 +37,9 @@ def test_nested_type_that_differs_is_refused(rig, change, difference):
 
 
 def test_packages_are_needed_only_by_the_files_that_use_them(rig):
-    adapter = node_after(rig, NO_EXTRAS, rig.vehicle("a"))
+    adapter = node_after(rig, f"{NO_EXTRAS}; {NO_MARKERS}", rig.vehicle("a"))
     rig.drive("a")
+    assert "there will be no markers: visualization_msgs/msg/MarkerArray is needed" in adapter.log
     adapter.end()
     adapter = node_after(rig, NO_EXTRAS, rig.vehicle("a", sections="merge: {rate: 20}"))
     assert rig.until(adapter.poll) == 78
