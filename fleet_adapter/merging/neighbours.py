@@ -1,4 +1,6 @@
-"""Find the objects that lie near each other, in time that grows as their number does."""
+"""Find the objects that lie near each other, in bounded time."""
+
+import math
 
 import numpy as np
 
@@ -7,7 +9,9 @@ from fleet_adapter.wire.table import Array
 LONGEST_REACH = 6.0  # m
 
 _STRIP_LENGTH = 1e5  # m. Longer than any two objects can be apart.
-_MOST_NEIGHBOURS = 48  # That follow one object in its strip. Only a heap of objects has more.
+# So many pairs are compared at most. Six radars of 200 objects in a jam need a fifth of them.
+_MOST_PAIRS = 30_000
+_SHORTEST_REACH = 0.5  # m
 
 
 def neighbours(position: Array, reach: Array) -> tuple[Array, Array]:
@@ -15,6 +19,7 @@ def neighbours(position: Array, reach: Array) -> tuple[Array, Array]:
 
     The plane is cut into strips along x, so wide that a square lies in one or in two. The strips
     are laid end to end, and one sweep along them finds the squares that begin before another ends.
+    In a crowd that would give too many pairs, the squares shrink, so only near ones are joined.
     """
     reach = np.minimum(reach, LONGEST_REACH)
     x, y, width = position.real, position.imag, 2.01 * reach[reach.argmax()]
@@ -29,9 +34,14 @@ def neighbours(position: Array, reach: Array) -> tuple[Array, Array]:
 
     following = np.arange(1, len(order) + 1)
     counts = begin[order].searchsorted((middle + half)[order], "right") - following
-    counts = np.minimum(counts, _MOST_NEIGHBOURS)
+    ends = counts.cumsum()
+    if ends[-1] > _MOST_PAIRS:
+        if reach.max() > _SHORTEST_REACH:
+            return neighbours(position, reach * 0.9 * math.sqrt(_MOST_PAIRS / ends[-1]))
+        counts = np.minimum(counts, _MOST_PAIRS // len(counts))  # A heap on one spot.
+        ends = counts.cumsum()
     one = order.repeat(counts)
-    other = order[np.arange(len(one)) + (following + counts - counts.cumsum()).repeat(counts)]
+    other = order[np.arange(len(one)) + (following + counts - ends).repeat(counts)]
     first, second = owner[one], owner[other]
     overlap = (low[first] <= high[second]) & (low[second] <= high[first])
     # Two squares that both straddle meet in both strips, and the first meeting counts.
