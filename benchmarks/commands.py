@@ -1,6 +1,7 @@
 """Time the commands that need no ROS, on short and long simulated drives."""
 
 import argparse
+import multiprocessing
 import os
 import subprocess
 import sys
@@ -11,8 +12,13 @@ from shutil import rmtree
 from statistics import median
 
 ROOT = Path(__file__).resolve().parent.parent
-sys.path.insert(0, str(ROOT))
+sys.path[:0] = str(ROOT), str(ROOT / "test")
 
+from old_chain import roles, with_old_chain
+
+from fleet_adapter.bags.writer import new_bag
+from fleet_adapter.config import load_vehicle
+from fleet_adapter.simulation.drive import Drive
 from fleet_adapter.text import columns
 
 CONFIG = ROOT / "config"
@@ -38,23 +44,46 @@ def timed(rounds: int, *arguments: object, output: Path | None = None) -> str:
     return "{:.2f} s, {:.0f} MB".format(*map(median, zip(*results, strict=True)))
 
 
+def record_old_chain(bag: Path, seconds: int) -> None:
+    """Write a drive with the 14 outputs of a stand-in for Autoware's adapters and mergers."""
+    vehicle = load_vehicle(CONFIG / "x2.yaml")
+    drive = Drive.of(vehicle, scene="motorway")
+    with new_bag(bag, "mcap", roles(vehicle, drive)) as write:
+        for message in with_old_chain(vehicle, drive.messages(seconds)):
+            write(*message)
+
+
 def on_a_drive(seconds: int, rounds: int, folder: Path) -> dict[str, str]:
-    drive, tracks, out = (folder / f"{name}_{seconds}" for name in ("drive", "tracks", "out"))
-    mixed = CONFIG / "ars408_and_srr520.yaml"
+    names = "drive", "tracks", "old", "out", "marked"
+    drive, tracks, old, out, marked = (folder / f"{name}_{seconds}" for name in names)
+    x2, mixed = CONFIG / "x2.yaml", CONFIG / "ars408_and_srr520.yaml"
+    moment = "--time", seconds - 1, "--near=30,0"
+    # A command's peak memory would count that of this process, so the work is done in another.
+    with multiprocessing.Pool(1) as pool:
+        pool.apply(record_old_chain, (old, seconds))
     run("simulate", drive, "--scene=motorway", f"--seconds={seconds}")
     run("simulate", tracks, "--scene=motorway", f"--seconds={seconds}", "--config", mixed)
     converted = {
         "convert": (drive, CONFIG / "six_radars.yaml"),
         "convert RadarTracks, merging": (tracks, mixed),
-        "convert, merging": (drive, CONFIG / "x2.yaml"),
+        "convert, merging": (drive, x2),
+        "convert, merging, beside the old chain": (old, x2),
     }
     return {
         **{
             title: timed(rounds, "convert", bag, out, "--config", file, output=out)
             for title, (bag, file) in converted.items()
         },
+        "convert --markers": timed(
+            rounds, "convert", old, marked, "--config", x2, "--markers", output=marked
+        ),
+        "compare": timed(rounds, "compare", old, "--config", x2),
+        "compare -o": timed(rounds, "compare", old, "--config", x2, "-o", folder / "report.png"),
         "inspect": timed(rounds, "inspect", drive),
-        "tracks": timed(rounds, "tracks", drive, "--time", seconds - 1, "--near=30,0"),
+        "inspect, three bags": timed(rounds, "inspect", drive, old, drive),
+        "tracks": timed(rounds, "tracks", drive, *moment),
+        "tracks, with what was sent": timed(rounds, "tracks", old, *moment, "--config", x2),
+        "tracks, only outputs": timed(rounds, "tracks", out, *moment),
         "plot": timed(rounds, "plot", out, "-o", folder / "plot.png"),
         "init RadarTracks": timed(rounds, "init", tracks),
     }

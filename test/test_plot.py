@@ -8,6 +8,8 @@ from helpers import ROOT, SYNTHETIC, cli
 
 pytest.importorskip("mcap", reason="plots need the pip extra `plot`")
 pytest.importorskip("matplotlib", reason="plots need the pip extra `plot`")
+from bag_files import read, write_mcap
+
 from fleet_adapter.bags import BagError
 from fleet_adapter.bags.recording import Recording
 from fleet_adapter.bags.writer import new_bag
@@ -65,12 +67,12 @@ def test_forward_is_up_and_each_frame_has_a_panel():
 
 def test_text_stays_text(converted, tmp_path):
     (tmp_path / r"$\nonsense$").symlink_to(converted)
-    plot(tmp_path / r"$\nonsense$", tmp_path / "a.svg", None, math.inf)
+    plot(Recording(tmp_path / r"$\nonsense$"), tmp_path / "a.svg", None, math.inf)
     assert r"$\nonsense$" in (tmp_path / "a.svg").read_text()
 
 
 def test_empty_and_non_finite_frames_can_be_drawn(tmp_path):
-    plot(SYNTHETIC / "upstream_output", tmp_path / "a.png", None, math.inf)
+    plot(Recording(SYNTHETIC / "upstream_output"), tmp_path / "a.png", None, math.inf)
     assert (tmp_path / "a.png").stat().st_size
 
 
@@ -82,7 +84,7 @@ def test_mistakes_are_named(converted, tmp_path):
         (converted.parent / "drive", "a.png", None, 50, "run `fleet-adapter convert`"),
     ):
         with pytest.raises(BagError, match=cause):
-            plot(bag, tmp_path / name, seconds, reach)
+            plot(Recording(bag), tmp_path / name, seconds, reach)
 
 
 def test_merged_objects_are_outlines_over_the_radars_own(converted):
@@ -142,8 +144,26 @@ def test_radar_tracks_radars_are_drawn(tmp_path):
     assert {view.frame_id for view in views.values()} == {"base_link"}
 
 
-def test_a_converted_bag_is_not_taken_for_a_recording(converted):
-    assert "Give the recording" in cli("tracks", converted, "--time=1").stderr
+def test_two_chains_lie_side_by_side_unless_topics_are_chosen(converted, tmp_path):
+    ours = [message for message in read(converted) if "Tracked" in message[1]]
+    theirs = [(topic.replace("/sensing/radar", "/old"), *rest) for topic, *rest in ours]
+    recording, moment = Recording(write_mcap(tmp_path / "a.mcap", ours + theirs)), START + 10**9
+    views = snapshot(recording, moment)
+    assert list(views) == ["/old/tracked_objects", "/sensing/radar/tracked_objects"]
+    assert [axes.get_title().split()[0] for axes in draw(views, [], math.inf).axes] == list(views)
+    views = snapshot(recording, moment, ["/old/front_*", "old/tracked_objects"])
+    assert list(views) == ["front_center", "front_left", "front_right", "/old/tracked_objects"]
+    assert len(draw(views, [], math.inf).axes) == 1
+    with pytest.raises(BagError, match="no detections or tracks on /typo"):
+        snapshot(recording, moment, ["/typo"])
+
+
+def test_tracks_on_the_map_are_drawn_around_the_vehicle():
+    recording = Recording(ROOT / "test/data/stock_chain/ars548.mcap")
+    views = snapshot(recording, recording.start + 5 * 10**8, ["/sensing/radar/*"])
+    assert {view.frame_id for view in views.values()} == {"base_link"}
+    detected, tracked = (np.array([box.position for box in of.boxes]) for of in views.values())
+    assert np.median(abs(detected - tracked[:, np.newaxis]).min(axis=1)) < 2
 
 
 def test_full_disk_leaves_the_old_picture(converted, tmp_path):

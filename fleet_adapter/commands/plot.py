@@ -1,10 +1,10 @@
-"""Draw the objects of a converted bag from above."""
+"""Draw the objects of a bag of detections or tracks from above."""
 
 import math
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from fleet_adapter.commands import TIME_HELP
+from fleet_adapter.commands import TIME_HELP, add_transforms_option
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -15,9 +15,19 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--range", type=float, default=math.inf, help="metres to show (default: all)"
     )
     parser.add_argument("--ids", action="store_true", help="show each radar's ids")
+    parser.add_argument(
+        "--topic",
+        action="append",
+        default=[],
+        help="a topic to draw, in which * stands for anything; may be repeated "
+        "(default: all tracks, or only the merged ones if there are several)",
+    )
+    add_transforms_option(parser)
 
 
 def run(options: Namespace) -> None:
+    from fleet_adapter.bags.recording import Recording
     from fleet_adapter.offline.pictures.plot import plot
 
-    plot(options.bag, options.output, options.time, options.range, options.ids)
+    recording = Recording(options.bag, options.transforms)
+    plot(recording, options.output, options.time, options.range, options.ids, options.topic)

@@ -1,4 +1,4 @@
-"""List the tracks at a place and a time of a recording, and which radars saw the same object."""
+"""List the tracks at a place and a time of a recording, and tell what became of each."""
 
 import cmath
 import re
@@ -23,13 +23,21 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--window", type=float, default=1.0, help="seconds around --time (default: %(default)s)"
     )
+    parser.add_argument(
+        "--topic",
+        action="append",
+        default=[],
+        help="an output that the vehicle sent; may be repeated (default: the vehicle's outputs)",
+    )
 
 
 def run(options: Namespace) -> None:
+    from fleet_adapter.bags.recording import Recording
     from fleet_adapter.offline.tracing.tracks import list_tracks
 
     where = options.near, options.radius, options.window
-    print(list_tracks(options.bag, chosen_vehicle(options), options.time, *where))
+    vehicle, recording = chosen_vehicle(options), Recording(options.bag, options.transforms)
+    print(list_tracks(recording, vehicle, options.time, *where, options.topic))
 
 
 def _place(text: str) -> complex:

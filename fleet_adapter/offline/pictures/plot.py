@@ -1,6 +1,7 @@
 """Draw converted objects from above, with forward up and left to the left."""
 
 import cmath
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -25,17 +26,25 @@ _MERGED = (0.0, 0.0, 0.0, 1.0)
 _STALE = 0.3  # s from the moment, from which the legend says so.
 
 
-def plot(bag: Path, target: Path, time: str | None, reach: float, ids: bool = False) -> None:
+def plot(
+    recording: Recording,
+    target: Path,
+    time: str | None,
+    reach: float,
+    ids: bool = False,
+    topics: Sequence[str] = (),
+) -> None:
     """Write a picture of what lies within `reach` metres, ahead and to the sides."""
     check_target(target)
     if not reach > 0:
         raise BagError("--range must be greater than 0")
-    recording = Recording(bag)
+    bag = recording.path
     middle = (recording.start + recording.end) // 2
     moment = middle if time is None else find_moment(time, recording)
-    views = snapshot(recording, moment)
-    if ids and any(not box.uuid for view in views.values() if view for box in view.boxes):
-        raise BagError(f"--ids needs the radars' tracks, and {bag} has only their detections")
+    views = snapshot(recording, moment, topics)
+    boxes = [box for view in views.values() if view for box in view.boxes]
+    if ids and boxes and not any(box.uuid for box in boxes):
+        raise BagError(f"--ids needs tracks, and only detections of {bag} would be drawn")
     title = [bag.absolute().name, describe_moment(moment, recording)]
     save(lambda: draw(views, title, reach, ids), target)
 
@@ -43,14 +52,19 @@ def plot(bag: Path, target: Path, time: str | None, reach: float, ids: bool = Fa
 def draw(
     views: dict[str, View | None], title: list[str], reach: float, ids: bool = False
 ) -> Figure:
-    """Give each frame id a panel, and each radar a colour."""
+    """Give each radar a colour, and each frame id a panel, or one for each of its merged topics."""
     colours = dict(zip(views, _colours(len(views)), strict=True))
     colours |= {name: _MERGED for name, view in views.items() if view and view.merged}
     panels: dict[str, list[tuple[Box, Any]]] = {}
+    merged = {name: view.frame_id for name, view in views.items() if view and view.merged}
     for name, view in views.items():
         if view:
             near = [b for b in view.boxes if max(map(abs, on_page(b.position))) <= reach]
-            panels.setdefault(view.frame_id, []).extend((box, colours[name]) for box in near)
+            over = [name] if view.merged else [of for of in merged if merged[of] == view.frame_id]
+            headings = [f"{literal(of)}\nin " for of in over if len(merged) > 1] or [""]
+            for heading in headings:
+                heading += literal(view.frame_id) or "(no frame id)"
+                panels.setdefault(heading, []).extend((box, colours[name]) for box in near)
 
     # All panels show the same area, so that they have the same scale.
     points = [0j, *(box.position for boxes in panels.values() for box, _ in boxes)]
@@ -64,13 +78,13 @@ def draw(
     size = across * (width * inches_per_metre + 1), down * (height * inches_per_metre + 1) + 1
     figure = Figure(figsize=size, layout="constrained")
 
-    for number, (frame_id, boxes) in enumerate(panels.items(), start=1):
+    for number, (heading, boxes) in enumerate(panels.items(), start=1):
         axes = figure.add_subplot(down, across, number)
         axes.set(
             xlim=(max(ys) + widen, min(ys) - widen), ylim=(min(xs) - _MARGIN, max(xs) + _MARGIN)
         )
         axes.set(aspect="equal", xlabel="y, to the left (m)", ylabel="x, forward (m)")
-        axes.set_title(literal(frame_id) or "(no frame id)", fontsize="medium")
+        axes.set_title(heading, fontsize="medium")
         axes.grid(color="0.92")
         axes.set_axisbelow(True)
         axes.plot(0, 0, "k^")
@@ -86,20 +100,25 @@ def draw(
     return figure
 
 
+def outline(box: Box, margin: float = 0.0) -> list[tuple[float, float]]:
+    half = box.size / 2 + margin * (1 + 1j)
+    corners = half, half.conjugate(), -half, -half.conjugate()
+    return [on_page(box.position + corner * box.heading) for corner in corners]
+
+
 def _draw_boxes(axes: Axes, boxes: list[tuple[Box, Any]], text_height: float, ids: bool) -> None:
     """Merged objects are outlines that lie on top, and have the first claim to a label."""
     labels = Labels(axes, text_height)
+    only_merged = all(colour == _MERGED for _, colour in boxes)
     for box, colour in sorted(boxes, key=lambda entry: entry[1] != _MERGED):
         merged = colour == _MERGED
-        half = box.size / 2 + merged * (1 + 1j) * text_height / 4  # Around the radar's own.
-        corners = half, half.conjugate(), -half, -half.conjugate()
-        outline = [on_page(box.position + corner * box.heading) for corner in corners]
+        corners = outline(box, margin=merged * text_height / 4)  # Around the radar's own.
         style: dict[str, Any] = {"zorder": 3, "linewidth": 0.8} if merged else {"zorder": 2}
-        axes.add_artist(Polygon(outline, **_paint(colour), **style))
-        if not ids:
-            labels.add(box.label.lower(), outline)
-        elif not merged:
-            labels.add(f"{box.label.lower()} {radar_id(box.uuid)}", outline, colour)
+        axes.add_artist(Polygon(corners, **_paint(colour), **style))
+        if not (ids and box.uuid):
+            labels.add(box.label.lower(), corners)
+        elif only_merged or not merged:
+            labels.add(f"{box.label.lower()} {radar_id(box.uuid)}", corners, colour)
         if cmath.isfinite(box.velocity) and abs(box.velocity) >= _SLOWEST_ARROW:
             travel = box.velocity * _ARROW_SECONDS
             head = min(0.5 * text_height, abs(travel) / 2)

@@ -1,25 +1,30 @@
-"""Pick each radar's converted objects, and the merged ones, at one moment of a bag."""
+"""Pick the objects of some topics at one moment of a bag."""
 
 import cmath
-import math
 from collections import defaultdict
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
 
 from fleet_adapter.bags import BagError
 from fleet_adapter.bags.recording import Recording
-from fleet_adapter.bags.storage import Channel
+from fleet_adapter.bags.storage import FOREVER, Channel
 from fleet_adapter.config import EgoSettings
 from fleet_adapter.ego import Transform
-from fleet_adapter.ego.mounts import Mounts
 from fleet_adapter.offline.clock_times import describe_moment
 from fleet_adapter.offline.drafting.naming import radar_names
-from fleet_adapter.wire.cdr import DecodeError, decode
-from fleet_adapter.wire.frame import MAX_OBJECTS
-from fleet_adapter.wire.messages import DETECTED_OBJECTS, LABELS, TF_MESSAGE, TRACKED_OBJECTS
-from fleet_adapter.wire.roles import TF_STATIC
+from fleet_adapter.offline.tracing.poses import Poses
+from fleet_adapter.offline.tracing.topics import merged_by_name, named_topics, object_topics
+from fleet_adapter.wire.cdr import DecodeError
+from fleet_adapter.wire.messages import LABELS
+from fleet_adapter.wire.object_list import ObjectList, read_objects
+from fleet_adapter.wire.roles import ROLES
 
 _REACH = 10**9  # A frame further from the moment than this, in nanoseconds, is not shown.
 _IN_USE = 25 * 10**7  # ns. A frame so long before a merged message is likely to be in it.
+_MAP = "map"
 
 
 class Box(NamedTuple):
@@ -41,108 +46,115 @@ class View(NamedTuple):
     merged: bool = False
 
 
-def snapshot(recording: Recording, moment: int) -> dict[str, View | None]:
-    """Give the merged frame nearest to a record time, and each radar's frame that went into it."""
-    kind = max((TRACKED_OBJECTS, DETECTED_OBJECTS), key=lambda of: len(recording.topics(of)))
-    if not (topics := recording.topics(kind)):
+def snapshot(
+    recording: Recording, moment: int, names: Sequence[str] = ()
+) -> dict[str, View | None]:
+    """Give the merged frames nearest to a record time, and each radar's frame that went into them.
+
+    Without `names` it takes the tracks, or else the detections. If several of those topics are
+    merged ones, as in a bag of two chains, it takes only these.
+    """
+    known = {topic.name: topic for topic in object_topics(recording)}
+    if not known:
         raise BagError(
             f"{recording.path} has no detections or tracks; run `fleet-adapter convert` on it first"
         )
+    tracks = [name for name, topic in known.items() if topic.kind == "tracks"]
+    chosen = tracks if 2 * len(tracks) >= len(known) else [of for of in known if of not in tracks]
+    if names:
+        chosen = [topic.name for topic in named_topics(recording, names)]
     frames: dict[str, dict[int, bytes]] = defaultdict(dict)
-    wanted = [Channel(topic, kind) for topic in topics]
-    for (topic, _), time, data in recording.read(wanted, (moment - _REACH, moment + _REACH)):
+    span = moment - _REACH, moment + _REACH
+    for (topic, _), time, data in recording.read(
+        [known[of].channel for of in {*chosen, *tracks}], span
+    ):
         frames[topic][time] = data
-    if not frames:
+    if frames.keys().isdisjoint(chosen):
         when = describe_moment(moment, recording)
         raise BagError(
             f"{recording.path} has no frame within a second of {when}; try another --time"
         )
 
-    def view(topic: str, time: int) -> View:
-        return _view(topic, kind, frames[topic][time])._replace(late=(time - moment) / 1e9)
+    def read(topic: str, time: int) -> ObjectList:
+        try:
+            return read_objects(known[topic].kind, frames[topic][time])
+        except DecodeError as error:
+            raise BagError(f"a frame on {topic} cannot be decoded: {error}") from None
 
-    nearest = {topic: min(of, key=lambda at: abs(at - moment)) for topic, of in frames.items()}
-    views = {topic: view(topic, time) for topic, time in nearest.items()}
-    merged = _merged_topic(topics, views)
-    if merged in views:
-        for topic, of in frames.items():
-            used = max((at for at in of if 0 <= nearest[merged] - at < _IN_USE), default=None)
-            if used not in (None, nearest[topic]):
-                views[topic] = view(topic, used or 0)
-        views[merged] = views[merged]._replace(merged=True)
-    views = _in_one_frame(recording, views, views[merged].frame_id if merged in views else None)
+    times = {topic: min(of, key=lambda at: abs(at - moment)) for topic, of in frames.items()}
+    uuids = {of: set(read(of, times[of]).uuids.tolist()) for of in tracks if of in times}
+    all_merged = {*merged_by_name(list(known)), *_merged_by_uuids(uuids)}
+    merged = [topic for topic in chosen if topic in all_merged]
+    radars = [topic for topic in chosen if topic not in all_merged and (names or len(merged) < 2)]
+    for topic in radars if merged and merged[0] in times else ():
+        used = [at for at in frames[topic] if 0 <= times[merged[0]] - at < _IN_USE]
+        times.update({topic: max(used)} if used else {})
+    messages = {topic: read(topic, times[topic]) for topic in (*merged, *radars) if topic in times}
 
-    radars = [topic for topic in topics if topic != merged]
-    names = (radar_names(radars) if radars else {}) | ({merged: "merged"} if merged else {})
-    return {name: views.get(topic) for topic, name in names.items()}
+    views = {
+        topic: view._replace(late=(times[topic] - moment) / 1e9, merged=topic in merged)
+        for topic, view in _in_one_frame(recording, messages, span).items()
+    }
+    titles = radar_names(radars) if radars else {}
+    titles |= {topic: topic if names or len(merged) > 1 else "merged" for topic in merged}
+    return {title: views.get(topic) for topic, title in titles.items()}
 
 
-def _merged_topic(topics: list[str], views: dict[str, View]) -> str:
-    """It has that name, or the UUIDs of several radars, or lies above the radars' topics."""
-    uuids = {topic: {box.uuid for box in view.boxes} - {b""} for topic, view in views.items()}
-    sharing = {t: sum(not own.isdisjoint(of) for of in uuids.values()) for t, own in uuids.items()}
-    for candidates in (
-        [topic for topic in topics if "merged" in topic.split("/")],
-        [topic for topic, count in sharing.items() if count > 2],  # One is the topic itself.
-        [t for t in topics if all(o.startswith(t.rpartition("/")[0] + "/") for o in topics)],
-    ):
-        if len(candidates) == 1 and (len(topics) > 1 or "merged" in candidates[0].split("/")):
-            return candidates[0]
-    return ""
+def boxes_of(message: ObjectList, transform: Transform | None = None) -> list[Box]:
+    """Give a box for each object, also for one that is not finite."""
+    with np.errstate(all="ignore"):
+        position, heading, velocity = (
+            message.plane("position"),
+            message.headings,
+            message.velocities,
+        )
+        if transform:
+            position, heading, velocity = (
+                (np.stack((of.real, of.imag), 1) @ transform.rotation[:2, :2].T) @ (1, 1j)
+                for of in (position, heading, velocity)
+            )
+            position, heading = position + transform.position, np.exp(1j * np.angle(heading))
+    labels = [LABELS[label] for label in message.labels.tolist()]
+    uuids = [uuid * any(uuid) for uuid in message.uuids.tolist()]
+    vectors = (of.tolist() for of in (position, heading, message.plane("size"), velocity))
+    return [Box(*fields) for fields in zip(*vectors, labels, uuids, strict=True)]
+
+
+def is_drawable(box: Box) -> bool:
+    return cmath.isfinite(box.position + box.heading * box.size)
+
+
+def _merged_by_uuids(uuids: dict[str, set[bytes]]) -> list[str]:
+    """A merged topic shares UUIDs with two topics that share none with each other."""
+    return [
+        topic
+        for topic, own in uuids.items()
+        if any(
+            one.isdisjoint(other)
+            for one, other in combinations([of for of in uuids.values() if of & own], 2)
+        )
+    ]
 
 
 def _in_one_frame(
-    recording: Recording, views: dict[str, View], frame: str | None
+    recording: Recording, messages: dict[str, ObjectList], span: tuple[int, int]
 ) -> dict[str, View]:
-    """Move views into the merged frame, the vehicle's or the first, as far as TF allows."""
-    frames = list(dict.fromkeys(view.frame_id for view in views.values()))
-    if len(frames) == 1:
-        return views
-    mounts = Mounts()
-    for *_, data in recording.read([Channel(TF_STATIC, TF_MESSAGE)]):
-        mounts.add(data)
-    moved = {}
-    for topic, view in views.items():
-        for target in filter(None, (frame, EgoSettings().frame, *frames)):
-            if mount := mounts.between(view.frame_id, target):
-                view = view._replace(frame_id=target, boxes=[_moved(b, mount) for b in view.boxes])
+    """Move messages into the first one's frame or the vehicle's, as far as the transforms allow."""
+    frames = list(dict.fromkeys(message.frame_id for message in messages.values()))
+    poses = Poses(None)
+    if len(frames) > 1 or frames == [_MAP]:
+        for port in poses.inputs:
+            channel = Channel(port.topic, ROLES[port.role].type)
+            for *_, data in recording.read(
+                [channel], FOREVER if port.role == "tf_static" else span
+            ):
+                port.receive(data, 0.0)
+    views = {}
+    for topic, message in messages.items():
+        for target in EgoSettings().frame, *sorted(frames, key=_MAP.__eq__):
+            if transform := poses.between(message.frame_id, target, message.stamp):
                 break
-        moved[topic] = view
-    return moved
-
-
-def _moved(box: Box, mount: Transform) -> Box:
-    def turned(vector: complex) -> complex:
-        (a, b), (c, d) = mount.rotation[:2, :2].tolist()
-        return complex(a * vector.real + b * vector.imag, c * vector.real + d * vector.imag)
-
-    return box._replace(
-        position=mount.position + turned(box.position),
-        heading=cmath.rect(1, cmath.phase(turned(box.heading))),
-        velocity=turned(box.velocity),
-    )
-
-
-def _view(topic: str, kind: str, data: bytes) -> View:
-    try:
-        message = decode(kind, data, MAX_OBJECTS)
-    except DecodeError as error:
-        raise BagError(f"a frame on {topic} cannot be decoded: {error}") from None
-    boxes = [_box(entry) for entry in message["objects"]]
-    drawable = [box for box in boxes if cmath.isfinite(box.position + box.heading * box.size)]
-    return View(message["header"]["frame_id"], drawable, len(boxes) - len(drawable))
-
-
-def _box(entry: Any) -> Box:
-    def xy(vector: Any) -> complex:
-        return complex(vector["x"], vector["y"])
-
-    pose = entry["kinematics"]["pose_with_covariance"]["pose"]
-    heading = cmath.rect(1, 2 * math.atan2(pose["orientation"]["z"], pose["orientation"]["w"]))
-    # The twist is in the object's frame. Turn it back into the message's.
-    velocity = xy(entry["kinematics"]["twist_with_covariance"]["twist"]["linear"]) * heading
-    likeliest = max(entry["classification"], key=lambda c: c["probability"], default={"label": 0})
-    label = LABELS[likeliest["label"] if likeliest["label"] < len(LABELS) else 0]
-    uuid = bytes(entry["object_id"]["uuid"]) if "object_id" in entry else b""
-    size = xy(entry["shape"]["dimensions"])
-    return Box(xy(pose["position"]), heading, size, velocity, label, uuid)
+        boxes = boxes_of(message, None if target == message.frame_id else transform)
+        drawable = list(filter(is_drawable, boxes))
+        views[topic] = View(target, drawable, len(boxes) - len(drawable))
+    return views

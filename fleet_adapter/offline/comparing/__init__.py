@@ -1,0 +1,1 @@
+"""Hold what the old chain sent against what this node sends for the same recording."""

@@ -1,0 +1,190 @@
+"""Put a comparison into words, or into JSON."""
+
+import json
+import math
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+from typing import TextIO
+
+import numpy as np
+
+from fleet_adapter.merging.fates import Fate
+from fleet_adapter.offline.clock_times import describe_drive, time_of_day
+from fleet_adapter.offline.comparing import outcomes
+from fleet_adapter.offline.comparing.comparison import Comparison
+from fleet_adapter.offline.comparing.tally import COLUMNS, DISTANCE_STEP, RANGES, Section
+from fleet_adapter.offline.comparing.values import UNDOCUMENTED, Difference, unit
+from fleet_adapter.offline.summary import remarks
+from fleet_adapter.text import columns, printable
+from fleet_adapter.wire.messages import LABELS
+from fleet_adapter.wire.table import Array
+
+_LISTED = 50  # Unexplained objects of each topic.
+
+
+def as_text(comparison: Comparison) -> str:
+    recording, sections = comparison.recording, comparison.sections
+    shares: list[tuple[str, ...]] = [("old objects", "count", *COLUMNS)]
+    for section in sections:
+        shares += _shares(
+            section, in_detail=section.merged or not any(of.merged for of in sections)
+        )
+    blocks = [
+        [f"{recording.path}: {describe_drive(recording)}"],
+        columns(shares).splitlines(),
+        findings(comparison),
+        [*notes(comparison), verdict(comparison)],
+        _unexplained(comparison),
+    ]
+    return "\n\n".join("\n".join(map(printable, lines)) for lines in blocks if lines)
+
+
+def write_json(comparison: Comparison, file: TextIO) -> None:
+    """Write piece by piece, since there may be any number of unexplained objects."""
+    for number, (topic, tally) in enumerate(comparison.tallies.items()):
+        head = json.dumps({"objects": tally.fates.total(), "fates": tally.counts})
+        file.write(f'{"," if number else "{"}\n{json.dumps(topic)}: {head[:-1]}, "unexplained": [')
+        for index, (seconds, position, _, _, label, _) in enumerate(tally.unexplained()):
+            x, y = (of if math.isfinite(of) else None for of in (position.real, position.imag))
+            entry = json.dumps({"time": seconds, "x": x, "y": y, "label": label})
+            file.write(f"{',' * bool(index)}\n  {entry}")
+        file.write("]}")
+    file.write("\n}\n")
+
+
+def findings(comparison: Comparison) -> list[str]:
+    sections = comparison.sections
+    return [*_reasons(comparison), *_distances(sections), "", *_differences(sections)]
+
+
+def verdict(comparison: Comparison) -> str:
+    total = sum(tally.fates.total() for tally in comparison.tallies.values())
+    if count := comparison.unexplained:
+        return f"UNEXPLAINED: this node lacks {count:,} of {total:,} old objects without a reason."
+    return f"Nothing is unexplained among {total:,} old objects."
+
+
+def notes(comparison: Comparison) -> list[str]:
+    """Say what limits the comparison, and what may have spoilt it."""
+    manager, fates = comparison.replay.manager, _all_fates(comparison)
+    lines = remarks(comparison.replay)
+    for name, radar in manager.pipelines.items():
+        if not radar.counters.converted.count:
+            causes = ", ".join(cause for cause, of in radar.counters.drops.items() if of.count)
+            why = causes or f"the bag has none on {radar.frames.topic}"
+            lines.append(f"No frame of {name} was used: {why}.")
+    if count := fates[outcomes.NOT_IN_THE_BAG]:
+        lines.append(
+            f"{count:,} old objects could not be checked, since the recorder missed their frames. "
+            "They count as left_out."
+        )
+    if count := fates[outcomes.NO_RADAR_INFO]:
+        lines.append(f"{count:,} old objects came before the bag has their radar's RadarInfo.")
+    for section in comparison.sections:
+        for topic, tally in section.topics.items():
+            if tally.undecodable:
+                lines.append(f"{tally.undecodable} messages on {topic} cannot be decoded.")
+            if tally.fates[outcomes.NO_ORIGIN] > 0.75 * tally.fates.total():
+                lines.append(
+                    f"Most objects on {topic} are no copies of a radar's. Is it the output of a "
+                    "tracker or of this node, or are the mounts different?"
+                )
+    if not manager.merger and any(not topic.radar for topic in comparison.old):
+        lines.append(
+            "The vehicle file has no `merge`, so the fates are those in the radars' own outputs."
+        )
+    return lines
+
+
+def share(count: int, total: int) -> str:
+    """Never round a few to none, or most to all."""
+    if count in (0, total):
+        return "100%" if count else "-"
+    return "<0.1%" if count / total < 0.001 else f"{min(count / total, 0.999):.1%}"
+
+
+def breakdown(section: Section) -> list[tuple[str, Array]]:
+    """Give the counts of each fate for the labels and ranges that occur."""
+    rows = [
+        *zip(LABELS, section.by_label, strict=True),
+        *zip(RANGES, section.by_range, strict=True),
+    ]
+    return [(name, counts) for name, counts in rows if counts.any()]
+
+
+def _shares(section: Section, in_detail: bool) -> Iterator[tuple[str, ...]]:
+    parts = [(f"  {name}", counts) for name, counts in breakdown(section) if in_detail]
+    for name, counts in (section.title, section.by_label.sum(axis=0)), *parts:
+        total = int(counts.sum())
+        *explained, unexplained = counts.tolist()
+        cells = (share(count, total) for count in explained)
+        yield name, f"{total:,}", *cells, f"{unexplained:,}" if unexplained else "-"
+
+
+def _all_fates(comparison: Comparison) -> Counter[Fate]:
+    return sum((tally.fates for tally in comparison.tallies.values()), Counter())
+
+
+def _reasons(comparison: Comparison) -> Iterator[str]:
+    fates = _all_fates(comparison).most_common()
+    for kind, title in ("filtered", "Filtered by"), ("left_out", "Left out"):
+        if named := [f"{fate.reason} {count:,}" for fate, count in fates if fate.kind == kind]:
+            yield f"{title}: {', '.join(named)}."
+
+
+def _distances(sections: list[Section]) -> Iterator[str]:
+    merged = [section for section in sections if section.merged]
+    for kind, sentence in (
+        (
+            "published",
+            "Published objects moved by {}" + ", to the merged stamp."
+            if merged
+            else "Published objects moved by {}.",
+        ),
+        ("joined", "Joined objects lie {} from the one that stands for them."),
+    ):
+        counts = np.sum([section.distances[kind] for section in merged or sections], axis=0)
+        if counts.any():
+            wanted = np.array([0.5, 0.99, 1]) * counts.sum()
+            median, most, largest = counts.cumsum().searchsorted(wanted) * DISTANCE_STEP
+            yield sentence.format(
+                f"{median:.2f} m (median; 99% {most:.2f} m, largest {largest:.2f} m)"
+            )
+
+
+def _differences(sections: list[Section]) -> list[str]:
+    published = sum(int(section.distances["published"].sum()) for section in sections)
+    found: dict[Difference, tuple[int, float]] = {}
+    for section in sections:
+        for difference, (count, largest) in section.differences.items():
+            before, larger = found.get(difference, (0, 0.0))
+            found[difference] = before + count, max(largest, larger)
+    if not found:
+        return ["No other value of a published object differs."] * bool(published)
+    rows = [("values that differ", "of published", "up to", "why")]
+    for difference in sorted(found, key=lambda of: (UNDOCUMENTED not in of.cause, -found[of][0])):
+        count, largest = found[difference]
+        size = f"{largest:.3g}{unit(difference)}" if unit(difference) else ""
+        rows.append((difference.value, share(count, published), size, difference.cause))
+    return columns(rows).splitlines()
+
+
+def _unexplained(comparison: Comparison) -> list[str]:
+    start, frame = comparison.recording.start, comparison.replay.manager.ego.frame
+    rows, more = [("topic", "time", "second", "x, y (m)", "label", "")], 0
+    for topic, tally in comparison.tallies.items():
+        more += max(tally.counts["unexplained"] - _LISTED, 0)
+        for seconds, position, frame_id, place, label, reason in islice(
+            tally.unexplained(), _LISTED
+        ):
+            where = f"{position.real:.1f}, {position.imag:.1f}"
+            if frame_id != frame:
+                where += f" in {frame_id}"
+            if frame_id != frame and reason != outcomes.UNPLACED.reason:
+                where += f" ({place.real:.1f}, {place.imag:.1f} in {frame})"
+            when = time_of_day(start + round(seconds * 1e9))
+            rows.append((topic, when, f"{seconds:.2f}", where, label, reason))
+    if len(rows) == 1:
+        return []
+    return columns(rows).splitlines() + [f"And {more:,} more, which --json lists."] * bool(more)

@@ -1,0 +1,121 @@
+"""Transform between any two frames of a recording, also where one of them is the map."""
+
+import cmath
+from bisect import bisect
+from collections import defaultdict, deque
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import lru_cache, partial
+from typing import Any
+
+import numpy as np
+
+from fleet_adapter.config import EgoSettings, Vehicle
+from fleet_adapter.ego import Ego, Transform
+from fleet_adapter.ego.transform import UNIT_TOLERANCE
+from fleet_adapter.offline.tracing.pairs import comparable
+from fleet_adapter.ports import Input
+from fleet_adapter.wire.cdr import DecodeError, decode
+from fleet_adapter.wire.messages import ODOMETRY, TF_MESSAGE
+from fleet_adapter.wire.roles import TF_STATIC
+from fleet_adapter.wire.table import Array
+
+_KEPT = 4000  # Messages of a topic, and poses of a frame.
+_REACH = 2 * 10**9  # ns. Poses that are further from a stamp say nothing about it.
+
+
+class Poses:
+    """Uses the mounts, and at most one moving link from /tf or else from the odometry's pose.
+
+    Most recordings never need a moving link, so its messages are decoded only on demand.
+    """
+
+    def __init__(self, vehicle: Vehicle | None) -> None:
+        # The node has an Ego of its own, but may subscribe to neither of its inputs.
+        defaults = EgoSettings()
+        self.ego = ego = (
+            Ego.of(vehicle) if vehicle else Ego(defaults.frame, defaults.odometry, TF_STATIC)
+        )
+        self._unread: dict[str, deque[bytes]] = {
+            kind: deque(maxlen=_KEPT) for kind in (TF_MESSAGE, ODOMETRY)
+        }
+        # By message type, and by parent and child: the stamps, and each pose as seven numbers.
+        self._links: dict[str, dict[tuple[str, str], tuple[list[int], list[Array]]]] = {
+            kind: defaultdict(lambda: ([], [])) for kind in self._unread
+        }
+        self._moving = lru_cache(256)(self._through_a_moving_link)
+        self.inputs = [
+            self.ego.tf_static,
+            self.ego.odometry,
+            Input("/tf", "tf", partial(self._keep, TF_MESSAGE)),
+            Input(ego.odometry.topic, "odometry", partial(self._keep, ODOMETRY)),
+        ]
+
+    def between(self, source: str, target: str, stamp: int) -> Transform | None:
+        """Return the transform that takes points from one frame into another at a stamp."""
+        return self.ego.mounts.between(source, target) or self._moving(source, target, stamp)
+
+    def _through_a_moving_link(self, source: str, target: str, stamp: int) -> Transform | None:
+        fixed = self.ego.mounts.between
+        for kind in self._unread:
+            self._read(kind)
+            for (parent, child), history in self._links[kind].items():
+                for near, far in (child, parent), (parent, child):
+                    up, down = fixed(source, near), fixed(far, target)
+                    if not (up and down and (pose := _interpolated(*history, stamp))):
+                        continue
+                    pose = pose if near == child else pose.inverse()
+                    pose = pose if source == near else pose.after(up)
+                    return pose if far == target else down.after(pose)
+        return None
+
+    def place(self, points: Array, source: str, target: str, stamp: int) -> Array | None:
+        """Take rows of x, y and z into another frame, and give them as x + iy."""
+        if source == target:
+            moved = points[:, :2].copy()
+        elif transform := self.between(source, target, stamp):
+            moved = points @ transform.rotation[:2].T + transform.translation[:2]
+        else:
+            return None
+        return comparable(moved.view(complex)[:, 0])
+
+    def turn(self, source: str, target: str, stamp: int) -> complex:
+        """Give the factor that turns a vector in the plane into another frame, or else 1."""
+        transform = None if source == target else self.between(source, target, stamp)
+        return cmath.rect(1, transform.yaw) if transform else 1
+
+    def _keep(self, kind: str, data: bytes, _now: float) -> None:
+        self._unread[kind].append(data)
+
+    def _read(self, kind: str) -> None:
+        while self._unread[kind]:
+            with suppress(DecodeError):
+                message = decode(kind, self._unread[kind].popleft())
+                if kind == ODOMETRY:
+                    self._add(kind, message, message["pose"]["pose"])
+                for entry in message.get("transforms", ()):
+                    self._add(kind, entry, entry["transform"])
+
+    def _add(self, kind: str, entry: Any, pose: Any) -> None:
+        numbers = np.array([number for part in pose.values() for number in part.values()])
+        if not abs(np.linalg.norm(numbers[3:]) - 1) <= UNIT_TOLERANCE:
+            return
+        header, child = entry["header"], entry["child_frame_id"] or self.ego.frame
+        stamps, poses = self._links[kind][header["frame_id"], child]
+        stamp = header["stamp"]["sec"] * 10**9 + header["stamp"]["nanosec"]
+        kept = bisect(stamps, stamp - 1)  # All, unless the clock has gone back.
+        stamps[kept:], poses[kept:] = [stamp], [numbers]
+        del stamps[:-_KEPT], poses[:-_KEPT]
+
+
+def _interpolated(stamps: list[int], poses: list[Array], stamp: int) -> Transform | None:
+    """Go along the line through the two poses around a stamp, or through the two at either end."""
+    after = min(max(bisect(stamps, stamp), 1), len(stamps) - 1)
+    if after < 1 or min(abs(stamp - stamps[after]), abs(stamp - stamps[after - 1])) > _REACH:
+        return None
+    earlier, later = poses[after - 1], poses[after].copy()
+    if earlier[3:] @ later[3:] < 0:  # The same rotation has two quaternions.
+        later[3:] *= -1
+    share = (stamp - stamps[after - 1]) / (stamps[after] - stamps[after - 1])
+    numbers: Sequence[float] = (earlier + share * (later - earlier)).tolist()
+    return Transform.of_quaternion(numbers[3:], numbers[:3])
