@@ -6,7 +6,8 @@ integrated, which knows less: it has the gyro's bias, and misses that a car slip
 
 import cmath
 import math
-from itertools import accumulate, pairwise, starmap
+import operator
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from fleet_adapter.ego import Pose
@@ -18,7 +19,7 @@ LONGEST_STRETCH = 44.0  # m to which a stretch grows while it has too few standi
 
 _STRIDE = 0.5  # m between two frames at least.
 _LONGEST_PAUSE = 2.5  # s without a frame, after which an id may be another object's.
-_STEP = 0.25  # s, in which the twist is integrated.
+_STEP = 0.55  # s, in which the twist is integrated.
 
 # Standard deviations of the heading's drift in rad/s, and of the angle of slip in rad.
 _POSE_DRIFT, _GYRO_BIAS, _UNSEEN_SLIP = math.radians(0.05), math.radians(0.4), math.radians(0.35)
@@ -119,23 +120,18 @@ class Routes:
         slip = _slip(by_pose) if len(posed) == len(reckoned) else None
         if slip and not any(heading for _, heading in posed):  # An orientation was left at zero.
             slip = None
-        pairs = list(zip(by_pose, by_twist, intervals, strict=False))
-        goes_alike = slip is not None and all(
-            abs(seen.real - said.real) < _TRAVEL_NOISE + _SHARE * abs(seen)
-            for (seen, _), (said, _), _ in pairs
-        )
-        turns = [(seen, said, interval) for (_, seen), (_, said), interval in pairs]
-        turned, gyro_turned = (sum(turn for _, turn in steps) for steps in (by_pose, by_twist))
-        wander = _WANDER
-        if goes_alike and not _turns_alike(turned, gyro_turned, seconds[-1]):
-            return None  # Either the heading has jumped, or the gyro is wrong.
-        if slip is not None and goes_alike and all(starmap(_turns_alike, turns)):
-            places, drift, slip = posed, _POSE_DRIFT, max(abs(slip) - _USUAL_SLIP, 0)
-            apart = max(map(abs, accumulate(seen - said for seen, said, _ in turns)))
-            wander += max(apart / seconds[-1] - _USUAL_DIFFERENCE, 0)
-        elif (slip := _slip(by_twist)) is not None:
-            places, drift, slip = reckoned, _GYRO_BIAS, math.hypot(_UNSEEN_SLIP, slip)
-        else:
+        places, drift, wander = reckoned, _GYRO_BIAS, _WANDER
+        if slip is not None and all(map(_goes_alike, by_pose, by_twist)):
+            seen, said = ([turn for _, turn in steps] for steps in (by_pose, by_twist))
+            if not _turns_alike(sum(seen), sum(said), seconds[-1]):
+                return None  # Either the heading has jumped, or the gyro is wrong.
+            if all(map(_turns_alike, seen, said, intervals)):
+                places, drift, slip = posed, _POSE_DRIFT, max(abs(slip) - _USUAL_SLIP, 0)
+                apart = max(map(abs, accumulate(map(operator.sub, seen, said))))
+                wander += max(apart / seconds[-1] - _USUAL_DIFFERENCE, 0)
+        if places is reckoned and (slip := _slip(by_twist)) is not None:
+            slip = math.hypot(_UNSEEN_SLIP, slip)
+        if slip is None:
             return None
         forwards = [cmath.rect(1, heading) for _, heading in places]
         seats = [at + mount * forward for (at, _), forward in zip(places, forwards, strict=True)]
@@ -162,6 +158,11 @@ def _steps(places: list[_Place]) -> list[tuple[complex, float]]:
         turn = math.remainder(later - heading, math.tau)
         steps.append(((end - start) * cmath.rect(1, -heading - turn / 2), turn))
     return steps
+
+
+def _goes_alike(by_pose: tuple[complex, float], by_twist: tuple[complex, float]) -> bool:
+    (seen, _), (said, _) = by_pose, by_twist
+    return abs(seen.real - said.real) < _TRAVEL_NOISE + _SHARE * abs(seen)
 
 
 def _turns_alike(by_pose: float, by_twist: float, seconds: float) -> bool:

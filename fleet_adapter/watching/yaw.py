@@ -21,6 +21,7 @@ EARLIEST, LATEST = -0.3, 0.7  # s by which a frame's stamp may be behind the new
 _LIMIT, _LIMIT_OF_FEW = 1.55, 1.1
 _MARGIN = 1.25  # and only if it exceeds SOUND by so many times its uncertainty.
 _STRAIGHT = math.radians(1.2)  # A stretch that shows less speaks for the radar.
+_HOP, _PLENTY = 5.0, 8  # The metres and the objects that a quick look needs.
 _REST = 150.0  # m without any work after a straight stretch, for a radar that looks sideways.
 _WINDOWS = {False: (2, 3, 4, 6, 10), True: (4, 6, 10, 16)}  # Stretches, by `sideways`.
 
@@ -66,13 +67,16 @@ class YawCheck:
         self.wants_more = speed > 3 and self._rest <= 0 and (sideways or undecided)
 
     def _end_stretch(self, route: Route | None, sideways: bool) -> None:
-        # Once there is doubt, every stretch is fitted, so that the good ones count too.
-        angle = _quick_angle(route, -2 if sideways else 0) if route and not self._doubtful else None
-        stretch = None
-        if route and (angle is None or abs(angle) > _STRAIGHT):
-            if stretch := fit_stretch(route):
-                angle = stretch.error
-            elif route.length < LONGEST_STRETCH:
+        angle = stretch = None
+        if route:
+            # Once there is doubt, every stretch is fitted, so that the good ones count too.
+            angles = [] if self._doubtful else _quick_angles(route, sideways)
+            if self._doubtful or (angles and abs(median(angles)) > _STRAIGHT):
+                stretch = fit_stretch(route)
+                angle = stretch.error if stretch else None
+            elif len(angles) >= ENOUGH_OBJECTS:
+                angle = median(angles)
+            if angle is None and route.length < LONGEST_STRETCH:
                 self._fit_at = route.length + STRETCH
                 return
         self._fit_at = STRETCH
@@ -105,17 +109,28 @@ class YawCheck:
                 return
 
 
-def _quick_angle(route: Route, first: int) -> float | None:
-    """Give the median angle of the objects that stood from one of the frames to the last."""
-    before, after = route.frames[first], route.frames[-1]
-    was, now, mount = route.forwards[first], route.forwards[-1], route.mount
-    if abs(way := route.seats[-1] - route.seats[first]) < STRETCH / 4:
-        return None
+def _quick_angles(route: Route, sideways: bool) -> list[float]:
+    """Compare the stretch's ends or, if that shows too little, frames a few metres apart."""
+    last = len(route.frames) - 1
+    angles = [] if sideways else _angles_between(route, 0, last)
+    if len(angles) < ENOUGH_OBJECTS and (sideways or last > 1):
+        for first in reversed(range(last)):
+            if len(angles) < _PLENTY and abs(route.seats[last] - route.seats[first]) > _HOP:
+                angles += _angles_between(route, first, last)
+                last = first
+    return angles
+
+
+def _angles_between(route: Route, first: int, last: int) -> list[float]:
+    """Give the yaw error that each object shows which stood from one frame to another."""
+    before, after, mount = route.frames[first], route.frames[last], route.mount
+    was, now = route.forwards[first], route.forwards[last]
+    if abs(way := route.seats[last] - route.seats[first]) < _HOP:
+        return []
     earlier = dict(zip(before.uuids.tolist(), before.positions.tolist(), strict=True))
     ratios = [
         ((earlier[uuid] - mount) * was - (position - mount) * now) / way
         for uuid, position in zip(after.uuids.tolist(), after.positions.tolist(), strict=True)
         if uuid in earlier
     ]
-    angles = [cmath.phase(r) for r in ratios if 0.9 < math.hypot(r.real, r.imag) < 1.1]
-    return median(angles) if len(angles) >= ENOUGH_OBJECTS else None
+    return [cmath.phase(r) for r in ratios if 0.9 < math.hypot(r.real, r.imag) < 1.1]
