@@ -21,8 +21,9 @@ EARLIEST, LATEST = -0.3, 0.7  # s by which a frame's stamp may be behind the new
 _LIMIT, _LIMIT_OF_FEW = 1.55, 1.1
 _MARGIN = 1.25  # and only if it exceeds SOUND by so many times its uncertainty.
 _STRAIGHT = math.radians(1.2)  # A stretch that shows less speaks for the radar.
-_HOP, _PLENTY = 5.0, 8  # The metres and the objects that a quick look needs.
-_REST = 150.0  # m without any work after a straight stretch, for a radar that looks sideways.
+_HOP = 5.0  # m between two frames that a quick look compares.
+_PLENTY = ENOUGH_OBJECTS * STRETCH  # m that it must follow objects in all to pass a stretch.
+_REST = 120.0  # m without any work after a straight stretch, for a radar that looks sideways.
 _WINDOWS = {False: (2, 3, 4, 6, 10), True: (4, 6, 10, 16)}  # Stretches, by `sideways`.
 
 
@@ -70,12 +71,13 @@ class YawCheck:
         angle = stretch = None
         if route:
             # Once there is doubt, every stretch is fitted, so that the good ones count too.
-            angles = [] if self._doubtful else _quick_angles(route, sideways)
-            if self._doubtful or (angles and abs(median(angles)) > _STRAIGHT):
+            angles, metres = ([], 0.0) if self._doubtful else _quick_look(route, sideways)
+            is_straight = bool(angles) and abs(median(angles)) <= _STRAIGHT
+            if is_straight and metres >= _PLENTY:
+                angle = median(angles)
+            elif self._doubtful or len(angles) >= (ENOUGH_OBJECTS if is_straight else 1):
                 stretch = fit_stretch(route)
                 angle = stretch.error if stretch else None
-            elif len(angles) >= ENOUGH_OBJECTS:
-                angle = median(angles)
             if angle is None and route.length < LONGEST_STRETCH:
                 self._fit_at = route.length + STRETCH
                 return
@@ -109,16 +111,19 @@ class YawCheck:
                 return
 
 
-def _quick_angles(route: Route, sideways: bool) -> list[float]:
-    """Compare the stretch's ends or, if that shows too little, frames a few metres apart."""
-    last = len(route.frames) - 1
-    angles = [] if sideways else _angles_between(route, 0, last)
-    if len(angles) < ENOUGH_OBJECTS and (sideways or last > 1):
-        for first in reversed(range(last)):
-            if len(angles) < _PLENTY and abs(route.seats[last] - route.seats[first]) > _HOP:
-                angles += _angles_between(route, first, last)
-                last = first
-    return angles
+def _quick_look(route: Route, sideways: bool) -> tuple[list[float], float]:
+    """Give the angles that standing objects show, and the metres that they were followed in all.
+
+    It compares the stretch's ends or, if that shows too little, frames a few metres apart.
+    """
+    seats, last = route.seats, len(route.frames) - 1
+    angles = [] if sideways or last == 1 else _angles_between(route, 0, last)
+    metres = len(angles) * route.length
+    for first in reversed(range(last)):
+        if metres < _PLENTY and (way := abs(seats[last] - seats[first])) >= _HOP:
+            more = _angles_between(route, first, last)
+            angles, metres, last = angles + more, metres + way * len(more), first
+    return angles, metres
 
 
 def _angles_between(route: Route, first: int, last: int) -> list[float]:
