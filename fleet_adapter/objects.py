@@ -69,10 +69,9 @@ class Objects(NamedTuple):
         values = self.values
         if len(values) == CLASSES:
             return np.zeros(len(self.uuids), int)
-        labels: Array = values[LABELS][
-            values[PROBABILITIES].argmax(axis=0), np.arange(len(self.uuids))
-        ]
-        labels[values[CLASS_COUNT] == 0] = 0
+        count, best = len(self.uuids), values[PROBABILITIES].argmax(axis=0)
+        labels: Array = values.take((CLASSES + 2 * best) * count + np.arange(count))
+        labels *= np.minimum(values[CLASS_COUNT], 1.0)
         return labels.astype(int)
 
 

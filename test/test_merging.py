@@ -435,7 +435,10 @@ def test_neighbours_are_those_that_a_full_search_finds(seed):
     position, reach = random.uniform(-60, 60, 600).view(complex), random.uniform(0.5, 6, 300)
     gap = position[:, None] - position
     near = np.maximum(abs(gap.real), abs(gap.imag)) <= reach[:, None] + reach
-    found = sorted(tuple(sorted(pair)) for pair in zip(*neighbours(position, reach), strict=True))
+    found = sorted(
+        tuple(sorted(pair))
+        for pair in zip(*neighbours(position.real, position.imag, reach), strict=True)
+    )
     assert found == list(zip(*np.triu(near, 1).nonzero(), strict=True))
 
 

@@ -327,3 +327,15 @@ def test_frames_flow_while_simulated_time_stands(bench):
     bench = bench(THREE)
     bench.manager.clock.simulated = True
     assert len(drive(bench, 2, lambda radar, now: 0 if radar == "clock" else now)) > 30
+
+
+def test_rare_frames_show_that_simulated_time_has_begun(bench):
+    bench = bench("radars: {a: }")
+    bench.manager.clock.simulated = True
+    bench.manager.clock.set(0.0, 0.0)
+    for number in range(20):
+        if number == 8:
+            bench.manager.clock.set(EPOCH - 1000, bench.now)
+        bench.frame("a", number * 1e-6 - 1000 * (number >= 8))
+        bench.until(bench.now + (0.5 if number >= 8 else 0.05))
+    assert "stamps are off" not in bench.message("a")

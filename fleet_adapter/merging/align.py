@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 from fleet_adapter import objects as row
 from fleet_adapter.ego import Twist
-from fleet_adapter.objects import POSITION, VELOCITY, X, Y, turned
+from fleet_adapter.objects import VELOCITY, X, Y, turned
 from fleet_adapter.wire.table import Array
+
+_FASTEST, _FARTHEST = 70.0, 300.0  # m/s, m
 
 
 class Shift(NamedTuple):
@@ -40,13 +42,11 @@ def align(values: Array, shifts: list[Array], turning: bool) -> None:
         values[row.YAW] += angle
 
 
-def greatest_move(values: Array, shifts: list[Shift]) -> float:
-    """Return a distance in m by which `align` moves no object."""
-    x, y = (
-        abs(values[axis + POSITION : axis + VELOCITY + 1]).max(axis=1).tolist() for axis in (X, Y)
-    )
-    farthest, fastest = map(math.hypot, x, y)
+def greatest_move(shifts: list[Shift]) -> float:
+    """Return the most, in m, that `align` moves a road user in a radar's view."""
     return max(
-        shift.seconds * fastest + math.hypot(shift.ahead, shift.aside) + abs(shift.angle) * farthest
+        shift.seconds * _FASTEST
+        + math.hypot(shift.ahead, shift.aside)
+        + abs(shift.angle) * _FARTHEST
         for shift in shifts
     )

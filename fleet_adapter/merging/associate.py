@@ -8,7 +8,7 @@ import numpy as np
 
 from fleet_adapter import objects as row
 from fleet_adapter.merging.neighbours import neighbours
-from fleet_adapter.objects import Objects
+from fleet_adapter.objects import ACCELERATION, POSITION, SIZE, VELOCITY, Objects, X, Y
 from fleet_adapter.wire.messages import LABELS
 from fleet_adapter.wire.table import Array
 
@@ -22,10 +22,10 @@ _DEVIATIONS = np.array(
         (0.25, 0.045, 0.008, 0.1),  # Position across it: bearing and mounting.
         (1.00, 0.000, 0.010, 0.0),  # Velocity across it, which a radar cannot measure directly.
     ]
-)
+).T[..., np.newaxis]
 _BASELINE = 6.0  # m between two radars of a vehicle.
 _GATE = 14.0  # Squared deviations of position and velocity together.
-_SIZE_MISMATCH = 7.0  # Added to the cost for lengths that differ by a factor of e.
+_SIZE_MISMATCH = 35.0  # Times the squared ratio of two lengths' difference to their sum.
 _REJOIN_DISCOUNT = 0.4  # It keeps slow neighbours, such as two people, from changing partners.
 _REACH = 2.5  # Deviations to each side within which pairs are looked for.
 
@@ -47,44 +47,48 @@ _SPEED_NOISE = 0.012  # m/s per metre of range
 def associate(objects: Objects, labels: Array, frame: Array, before: Array) -> Array:
     """Give each object the index of one member of its group. `before` numbers the last groups."""
     values = objects.values
-    position, velocity = objects.plane(row.POSITION), objects.plane(row.VELOCITY)
-    speed, distance, measured = abs(velocity), abs(position), values[row.SIZE_MEASURED]
-    length = np.minimum(values[row.X + row.SIZE], _LONGEST)
-    if np.count_nonzero(measured) < len(measured):
+    x, y = values[X : X + ACCELERATION], values[Y : Y + ACCELERATION]  # Position and velocity.
+    distance, speed = np.sqrt(x * x + y * y)
+    length, measured = np.minimum(values[X + SIZE], _LONGEST), values[row.SIZE_MEASURED]
+    if unmeasured := np.count_nonzero(measured) < len(measured):
         usual = np.maximum(_LENGTH_BY_LABEL[labels], np.interp(speed, *_LENGTH_BY_SPEED))
         length = np.where(measured, length, usual)
-
-    first, second = neighbours(
-        position, _REACH * (0.4 + np.maximum(0.1 * length, 0.008 * distance))
-    )
-    (apart,) = (frame[first] != frame[second]).nonzero()
+    reach = _REACH * (0.4 + np.maximum(0.1 * length, 0.008 * distance))  # The larger deviation.
+    first, second = neighbours(values[X], values[Y], reach)
+    (apart,) = (frame[first] - frame[second]).nonzero()
     if not len(apart):
         return np.arange(len(frame))
     first, second = first[apart], second[apart]
-    each = np.array((speed, length, measured, before))
-    one, other = each.take(first, 1), each.take(second, 1)
+
+    traits = np.concatenate((speed, length, measured, before)).reshape(4, -1)
+    one, other = traits.take(first, 1), traits.take(second, 1)
     slower, shorter, both_measured, group = np.minimum(one, other)
     faster, longer, _, other_group = np.maximum(one, other)
+
+    # Split the differences of position and velocity along the line of sight and across it.
     distance = distance[first] + 1e-9
-
-    # Turn the differences of position and velocity so that x is along the line of sight.
-    state = np.array((position, velocity))
-    gap = (state.take(first, 1) - state.take(second, 1)) * (
-        (position[first].conj() + 1e-9) / distance
-    )
+    cos, sin = (values[X][first] + 1e-9) / distance, values[Y][first] / distance
+    dx, dy = x.take(first, 1) - x.take(second, 1), y.take(first, 1) - y.take(second, 1)
+    gap = np.concatenate((dx * cos + dy * sin, dy * cos - dx * sin))
+    fixed, by_length, by_range, close_by = _DEVIATIONS
     parallax = _BASELINE / np.maximum(distance, _BASELINE)
-    deviations = _DEVIATIONS @ np.array((np.ones(len(first)), longer, distance, parallax))
-    errors = np.concatenate((gap.real, gap.imag)) / deviations
-    mismatch = np.log((longer + 0.5) / (shorter + 0.5)) * both_measured
-    cost = (errors * errors).sum(axis=0) + mismatch * mismatch * _SIZE_MISMATCH
-    cost[(group == other_group) & (group >= 0) & (faster < _SURELY_MOVING)] *= _REJOIN_DISCOUNT
+    errors = gap / (fixed + by_length * longer + by_range * distance + close_by * parallax)
+    errors *= errors
+    mismatch = (longer - shorter) / (longer + shorter + 1.0) * both_measured
+    cost = errors[0] + errors[1] + errors[2] + errors[3] + mismatch * mismatch * _SIZE_MISMATCH
+    (rejoined,) = ((group == other_group) & (group > -1.0) & (faster < _SURELY_MOVING)).nonzero()
+    cost[rejoined] *= _REJOIN_DISCOUNT
+    matches, noise = cost < _GATE, _SPEED_NOISE * distance
 
-    may_be_person = (longer < _VEHICLE_LENGTH) & (both_measured == 0)
-    too_far = may_be_person & (abs(gap[0]) > np.where(faster > _STIRRING, _NEAR_IF_STIRRING, _NEAR))
-    moving = np.minimum(_MOVING + _SPEED_NOISE * distance * ~may_be_person, _SURELY_MOVING)
-    one_moves = (faster >= moving) | (abs(gap[1].real) > _MOVING)  # Radial speed has little noise.
-    one_stands = slower < np.maximum(_STANDING, faster * _STANDING_SHARE)
-    (gated,) = ((cost < _GATE) & ~(too_far | (one_moves & one_stands))).nonzero()
+    if unmeasured:
+        is_vehicle = (longer >= _VEHICLE_LENGTH) | (both_measured > 0)
+        near = np.where(faster > _STIRRING, _NEAR_IF_STIRRING, _NEAR)
+        matches &= is_vehicle | (np.hypot(dx[POSITION], dy[POSITION]) <= near)
+        noise *= is_vehicle
+    neither_stands = slower > np.maximum(_STANDING, faster * _STANDING_SHARE)
+    neither_moves = faster < np.minimum(_MOVING + noise, _SURELY_MOVING)
+    neither_moves &= gap[VELOCITY] * gap[VELOCITY] < _MOVING**2  # Radial speed has little noise.
+    (gated,) = (matches & (neither_stands | neither_moves)).nonzero()
     return _join(first[gated], second[gated], cost[gated], len(frame))
 
 

@@ -67,7 +67,7 @@ class Decider:
         before, uncertainty, near = memory.group, memory.uncertainty, None
         if not everything:
             self._identities = None
-            margin = greatest_move(objects.values, shifts) + 2 * LONGEST_REACH
+            margin = greatest_move(shifts) + 2 * LONGEST_REACH
             near = self.sorters[0].within_reach(objects, labels, margin)
         if near is not None:
             memory.group = before * 0 - 1

@@ -79,8 +79,8 @@ class Feed:
             frame.left_out = fates.NOT_MERGED
         elif not frame.time.is_right:
             frame.left_out = fates.WRONG_CLOCK
-            if self.timing.off.last == now:
-                self.left_out.record(now, self.timing.describe_error())
+            if frame.is_new and (blame := self.timing.blame(now)):
+                self.left_out.record(now, blame)
         elif not frame.left_out:
             if not frame.is_sound:
                 self._mend(frame)

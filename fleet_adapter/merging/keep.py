@@ -7,7 +7,7 @@ import numpy as np
 
 from fleet_adapter.config import Keep, Limits
 from fleet_adapter.merging.associate import slowest_partner
-from fleet_adapter.objects import POSITION, VELOCITY, Objects, X, Y, vector
+from fleet_adapter.objects import VELOCITY, Objects, X, Y, vector
 from fleet_adapter.wire.messages import LABELS
 from fleet_adapter.wire.table import Array
 
@@ -17,8 +17,10 @@ KEYS = ("labels", "min_speed", "min_range", "max_range", "min_x", "max_x", "min_
 _ROUNDING = 1e-9  # An object that is on a limit stays there when it is turned.
 _LABEL_SETS_KEPT = 64
 _MEASURES: dict[str, Callable[[Objects, complex], Array]] = {
-    "speed": lambda objects, _: _length(objects.values[vector(VELOCITY)]),
-    "range": lambda objects, offset: abs(objects.plane(POSITION) - offset),
+    "speed": lambda objects, _: _length(*objects.values[vector(VELOCITY)]),
+    "range": lambda objects, offset: _length(
+        objects.values[X] - offset.real, objects.values[Y] - offset.imag
+    ),
     "x": lambda objects, offset: objects.values[X] - offset.real,
     "y": lambda objects, offset: objects.values[Y] - offset.imag,
 }
@@ -88,7 +90,6 @@ class Sorter:
         return failures
 
 
-def _length(vectors: Array) -> Array:
-    x, y, z = vectors * vectors
-    length: Array = np.sqrt(x + y + z)
+def _length(*components: Array) -> Array:
+    length: Array = np.sqrt(reduce(np.add, [entry * entry for entry in components]))
     return length

@@ -33,7 +33,8 @@ class Memory:
             self.previous, self.group = np.full((2, len(codes)), -1)
             self.uncertainty = uncertainty
             return
-        places = known_codes[:-1].searchsorted(codes)
+        places = np.empty(len(codes), int)
+        places[self._order] = known_codes[:-1].searchsorted(self._codes)  # Faster when sorted.
         is_new = known_codes[places] != codes
         self.previous = previous = known_order[places]
         held, self.group = self.uncertainty[previous], self.group[previous]

@@ -14,7 +14,7 @@ _MOST_PAIRS = 30_000
 _SHORTEST_REACH = 0.5  # m
 
 
-def neighbours(position: Array, reach: Array) -> tuple[Array, Array]:
+def neighbours(x: Array, y: Array, reach: Array) -> tuple[Array, Array]:
     """Return the pairs of indices whose squares, `reach` to each side, overlap.
 
     The plane is cut into strips along x, so wide that a square lies in one or in two. The strips
@@ -22,10 +22,10 @@ def neighbours(position: Array, reach: Array) -> tuple[Array, Array]:
     In a crowd that would give too many pairs, the squares shrink, so only near ones are joined.
     """
     reach = np.minimum(reach, LONGEST_REACH)
-    x, y, width = position.real, position.imag, 2.01 * reach[reach.argmax()]
+    width = 2.01 * reach[reach.argmax()]
     low, high = y - reach, y + reach
     right, left = np.rint(low / width), np.rint(high / width)
-    (straddling,) = (right != left).nonzero()
+    (straddling,) = (right - left).nonzero()
     owner = np.concatenate((np.arange(len(x)), straddling))
     middle = np.concatenate((right, left[straddling])) * _STRIP_LENGTH + x[owner]
     half = reach[owner]
@@ -37,7 +37,7 @@ def neighbours(position: Array, reach: Array) -> tuple[Array, Array]:
     ends = counts.cumsum()
     if ends[-1] > _MOST_PAIRS:
         if reach.max() > _SHORTEST_REACH:
-            return neighbours(position, reach * 0.9 * math.sqrt(_MOST_PAIRS / ends[-1]))
+            return neighbours(x, y, reach * 0.9 * math.sqrt(_MOST_PAIRS / ends[-1]))
         counts = np.minimum(counts, _MOST_PAIRS // len(counts))  # A heap on one spot.
         ends = counts.cumsum()
     one = order.repeat(counts)

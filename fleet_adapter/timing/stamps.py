@@ -60,6 +60,10 @@ class Timing(Intervals):
         noted, self._uncounted = self._uncounted, []
         self.add(noted, now)
 
+    def newest_if_sending(self, now: float) -> FrameTime | None:
+        newest = self.newest
+        return newest if newest and (self._unjudged or now - newest.received <= _SENDING) else None
+
     def has_expired(self, frame: FrameTime, pace: float) -> bool:
         return abs(pace - frame.arrived) > self._reference.max_age + self._reference.slack
 
@@ -67,8 +71,11 @@ class Timing(Intervals):
         """Say whether the frame after this one should have come by now."""
         return pace - frame.arrived > _OVERDUE * min(self._periods) + self._reference.slack
 
-    def describe_error(self) -> str:
-        error = self.wrong_offset - self._reference.offset
+    def blame(self, now: float) -> str:
+        """Say what is wrong with a frame that is not right, unless that may be a mere hiccup."""
+        if self.offset is None or (self.off.last < now and self.wrong_in_a_row < 2 * _RUN):
+            return ""
+        error = self.offset - self._reference.offset
         whose = "the node's" if self._reference.is_node_clock else "the recording's"
         side = "ahead of" if error > 0 else "behind"
         return f"its stamps are {abs(error):.2f} s {side} {whose} clock"
@@ -91,7 +98,7 @@ class Timing(Intervals):
             self.wrong_in_a_row = 0 if frame.is_right else self.wrong_in_a_row + 1
             if frame.is_right and not just_stepped:
                 self._usual_offset = offset - reference.offset
-            if frame.is_right and (reference.is_node_clock or reference.fits_node_clock(offset)):
+            if frame.is_right if reference.is_node_clock else reference.fits_node_clock(offset):
                 self._strikes = max(self._strikes - 0.5, 0.0)
                 continue
             self._strikes = min(self._strikes + 1, 2 * _RUN)
@@ -124,7 +131,7 @@ def judge_stamps(radars: Sequence[Timing], reference: Reference, now: float) -> 
     origin = reference.clock.at(now) - pace
     offsets, unblamed = [], []
     for radar in radars:
-        if (frame := radar.newest) and now - frame.received <= _SENDING:
+        if frame := radar.newest_if_sending(now):
             offsets.append(frame.stamp / 1e9 - origin - frame.arrived)
             if radar.wrong_in_a_row < 2 * _RUN:
                 unblamed.append(offsets[-1])
