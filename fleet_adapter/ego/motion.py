@@ -109,6 +109,8 @@ class Motion:
         """Interpolate the pose, or carry the nearest one on by the twist."""
         stamps = self.stamps
         after = bisect(stamps, stamp)
+        if after and stamps[after - 1] == stamp:
+            return _in_the_plane(self._poses[after - 1])
         near = [
             (stamps[index], pose, self._twists[index])
             for index in range(max(after - 1, 0), min(after + 1, len(stamps)))
@@ -117,8 +119,6 @@ class Motion:
         if not near:
             return None
         start, (position, heading), twist = near[0]
-        if start == stamp:
-            return Pose(position, heading)
         if len(near) == 1:
             if heading is None:
                 return None
@@ -134,7 +134,8 @@ class Motion:
     def mean_twist(self, start: int, end: int) -> Twist:
         """Average the samples after one stamp and up to another. There must be at least one."""
         twists = self._twists[bisect(self.stamps, start) : bisect(self.stamps, end)]
-        return Twist(*[sum(values) / len(twists) for values in zip(*twists, strict=True)])
+        count, (x, y, z, yaw_rate) = len(twists), map(sum, zip(*twists, strict=True))
+        return Twist(x / count, y / count, z / count, yaw_rate / count)
 
     def at(self, stamp: int) -> Twist | None:
         """Interpolate between the samples within reach."""

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from fleet_adapter.ego import Ego, Pose
+from fleet_adapter.ego import Ego, Pose, Twist
 from fleet_adapter.events.report import Finding
 
 CONTRADICTION = "odometry contradicts itself"
@@ -27,7 +27,7 @@ _UNITS = {"km/h": 3.6, "mph": 2.237, "knots": 1.944, "cm/s": 100.0}  # In one m/
 
 
 class Step(NamedTuple):
-    """About half a second of driving. Travel is in the vehicle's frame at its start, as x + iy."""
+    """Up to a second of driving. Travel is in the vehicle's frame at its start, as x + iy."""
 
     seconds: float
     heading: float  # rad, on the map
@@ -40,10 +40,12 @@ class Step(NamedTuple):
     def travel_error(self) -> complex:
         """How much further the twist goes than the pose, or 0 if that is within tolerance."""
         error = self.twist_travel - self.pose_travel
+        if (size := abs(error)) <= (noise := _SPEED_NOISE * self.seconds):
+            return 0j
         allowed = _TRAVEL_SHARE * abs(self.pose_travel) + _LEVER * abs(self.pose_turn)
         if self.is_on_the_map:  # That is a fault even where the heading is near the map's x axis.
             allowed /= 5
-        return error if abs(error) > allowed + _SPEED_NOISE * self.seconds else 0j
+        return error if size > allowed + noise else 0j
 
     @property
     def is_on_the_map(self) -> bool:
@@ -78,9 +80,14 @@ class OdometryCheck:
     def is_suspect(self) -> bool:
         """Whether there is a fault, or the newest step disagrees and so may be the start of one.
 
-        A pose that is noisy, or moves in stairs, disagrees all the time. That is not the twist's fault.
+        A pose that is noisy or moves in stairs disagrees all the time, but the twist is sound.
         """
         return self.finding is not None or (not self._agreeing and self._roughness < _ROUGH)
+
+    @property
+    def wants_more(self) -> bool:
+        """Whether it needs two steps a second, to decide in time."""
+        return self._agreeing < _CLEARING
 
     def update(self) -> None:
         """Take the step from the last call to the newest odometry."""
@@ -113,19 +120,18 @@ class OdometryCheck:
             return None
         seconds, moved = (end - start) / 1e9, after.position - before.position
         twist = self._ego.motion.mean_twist(start, end)
-        travel, turn = twist.travel(seconds)
+        turn = twist.yaw_rate * seconds
         # An orientation that was left at its default reads as a heading of exactly 0.
         if before.heading or after.heading:
             self._heading_is_blank = False
         elif abs(moved.imag) > _ALONG_X * abs(moved.real):
             self._heading_is_blank = True
         if before.heading is None or after.heading is None or self._heading_is_blank:
-            return Step(
-                seconds, 0.0, cmath.rect(abs(moved), cmath.phase(travel)), travel, turn, turn
-            )
+            speed = math.hypot(twist.x, twist.y)  # Nothing else can be compared.
+            return Step(seconds, 0.0, abs(moved), speed * seconds, turn, turn)
         turned = math.remainder(after.heading - before.heading, math.tau)
         # Go round the pose's bend, so that a wrong yaw rate does not look like a wrong velocity.
-        travel, _ = twist._replace(yaw_rate=turned / seconds).travel(seconds)
+        travel, _ = Twist(twist.x, twist.y, 0.0, turned / seconds).travel(seconds)
         moved *= cmath.rect(1, -before.heading)
         return Step(seconds, before.heading, moved, travel, turned, turn)
 

@@ -78,7 +78,12 @@ class SightCheck:
                 self._window.append(_Entry(sight, [], False))
             return
         self._good, self._poor = 0, self._poor + 1
-        if sample.axis is None or is_blocked(sample):
+        if sample.axis is None:
+            return
+        if not (sample.is_lengthwise or self.finding or self._is_suspect_sideways(sight)):
+            self._window.append(_Entry(sight, [], False))
+            return
+        if is_blocked(sample):
             return
         self._window.append(entry := self._compare(sight))
         seems_sound = sight.objects and not (entry.misses or sight.near)
@@ -96,7 +101,7 @@ class SightCheck:
         reach = distance.item(-2 if count > 3 else -1) if count else 0.0  # One may be a ghost.
         if not reach < 1e4:  # Values that are not finite have a warning of their own.
             reach = max(usual.reach, _LEAST_REACH)
-        if sample.is_lengthwise:  # It may have been under snow from the start.
+        if sample.is_lengthwise and usual.is_new:  # It may have been under snow from the start.
             self._of_its_kind = max(
                 (
                     other._usual.objects
@@ -116,8 +121,6 @@ class SightCheck:
 
     def _compare(self, sight: _Sight) -> _Entry:
         now = sight.sample
-        if not (now.is_lengthwise or self._is_suspect_sideways(sight)):
-            return _Entry(sight, [], False)
         others = [
             (latest, other._usual.objects)
             for other in self._all_radars

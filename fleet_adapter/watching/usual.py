@@ -8,7 +8,7 @@ import numpy as np
 
 from fleet_adapter.watching.sample import Sample
 
-_REMEMBERED, _EARLY, _THINNING = 90, 12, 10  # Keep the first 12 samples, and then every tenth.
+_REMEMBERED, _EARLY, _THINNING = 60, 9, 15  # Keep the first 9 samples, and then every 15th.
 _LEAST_VIEW = math.radians(40)  # To each side. Every radar of a vehicle has at least this.
 _FAR = 30.0  # m. Many radars have a wider view at a shorter range.
 
@@ -21,6 +21,10 @@ class Usual:
         self.view = -_LEAST_VIEW, _LEAST_VIEW  # rad from its axis, to the right and to the left.
         self._kept: deque[tuple[int, float, float, float]] = deque(maxlen=_REMEMBERED)
         self._offered = 0
+
+    @property
+    def is_new(self) -> bool:
+        return self._offered < _EARLY
 
     def add(self, sample: Sample, reach: float) -> None:
         self._offered += 1

@@ -19,7 +19,9 @@ _SLOWEST = 1.2  # m/s of the radar along the beam. Below that, noise could look 
 _ABEAM, _AHEAD = 0.15, 0.8  # Cosines of the angle between the beam and the radar's travel.
 _NEAREST = 2.0  # m
 _RIGHT, _TOLERANCE = 0.5, 0.3  # Of the radar's own speed along the beam.
-_FIRST_LOOK, _FULL_LOOK = 3, 10  # Objects that are compared while all is well, and otherwise.
+_FIRST_LOOK, _FULL_LOOK = 2, 10  # Objects that are compared while all is well, and otherwise.
+_MOST_TRIED = 40  # Objects.
+_SCATTER = 7919  # Drivers often sort their lists. Steps of a large prime pick from all over them.
 _MAJORITY = 0.65
 _LEAST_EVIDENCE = 3, 4  # Samples in a row, and wrong objects in them.
 
@@ -85,12 +87,13 @@ def _compare(before: Sample, after: Sample) -> list[float]:
     if (speed := abs(own_after)) < _SLOWEST:
         return []
     seconds, seat = (after.stamp - before.stamp) / 1e9, after.seat
-    earlier = dict(zip(before.ids, range(len(before.ids)), strict=True))
     errors, enough = [], _FIRST_LOOK
-    # Drivers often sort their lists, so take every third first.
     count = len(after.ids)
-    for index in (*range(0, count, 3), *range(1, count, 3), *range(2, count, 3)):
-        if (then := earlier.get(after.ids[index])) is None:
+    for step in range(min(count, _MOST_TRIED)):
+        index = step * _SCATTER % count
+        try:
+            then = before.ids.index(after.ids[index])
+        except ValueError:
             continue
         start, end = before.position.item(then) - seat, after.position.item(index) - seat
         near, far = math.hypot(start.real, start.imag), math.hypot(end.real, end.imag)

@@ -24,23 +24,28 @@ class Watch:
 
     def __init__(self, radars: list[Pipeline], ego: Ego) -> None:
         self.odometry = OdometryCheck(ego)
-        self._ego, self._reckoning, self._looks = ego, _DeadReckoning(), 0
+        self._ego, self._reckoning, self._in_turn = ego, _DeadReckoning(), False
         sights: list[SightCheck] = []
         self._radars = {radar: _Watched(radar, ego, sights) for radar in radars}
         for radar in radars:
             radar.keeps_latest = True
 
     def look(self, now: float) -> None:
-        """Check the odometry, and every second radar in turn."""
-        self._looks += 1
-        for number, (radar, watched) in enumerate(self._radars.items()):
+        """Run all checks at every second call, and in between only those that want more.
+
+        All radars are taken at one call, since most of the cost is that of filling the caches.
+        """
+        self._in_turn = in_turn = not self._in_turn
+        if self._radars and (in_turn or self.odometry.wants_more):
             try:
-                if number == 0:
-                    self.odometry.update()
-                in_turn = bool((number + self._looks) % 2)
+                self.odometry.update()
+            except Exception as error:  # A fault of ours must not disturb the outputs.
+                next(iter(self._radars)).counters.crash(error, now)
+        for radar, watched in self._radars.items():
+            try:
                 if (in_turn or watched.yaw.wants_more) and (sample := self._sample(radar, watched)):
                     watched.add(sample, in_turn, now)
-            except Exception as error:  # A fault of ours must not disturb the outputs.
+            except Exception as error:
                 radar.counters.crash(error, now)
 
     def findings(self, radar: Pipeline, now: float) -> list[Finding]:
