@@ -243,3 +243,63 @@ def test_unknown_field_names_never_matter(bench):
     bench = run(bench(TWO), [0])
     bench.manager.pipelines["front"].on_radar_info(radar_info(9, "", [*DECLARED, "colour"]), 0)
     assert bench.message("front") == "OK"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_what_healthy_radars_miss_is_counted_and_no_fault(bench, seed):
+    random, stamps = Random(seed), steady(13.3, 120)
+    worst = {stamps[n] for n in (400, 404, 409, 410, 420)}  # 19% of two seconds.
+    sent = [t for t in stamps if t not in worst and (28 < t < 34 or random.random() > 0.07)]
+    bench = run(bench(TWO), sent)
+    assert not bench.logged("front")
+    assert bench.report("front").values["frames missed"] == pytest.approx(
+        len(stamps) - len(sent), abs=2
+    )
+
+
+@pytest.mark.parametrize("rate", [10, 13.3, 20])
+def test_a_third_of_the_frames_lost_is_a_warning_within_seconds(bench, rate):
+    lossy = [t for n, t in enumerate(steady(rate, 5, start=10)) if n % 3]
+    bench = run(bench(TWO), steady(rate, 10) + lossy)
+    assert bench.message("front").startswith("frames are missed")
+    assert run(bench, steady(rate, 3.5, start=15)).message("front") == "OK"
+
+
+@pytest.mark.parametrize("apart", [0, 0.00025])
+def test_bursts_are_named_and_miss_no_frame_but_a_single_one_is_no_fault(bench, apart):
+    bursts = [t + n * apart for t in steady(14, 3) for n in range(6)]
+    report = run(bench(TWO), bursts).report("front")
+    assert [finding.cause for finding in report.status.findings] == ["frames come in bursts"]
+    assert report.values["frames missed"] == 0
+    once = steady(14, 2) + steady(4000, 0.002, start=2) + steady(14, 2, start=2.07)
+    assert not run(bench(TWO), once).logged("front")
+
+
+@pytest.mark.parametrize("live", [True, False])
+def test_a_second_publisher_on_an_output_is_a_warning_on_the_vehicle_only(bench, live):
+    bench = run(bench("merge:\nradars: {front: }", live=live), steady(20, 1))
+    manager = bench.manager
+    bench.publishers |= {port.topic: [ROLES[port.role].type] for port in manager.outputs}
+    for name, port in ("front", manager.outputs[1]), ("merged", manager.outputs[2]):
+        assert "another node" not in bench.message(name)
+        bench.publishers[port.topic] *= 2
+        assert (
+            f"another node publishes our output on {port.topic}." in bench.message(name)
+        ) == live
+
+
+def test_a_radar_that_is_not_merged_is_not_missing(bench):
+    bench = bench("merge:\nradars: {front: , rear: {merged: false}}")
+    for now in steady(20, 2):
+        bench.ego("odometry", odometry(now))
+        run(bench, [now], radars=("front", "rear"))
+    assert (bench.message("merged"), bench.message("rear")) == ("OK", "OK")
+    assert bench.report("merged").values["radars with merged: false"] == "rear"
+    assert not bench.report("rear").starting_up
+
+
+def test_an_odometry_topic_of_another_type_is_named(bench):
+    bench = bench("merge:\nradars: {front: }")
+    bench.publishers["/localization/kinematic_state"] = ["geometry_msgs/msg/TwistStamped"]
+    message = run(bench, steady(20, 2)).message("merged")
+    assert "it has geometry_msgs/msg/TwistStamped, not nav_msgs/msg/Odometry. Set ego." in message

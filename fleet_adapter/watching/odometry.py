@@ -143,9 +143,10 @@ class OdometryCheck:
         if seconds < _WINDOW:
             return
         travel_errors, turn_errors = zip(*self._errors, strict=True)
-        if _is_lasting(travel_errors, _LEAST_TRAVEL):
+        if all(travel_errors) and _is_lasting(travel_errors, _LEAST_TRAVEL):
             what = _describe_travel([step for step in steps if step.travel_error])
-        elif _is_lasting(turn_errors, _LEAST_TURN):
+        # In an S-bend, one step has no turn to be wrong about.
+        elif turn_errors.count(0) <= 1 and _is_lasting(turn_errors, _LEAST_TURN):
             what = _describe_turn([step for step in steps if step.turn_error])
         else:
             return
@@ -153,9 +154,7 @@ class OdometryCheck:
 
 
 def _is_lasting(errors: Sequence[complex], least: float) -> bool:
-    """Say whether all steps but one err alike. The largest error is left out: it may be a jump."""
-    if errors.count(0) > 1:
-        return False
+    """Say whether the steps err alike. The largest error is left out, since it may be a jump."""
     rest = sorted(errors, key=abs)[:-1]
     return abs(sum(rest)) > max(least, _ALIKE * sum(map(abs, rest)))
 

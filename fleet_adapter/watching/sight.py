@@ -67,6 +67,7 @@ class SightCheck:
         self._of_its_kind = 0  # The usual count of the others that look ahead or back, if it does.
 
     def add(self, sample: Sample) -> None:
+        sample = self._usual.with_axis(sample)
         self._latest = sight = self._measure(sample)
         if not (sight.few or sight.short):
             self._usual.add(sample, sight.reach)

@@ -6,6 +6,8 @@ turned does not change it.
 """
 
 import math
+from collections import deque
+from collections.abc import Hashable
 from statistics import median
 
 from fleet_adapter.events.report import Finding
@@ -23,7 +25,8 @@ _FIRST_LOOK, _FULL_LOOK = 2, 10  # Objects that are compared while all is well, 
 _MOST_TRIED = 40  # Objects.
 _SCATTER = 7919  # Drivers often sort their lists. Steps of a large prime pick from all over them.
 _MAJORITY = 0.65
-_LEAST_EVIDENCE = 3, 4  # Samples in a row, and wrong objects in them.
+_LEAST_SAMPLES, _LEAST_OBJECTS = 3, 3  # That are wrong in a row. A lone ghost can be for long.
+_RECOVERY = 2  # Samples in a row that are right.
 
 
 class VelocityCheck:
@@ -31,34 +34,35 @@ class VelocityCheck:
         self.finding: Finding | None = None
         self._radar = radar
         self._before: Sample | None = None
-        self._errors: list[list[float]] = []  # Of the latest samples in a row that were wrong.
-        self._right = 0  # Samples in a row.
+        # The errors of the latest samples in a row that were wrong to one side.
+        self._wrong: deque[dict[Hashable, float]] = deque(maxlen=2 * _LEAST_SAMPLES)
+        self._sign = self._right = 0  # That side, and the samples in a row that were right.
 
     def add(self, sample: Sample) -> None:
         before, self._before = self._before, sample
         if sample.odometry_is_suspect:  # Then the fault may be the odometry's.
             self._before = None
-            self._errors.clear()
+            self._wrong.clear()
             return
         if not (before and 0 < sample.stamp - before.stamp < _LONGEST_STEP * 1e9):
             return
         errors = _compare(before, sample)
-        right = sum(abs(error) < _RIGHT for error in errors)
-        wrong = max(
-            ([error for error in errors if sign * error >= _RIGHT] for sign in (1, -1)), key=len
-        )
-        if right > len(errors) / 2:
+        if 2 * sum(abs(error) < _RIGHT for error in errors.values()) > len(errors):
             self._right += 1
-            self._errors.clear()
-            if self._right >= 2:
+            self._wrong.clear()
+            if self._right >= _RECOVERY:
                 self.finding = None
-        elif len(wrong) > _MAJORITY * len(errors):
-            samples, objects = _LEAST_EVIDENCE
-            alike = [earlier for earlier in self._errors[-objects:] if earlier[0] * wrong[0] > 0]
-            self._right, self._errors = 0, [*alike, wrong]
-            latest = [error for errors in self._errors for error in errors]
-            if len(self._errors) >= samples and len(latest) >= objects:
-                self.finding = self._describe(median(latest), abs(sample.own_velocity))
+            return
+        for sign in 1, -1:
+            wrong = {key: error for key, error in errors.items() if sign * error >= _RIGHT}
+            if len(wrong) > _MAJORITY * len(errors):
+                if sign != self._sign:
+                    self._wrong.clear()
+                self._right, self._sign = 0, sign
+                self._wrong.append(wrong)
+                latest = {key: error for of in self._wrong for key, error in of.items()}
+                if len(self._wrong) >= _LEAST_SAMPLES and len(latest) >= _LEAST_OBJECTS:
+                    self.finding = self._describe(median(latest.values()), abs(sample.own_velocity))
 
     def _describe(self, error: float, speed: float) -> Finding:
         """`error` is in units of the vehicle's velocity: -1 if the objects' lack that."""
@@ -77,17 +81,18 @@ class VelocityCheck:
         return Finding(MOVING, f": {numbers}. {cure}")
 
 
-def _compare(before: Sample, after: Sample) -> list[float]:
-    """List some objects' errors in speed, each in units of the radar's speed toward it.
+def _compare(before: Sample, after: Sample) -> dict[Hashable, float]:
+    """Give some objects' errors in speed by id, each in units of the radar's speed toward it.
 
     An error that neither a standing object nor a wrong `velocities` explains is NaN: its id may
     have passed to another object.
     """
     own_before, own_after = before.own_velocity, after.own_velocity
     if (speed := abs(own_after)) < _SLOWEST:
-        return []
+        return {}
     seconds, seat = (after.stamp - before.stamp) / 1e9, after.seat
-    errors, enough = [], _FIRST_LOOK
+    errors: dict[Hashable, float] = {}
+    enough = _FIRST_LOOK
     count = len(after.ids)
     for step in range(min(count, _MOST_TRIED)):
         index = step * _SCATTER % count
@@ -109,7 +114,7 @@ def _compare(before: Sample, after: Sample) -> list[float]:
         if abs(seen - 1) < _RIGHT and abs(own) < _AHEAD * speed:
             continue  # An echo that slides along a wall keeps its range, and claims to stand.
         explained = abs(error) < 1 + _RIGHT or abs(seen) < _TOLERANCE
-        errors.append(error if explained else math.nan)
+        errors[after.ids[index]] = error if explained else math.nan
         if not abs(error) < _RIGHT:
             enough = _FULL_LOOK
         if len(errors) >= enough:

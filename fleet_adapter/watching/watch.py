@@ -27,7 +27,8 @@ class Watch:
         self._ego, self._reckoning, self._in_turn = ego, _DeadReckoning(), False
         sights: list[SightCheck] = []
         self._radars = {radar: _Watched(radar, ego, sights) for radar in radars}
-        for radar in radars:
+        self._unmerged = [radar for radar in radars if not radar.keeps_latest]
+        for radar in self._unmerged:
             radar.keeps_latest = True
 
     def look(self, now: float) -> None:
@@ -47,6 +48,8 @@ class Watch:
                     watched.add(sample, in_turn, now)
             except Exception as error:
                 radar.counters.crash(error, now)
+        for radar in self._unmerged:  # Keeping a frame costs a copy, so skip those between looks.
+            radar.keeps_latest = not in_turn or self._radars[radar].yaw.wants_more
 
     def findings(self, radar: Pipeline, now: float) -> list[Finding]:
         found: list[Finding | None] = []

@@ -122,6 +122,16 @@ def test_second_publisher_is_reported_while_it_lasts(rig):
     rig.status("a", "OK")
 
 
+def test_second_publisher_on_an_output_is_reported_while_it_lasts(rig):
+    rig.adapter(rig.vehicle("a", "b"))
+    rig.stream("a", "b")
+    second = rig.node.create_publisher(message_class("tracks"), "/a/tracks", qos("tracks"))
+    assert "/a/tracks" in rig.status("a", "another node publishes our output").message
+    rig.status("b", "OK")
+    rig.node.destroy_publisher(second)
+    rig.status("a", "OK")
+
+
 @pytest.mark.parametrize("signals", ["SIGINT", "SIGTERM", "SIGINT SIGINT"])
 def test_signals_under_load_end_the_node_cleanly(rig, signals):
     adapter = rig.adapter(rig.vehicle("a"))
