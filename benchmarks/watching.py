@@ -132,7 +132,7 @@ def main():
         default=["front_center", "rear_center"],
         help="the radars that get the faults",
     )
-    parser.add_argument("--start", type=float, default=6.0, help="when the faults begin, in s")
+    parser.add_argument("--start", type=float, default=5.6, help="when the faults begin, in s")
     parser.add_argument("--seeds", type=int, default=2)
     arguments = parser.parse_args()
     vehicle, faulty = load_vehicle(arguments.config), (arguments.radars, arguments.start)

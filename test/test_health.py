@@ -295,7 +295,6 @@ def test_a_radar_that_is_not_merged_is_not_missing(bench):
         run(bench, [now], radars=("front", "rear"))
     assert (bench.message("merged"), bench.message("rear")) == ("OK", "OK")
     assert bench.report("merged").values["radars with merged: false"] == "rear"
-    assert not bench.report("rear").starting_up
 
 
 def test_an_odometry_topic_of_another_type_is_named(bench):

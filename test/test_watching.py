@@ -80,6 +80,8 @@ def test_a_wrong_twist_is_blamed_on_the_odometry_alone(vehicle_file, fault, word
     tracks = "{input: radar_tracks, velocities: relative}"
     vehicle = load_vehicle(vehicle_file(f"merge:\nradars: {{front_center: {tracks}, rear: }}"))
     times, messages = warnings(simulate(vehicle, 17, odometry=f"{fault}@6-14", rate=5))
+    # At 57 times the yaw rate, far objects are absurdly fast before the odometry is next checked.
+    assert max(times.pop(("front_center", "values out of range"), [0])) < 7.5
     assert times.keys() == {("front_center", CONTRADICTION), ("merged", CONTRADICTION)}
     assert 6 < times["merged", CONTRADICTION][0] <= 11
     assert times["merged", CONTRADICTION][-1] < 16.5
@@ -96,7 +98,8 @@ def test_a_wrong_twist_is_blamed_on_the_odometry_alone(vehicle_file, fault, word
     ],
 )
 def test_a_known_case_gets_its_own_cause(vehicle_file, case, velocities, cause, words):
-    vehicle = load_vehicle(vehicle_file(TRACKS.format(velocities, "/radar/front/objects_raw")))
+    prefix = "/sensing/radar/front_center" if case == "stock_topics" else "/radar/front"
+    vehicle = load_vehicle(vehicle_file(TRACKS.format(velocities, f"{prefix}/objects_raw")))
     times, messages = warnings(planting.replay(ROOT / f"test/data/cases/{case}.mcap", vehicle))
     assert {cause for _, cause in times} == {cause}
     assert times["front", cause][0] <= 5

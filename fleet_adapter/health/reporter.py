@@ -97,7 +97,7 @@ class RadarReporter:
             *(warnings.of_outputs(radar.outputs, self._publishers) if self._live else ()),
             *off,
             *warnings.of_stamps(radar, recent),
-            *warnings.of_frames(radar, recent),
+            *warnings.of_frames(radar, recent, self._watch.has_suspect_twist(radar)),
             *self._watch.findings(radar, now),
             *(
                 warnings.of_radar_info(radar.latch, settings.topics.radar_info)
@@ -128,6 +128,10 @@ class RadarReporter:
     def _values(self, radar: Pipeline, now: float) -> dict[str, object]:
         counters, timing = radar.counters, radar.timing
         latched = radar.latch and radar.latch.latched
+        of_tracks = {
+            "tracks dropped by max_lateral_speed": counters.too_fast_sideways,
+            **self._ego.counts(),
+        }
         return {
             **self._averages[radar].update(
                 counters.converted.count, counters.processing_seconds, now
@@ -143,7 +147,6 @@ class RadarReporter:
             "frames with one id twice": counters.duplicate_ids.count,
             "undecodable RadarInfos": counters.undecodable_radar_info.count,
             "impossible covariances": counters.impossible_covariances,
-            "tracks dropped by max_lateral_speed": counters.too_fast_sideways,
             "defaulted fields": ", ".join(latched.defaulted) if latched else "",
-            **(self._ego.counts() if radar.reads_tracks else {}),
+            **(of_tracks if radar.reads_tracks else {}),
         }

@@ -54,7 +54,8 @@ def with_odometry_type(findings: list[Finding], ego: Ego, published: Publishers)
     return [Finding(f.cause, detail) if f.cause == "no odometry" else f for f in findings]
 
 
-def of_frames(radar: Pipeline, since: float) -> list[Finding]:
+def of_frames(radar: Pipeline, since: float, suspect_twist: bool) -> list[Finding]:
+    """A suspect twist that is added to the velocities may be what puts them out of range."""
     counters, topic = radar.counters, radar.settings.topics.objects
     findings = []
     if counters.undecodable.last >= since:
@@ -68,7 +69,7 @@ def of_frames(radar: Pipeline, since: float) -> list[Finding]:
         (counters.out_of_range, "values out of range"),
         (counters.duplicate_ids, "one id twice in a frame"),
     ):
-        if event.last >= since:
+        if event.last >= since and not (suspect_twist and event is counters.out_of_range):
             example = f", last: {event.detail}" if event.detail else ""
             findings.append(Finding(cause, f" on {topic}: {_frames(event.count)}{example}"))
     if radar.feed and radar.feed.left_out.last >= since:

@@ -16,7 +16,9 @@ class FrozenCheck:
 
     def add(self, sample: Sample) -> None:
         first, count = self._first, len(sample.ids)
-        if not (first and count and first.position.tobytes() == sample.position.tobytes()):
+        # Evenly spaced posts can be in the same places a second later, but with other ids.
+        same = first and count and first.ids == sample.ids
+        if not (first and same and first.position.tobytes() == sample.position.tobytes()):
             self.finding, self._first = None, sample
             return
         travel, seconds = abs(sample.place - first.place), (sample.stamp - first.stamp) / 1e9
@@ -27,8 +29,8 @@ class FrozenCheck:
         ):
             self.finding = Finding(
                 FROZEN,
-                f": its list of {count} has not changed in {seconds:.0f} s, while the vehicle moved "
-                f"{travel:.0f} m. Restart the driver, and then the radar",
+                f": its list of {count} has not changed in {seconds:.0f} s, while the vehicle "
+                f"moved {travel:.0f} m. Restart the driver, and then the radar",
             )
 
 

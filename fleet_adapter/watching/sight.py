@@ -192,7 +192,9 @@ class SightCheck:
         elif usual.objects:
             objects += f" (usually {usual.objects})"
         cure = "Clear snow, ice or dirt from the radar and its cover, and check that it is level"
-        if not (count and all(sight.near for sight in poor)):
+        # On a stretch with nothing near, a radar that is short of range has no objects at all.
+        was_short = self.finding is not None and self.finding.cause == SHORT_RANGE
+        if not ((count or was_short) and all(sight.near for sight in poor)):
             where = "where the other radars show that there is more to see"
             return Finding(BLIND, f": it has {objects}, {where}. {cure}")
         distance = f"{max(sight.reach for sight in poor):.0f} m"

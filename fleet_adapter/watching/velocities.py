@@ -115,7 +115,7 @@ def _compare(before: Sample, after: Sample) -> dict[Hashable, float]:
             continue  # An echo that slides along a wall keeps its range, and claims to stand.
         explained = abs(error) < 1 + _RIGHT or abs(seen) < _TOLERANCE
         errors[after.ids[index]] = error if explained else math.nan
-        if not abs(error) < _RIGHT:
+        if not abs(error) < _TOLERANCE:
             enough = _FULL_LOOK
         if len(errors) >= enough:
             break

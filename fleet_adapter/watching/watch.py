@@ -56,9 +56,14 @@ class Watch:
         if (watched := self._radars.get(radar)) and now - watched.sampled < _STALE:
             found = [watched.frozen.finding, watched.yaw.finding]
             found += [check.finding for check in watched.checks]
-        if radar.reads_tracks and radar.settings.velocities == "relative":
-            found.append(self.odometry.finding)  # Its output has the twist in it.
+        if self.has_suspect_twist(radar):
+            found.append(self.odometry.finding)
         return [finding for finding in found if finding]
+
+    def has_suspect_twist(self, radar: Pipeline) -> bool:
+        """Say whether the radar's output has a twist in it that the pose does not bear out."""
+        relative = radar.reads_tracks and radar.settings.velocities == "relative"
+        return relative and self.odometry.is_suspect
 
     def _sample(self, radar: Pipeline, watched: "_Watched") -> Sample | None:
         if not (glance := radar.glance()):
