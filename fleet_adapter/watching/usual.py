@@ -8,7 +8,8 @@ import numpy as np
 
 from fleet_adapter.watching.sample import Sample
 
-_REMEMBERED, _EARLY, _THINNING = 60, 9, 15  # Keep the first 9 samples, and then every 15th.
+_REMEMBERED = 45  # Samples.
+_EARLY, _THINNING = (1, 2, 3, 6, 12), 20  # The samples that are kept: these, and every 20th.
 _LEAST_VIEW = math.radians(40)  # To each side. Every radar of a vehicle has at least this.
 _LENGTHWISE = math.cos(math.radians(15))  # Objects along the road draw a side radar's mean to it.
 _FAR = 30.0  # m. Many radars have a wider view at a shorter range.
@@ -26,7 +27,7 @@ class Usual:
 
     @property
     def is_new(self) -> bool:
-        return self._offered < _EARLY
+        return self._offered < _EARLY[-1]
 
     def with_axis(self, sample: Sample) -> Sample:
         """Where the mount is unknown, take the radar to look where its objects usually are."""
@@ -37,7 +38,7 @@ class Usual:
 
     def add(self, sample: Sample, reach: float) -> None:
         self._offered += 1
-        if self._offered > _EARLY and self._offered % _THINNING:
+        if self._offered not in _EARLY and self._offered % _THINNING:
             return
         if not sample.seat:
             self._directions += complex(np.nansum(np.exp(1j * np.angle(sample.position))))

@@ -92,7 +92,7 @@ def _compare(before: Sample, after: Sample) -> dict[Hashable, float]:
         return {}
     seconds, seat = (after.stamp - before.stamp) / 1e9, after.seat
     errors: dict[Hashable, float] = {}
-    enough = _FIRST_LOOK
+    enough, least = _FIRST_LOOK, max(_SLOWEST, _ABEAM * speed)
     count = len(after.ids)
     for step in range(min(count, _MOST_TRIED)):
         index = step * _SCATTER % count
@@ -104,13 +104,15 @@ def _compare(before: Sample, after: Sample) -> dict[Hashable, float]:
         near, far = math.hypot(start.real, start.imag), math.hypot(end.real, end.imag)
         if not (near > _NEAREST and far > _NEAREST):
             continue
-        # Weighted by range, the mean of two speeds along the beam is exact for straight motion.
-        own = (_dot(start, own_before) + _dot(end, own_after)) / (near + far)
-        if not abs(own) > max(_SLOWEST, _ABEAM * speed):
+        # The real part of a velocity times one of these is its speed along the beam. Weighted by
+        # range like this, the mean of the two speeds is exact for straight motion.
+        first, last = start.conjugate() / (near + far), end.conjugate() / (near + far)
+        own = (own_before * first + own_after * last).real
+        if not abs(own) > least:
             continue
-        claimed = _dot(start, before.velocity.item(then)) + _dot(end, after.velocity.item(index))
+        claimed = (before.velocity.item(then) * first + after.velocity.item(index) * last).real
         seen = (far - near) / seconds / own + 1  # Over ground, in units of `own`.
-        error = claimed / (near + far) / own - seen
+        error = claimed / own - seen
         if abs(seen - 1) < _RIGHT and abs(own) < _AHEAD * speed:
             continue  # An echo that slides along a wall keeps its range, and claims to stand.
         explained = abs(error) < 1 + _RIGHT or abs(seen) < _TOLERANCE
@@ -120,7 +122,3 @@ def _compare(before: Sample, after: Sample) -> dict[Hashable, float]:
         if len(errors) >= enough:
             break
     return errors
-
-
-def _dot(first: complex, second: complex) -> float:
-    return first.real * second.real + first.imag * second.imag

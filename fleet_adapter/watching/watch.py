@@ -2,8 +2,9 @@
 
 import cmath
 import math
+from functools import lru_cache
 
-from fleet_adapter.ego import Ego, Twist
+from fleet_adapter.ego import Ego, Transform, Twist
 from fleet_adapter.events.report import Finding
 from fleet_adapter.pipeline import Pipeline
 from fleet_adapter.watching.frozen import FrozenCheck
@@ -75,13 +76,19 @@ class Watch:
             if not (placed := self._ego.mounts.between(frame_id, self._ego.frame)):
                 return None
             position, velocity = placed.turn(position) + placed.position, placed.turn(velocity)
-        mount = watched.mounts.find().transform
-        seat, axis = (mount.position, cmath.rect(1, mount.yaw)) if mount else (0j, None)
         return Sample(
-            *(stamp, position, velocity, twist, self.odometry.is_suspect, ids, seat, axis),
-            mount is not None and not looks_sideways(mount),
+            *(stamp, position, velocity, twist, self.odometry.is_suspect, ids),
+            *_describe_mount(watched.mounts.find().transform),
             *self._reckoning.at(stamp, twist),
         )
+
+
+@lru_cache(64)
+def _describe_mount(mount: Transform | None) -> tuple[complex, complex | None, bool]:
+    """Give a Sample's `seat`, `axis` and `is_lengthwise`."""
+    if mount is None:
+        return 0j, None, False
+    return mount.position, cmath.rect(1, mount.yaw), not looks_sideways(mount)
 
 
 class _Watched:
@@ -115,9 +122,10 @@ class _DeadReckoning:
         """Go on to a stamp, or a little back, and give the vehicle's place and heading."""
         seconds = (stamp - self._stamp) / 1e9
         if abs(seconds) < _LONGEST_STEP:
-            for half in self._twist, twist:
-                travelled, turned = half.travel(seconds / 2)
-                self._place += travelled * cmath.rect(1, self._heading)
-                self._heading += turned
+            before = self._twist
+            turned = (before.yaw_rate + twist.yaw_rate) / 2 * seconds
+            travelled = complex(before.x + twist.x, before.y + twist.y) / 2 * seconds
+            self._place += travelled * cmath.rect(1, self._heading + turned / 2)
+            self._heading += turned
         self._stamp, self._twist = stamp, twist
         return self._place, cmath.rect(1, self._heading)
