@@ -80,8 +80,6 @@ def test_a_wrong_twist_is_blamed_on_the_odometry_alone(vehicle_file, fault, word
     tracks = "{input: radar_tracks, velocities: relative}"
     vehicle = load_vehicle(vehicle_file(f"merge:\nradars: {{front_center: {tracks}, rear: }}"))
     times, messages = warnings(simulate(vehicle, 17, odometry=f"{fault}@6-14", rate=5))
-    # At 57 times the yaw rate, far objects are absurdly fast before the odometry is next checked.
-    assert max(times.pop(("front_center", "values out of range"), [0])) < 7.5
     assert times.keys() == {("front_center", CONTRADICTION), ("merged", CONTRADICTION)}
     assert 6 < times["merged", CONTRADICTION][0] <= 11
     assert times["merged", CONTRADICTION][-1] < 16.5
@@ -217,3 +215,10 @@ def test_faults_that_are_planted_into_a_real_drive_are_each_named(car, name):
 def test_what_all_real_radars_lose_at_once_is_no_fault(car, plant):
     plants = {radar.name: plant for radar in car.radars}
     assert warnings(planting.replay(REAL / "nuscenes/0796.mcap", car, plants, start=4))[0] == {}
+
+
+def test_a_radar_that_looks_sideways_is_called_blind_only_after_a_long_time(vehicle_file):
+    vehicle = load_vehicle(vehicle_file(THREE))
+    times, _ = warnings(simulate(vehicle, 70, faults={"front_right": "blind@5"}, rate=5))
+    assert times.keys() == {("front_right", BLIND)}
+    assert times["front_right", BLIND][0] > 45

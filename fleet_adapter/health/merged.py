@@ -21,6 +21,7 @@ class MergedReporter:
     def report(self, now: float) -> Report:
         merger, counters = self._merger, self._merger.counters
         since = now - max(_RECENT, 2 / merger.settings.rate)
+        # After a stall of the node, the radars that were used just before it are not missing.
         heard = (
             min(since, self._stalls.began - _RECENT) if self._stalls.event.last >= since else since
         )

@@ -88,7 +88,7 @@ class RadarReporter:
             )
 
         if crowded := warnings.of_publishers(radar, self._publishers, self._shared, recent):
-            radar.timing.relearn()  # Their rate together is not the radar's.
+            radar.timing.relearn()  # The rate of two publishers together is not the radar's.
         findings = [
             *warnings.of_publishing(
                 counters, radar.outputs, stalls, settings.topics.objects, recent

@@ -12,7 +12,8 @@ from fleet_adapter.wire.messages import ODOMETRY
 from fleet_adapter.wire.roles import ROLES
 
 _TAI = 37.0  # s ahead of UTC.
-_SLOWEST = 0.25  # Of a timeout. No radar has a longer period unless its timeout is raised.
+_REPLAY = 5.0  # s. Stamps that are less old come from an overloaded machine, not from a bag.
+_SLOWEST = 0.25  # A period above this share of `timeout`, and of a second, is too slow.
 _LOW = 1.6  # Times the usual period.
 
 
@@ -154,7 +155,7 @@ def _guess(offset: float, reference: Reference) -> str:
         return " (use_sim_time is on, but nothing has come on /clock)"
     if round(abs(offset)) == _TAI:
         return " (the difference between TAI and UTC)"
-    if offset < 0 and not clock.simulated and not reference.is_node_clock:
+    if offset < -_REPLAY and not clock.simulated and not reference.is_node_clock:
         return " (likely a replay without use_sim_time)"
     return ""
 

@@ -22,12 +22,14 @@ class Beat(NamedTuple):
 def find_beat(intervals: list[float]) -> Beat:
     """Find the period, even if most frames are lost, and allow for as much jitter as there is."""
     ordered = sorted(intervals)
-    short = ordered[len(ordered) // 7]
+    short = ordered[len(ordered) // 7]  # One period, unless nearly all frames are lost.
     base = median([interval for interval in ordered if interval < _SLOWER * short])
     beats = [interval / base for interval in ordered]
     off_beat = sum(abs(count - max(round(count), 1)) > _STEADY for count in beats)
+    # A steady radar's intervals are whole numbers of periods.
     if off_beat <= len(ordered) // 10 and (not off_beat or len(ordered) > 3 * _ENOUGH):
         return Beat(base, 1.6 * base)
+    # Otherwise its period varies, and only an interval far beyond the others has lost a frame.
     middle = median(ordered)
     jitter = median([abs(interval - middle) for interval in ordered])
     longest = max(1.8 * middle, middle + 8 * jitter)
@@ -50,6 +52,7 @@ class Cadence:
         self._intervals.extend(lengths)
         usual = self.usual
         if usual and not self._waiting and len(self._intervals) == _REMEMBERED:
+            # Nearly always nothing is amiss, and the period need not be found again.
             margin = _STEADY * usual.period
             if usual.period - margin < min(lengths) and max(lengths) < usual.period + margin:
                 self._credit = min(self._credit + sum(lengths), _RELEARN)

@@ -9,6 +9,7 @@ from fleet_adapter.watching.sample import Sample
 from fleet_adapter.wire.table import Array
 
 _FEWEST_KNOWN = 4  # Objects.
+_MORE = 1.5  # Times the objects that the radar itself has there.
 _CELL = 4.0  # m. Objects in a square of this size count once, since several radars may have them.
 _STANDING = 1.5  # m/s
 _CLOSE = 0.7, 8.0  # m. A nearer echo may be the snow on the radar itself.
@@ -29,7 +30,7 @@ def misses_objects(
     expected = _count(known, viewer, sector)
     if expected < _FEWEST_KNOWN:
         return False
-    return expected >= _FEWEST_KNOWN + 2 * _count(viewer.position, viewer, sector)
+    return expected >= _FEWEST_KNOWN + _MORE * _count(viewer.position, viewer, sector)
 
 
 def is_blocked(sample: Sample) -> bool:

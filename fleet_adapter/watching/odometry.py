@@ -27,7 +27,7 @@ _UNITS = {"km/h": 3.6, "mph": 2.237, "knots": 1.944, "cm/s": 100.0}  # In one m/
 
 
 class Step(NamedTuple):
-    """Up to a second of driving. Travel is in the vehicle's frame at its start, as x + iy."""
+    """About half a second of driving. Travel is in the vehicle's frame at its start, as x + iy."""
 
     seconds: float
     heading: float  # rad, on the map
@@ -83,11 +83,6 @@ class OdometryCheck:
         A pose that is noisy or moves in stairs disagrees all the time, but the twist is sound.
         """
         return self.finding is not None or (not self._agreeing and self._roughness < _ROUGH)
-
-    @property
-    def wants_more(self) -> bool:
-        """Whether it needs two steps a second, to decide in time."""
-        return self._agreeing < _CLEARING
 
     def update(self) -> None:
         """Take the step from the last call to the newest odometry."""

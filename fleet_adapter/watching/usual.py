@@ -9,7 +9,7 @@ import numpy as np
 from fleet_adapter.watching.sample import Sample
 
 _REMEMBERED = 45  # Samples.
-_EARLY, _THINNING = (1, 2, 3, 6, 12), 20  # The samples that are kept: these, and every 20th.
+_EARLY, _THINNING = (1, 3, 5, 8, 12), 20  # The samples that are kept: these, and every 20th.
 _LEAST_VIEW = math.radians(40)  # To each side. Every radar of a vehicle has at least this.
 _LENGTHWISE = math.cos(math.radians(15))  # Objects along the road draw a side radar's mean to it.
 _FAR = 30.0  # m. Many radars have a wider view at a shorter range.

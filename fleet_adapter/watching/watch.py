@@ -33,12 +33,12 @@ class Watch:
             radar.keeps_latest = True
 
     def look(self, now: float) -> None:
-        """Run all checks at every second call, and in between only those that want more.
+        """Check the odometry. Check the radars at every second call, and their yaw if it asks.
 
         All radars are taken at one call, since most of the cost is that of filling the caches.
         """
         self._in_turn = in_turn = not self._in_turn
-        if self._radars and (in_turn or self.odometry.wants_more):
+        if self._radars:
             try:
                 self.odometry.update()
             except Exception as error:  # A fault of ours must not disturb the outputs.
