@@ -11,7 +11,7 @@ from fleet_adapter.ego import Ego, Transform, Twist
 from fleet_adapter.objects import CLASSES, SIZE, UUID, Objects, Reading, X
 from fleet_adapter.offline.inspecting.mounting import MountSurvey
 from fleet_adapter.watching.odometry import OdometryCheck
-from fleet_adapter.watching.route import View
+from fleet_adapter.watching.route import PlacedFrame
 from fleet_adapter.watching.yaw import YawCheck
 
 FRONT, CORNER, SIDE, REAR = MOUNTS = [(5.7, 0), (5.4 + 1.1j, 70), (-1.3 - 1.1j, -110), (-1.5, 180)]
@@ -62,7 +62,7 @@ class Rig:
         values = np.zeros((CLASSES, len(ids)))
         values[X + SIZE] = lengths
         uuids = np.repeat(np.asarray(ids, np.uint64), 2).view(UUID)
-        self.view = View(round(seconds * 1e9), uuids, positions, lengths)
+        self.view = PlacedFrame(round(seconds * 1e9), uuids, positions, lengths)
         self.radar.latest = Reading(self.view.stamp, "base_link", Objects(values, uuids))
         self.survey.add(self.view.stamp, self.view, seconds)
 

@@ -13,7 +13,7 @@ _FIRST_FRAMES = 1.0  # s after the start, for which frames are awaited in silenc
 _FULL_RATE, _SPARSE_PERIOD = 1.0, 0.5  # s
 
 
-class Moment(NamedTuple):
+class NextStamp(NamedTuple):
     stamp: int  # ns
     elapsed: float  # s since the last message, without a step of the clock. Negative after a loop.
 
@@ -26,11 +26,11 @@ class MergedStamps:
         self._last_sent = -math.inf  # By `Clock.pace`, as is the next.
         self._silent_since: float | None = None
 
-    def with_frames(self, newest: int, now: float) -> Moment:
+    def with_frames(self, newest: int, now: float) -> NextStamp:
         self._silent_since = None
         return self._advance(newest, _ADVANCE, now)
 
-    def without_frames(self, period: float, now: float) -> Moment | None:
+    def without_frames(self, period: float, now: float) -> NextStamp | None:
         """Return the moment of an empty message, if one is due. `period` is that of the ticks."""
         reference, pace = self._reference, self._clock.pace(now)
         if self._last is None and now - self._started < _FIRST_FRAMES:
@@ -48,7 +48,7 @@ class MergedStamps:
         stamp = round(self._clock.at(now) * 1e9)
         return self._advance(stamp, _ADVANCE, now) if stamp else None
 
-    def _advance(self, stamp: int, least: int, now: float) -> Moment:
+    def _advance(self, stamp: int, least: int, now: float) -> NextStamp:
         reference, clock, last = self._reference, self._clock, self._last
         if last is not None and not reference.has_gone_back(last, now):
             if reference.lead(last + least, now) > reference.early:  # As in a slow replay.
@@ -58,4 +58,4 @@ class MergedStamps:
         if clock.pace(now) - clock.stepped_at < reference.late + reference.max_age:
             elapsed = min(elapsed, elapsed - clock.last_step, key=abs)
         self._last, self._last_sent = stamp, clock.pace(now)
-        return Moment(stamp, elapsed)
+        return NextStamp(stamp, elapsed)

@@ -15,7 +15,7 @@ _SIDEWAYS = math.radians(40)  # From the vehicle's x axis.
 _ANY_RADAR = {"radar", "link", "base", "frame", "sensor", ""}
 
 
-class Mount(NamedTuple):
+class DeclaredMount(NamedTuple):
     frame: str  # Empty if no frame could be the radar's.
     transform: Transform | None  # Into the vehicle's frame, as declared.
 
@@ -27,7 +27,7 @@ class MountFinder:
         self._radar, self._ego = radar, ego
         self._frames_searched, self._named_alike = 0, ""
 
-    def find(self) -> Mount:
+    def find(self) -> DeclaredMount:
         frame, mounts = self._radar.mount_frame, self._ego.mounts
         if frame.removeprefix("/") == self._ego.frame:
             if self._frames_searched != len(mounts.frames):
@@ -36,7 +36,7 @@ class MountFinder:
                 alike = [f for f in alike if _words(f) == _words(name)]
                 self._named_alike = min(alike, key=len, default="")
             frame = self._named_alike
-        return Mount(frame, mounts.between(frame, self._ego.frame) if frame else None)
+        return DeclaredMount(frame, mounts.between(frame, self._ego.frame) if frame else None)
 
     def advice(self, yaw: Yaw) -> Finding:
         """Say what a yaw error does to the objects, and where to correct it."""

@@ -33,7 +33,7 @@ _TRAVEL_NOISE, _TURN_NOISE, _GYRO_NOISE = 0.3, math.radians(0.5), math.radians(1
 _SHARE = 0.15
 
 
-class View(NamedTuple):
+class PlacedFrame(NamedTuple):
     """The objects of one frame, in the vehicle's frame."""
 
     stamp: int  # ns
@@ -45,7 +45,7 @@ class View(NamedTuple):
 class Route(NamedTuple):
     """A stretch of road. Places are x + iy, in a frame that stands still."""
 
-    frames: list[View]
+    frames: list[PlacedFrame]
     seconds: list[float]  # Since the first frame.
     seats: list[complex]  # Where the radar was.
     forwards: list[complex]  # The vehicle's heading, of length 1.
@@ -69,7 +69,7 @@ class Routes:
         self.driven = 0.0  # m in all
         self._motion, self._stamp = motion, 0
         self._place: _Place = 0j, 0.0  # By the twist.
-        self._frames: list[View] = []
+        self._frames: list[PlacedFrame] = []
         self._fixes: list[tuple[float, _Place, Pose | None]] = []  # `driven`, twist's place, pose
 
     @property
@@ -98,7 +98,7 @@ class Routes:
         self._place = position, heading
         return not self._fixes or self.driven - self._fixes[-1][0] >= _STRIDE
 
-    def add(self, frame: View) -> None:
+    def add(self, frame: PlacedFrame) -> None:
         # A row of the frame's matrix would keep all of that in memory.
         self._frames.append(frame._replace(lengths=frame.lengths.copy()))
         self._fixes.append((self.driven, self._place, self._motion.pose_at(frame.stamp)))

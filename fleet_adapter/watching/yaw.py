@@ -10,9 +10,9 @@ from fleet_adapter.ego import Ego
 from fleet_adapter.events.report import Finding
 from fleet_adapter.pipeline import Pipeline
 from fleet_adapter.watching.mount import MountFinder, looks_sideways
-from fleet_adapter.watching.route import LONGEST_STRETCH, STRETCH, Route, Routes, View
+from fleet_adapter.watching.route import LONGEST_STRETCH, STRETCH, PlacedFrame, Route, Routes
 from fleet_adapter.watching.sample import Sample
-from fleet_adapter.watching.yaw_fit import ENOUGH_OBJECTS, Stretch, combine, fit_stretch
+from fleet_adapter.watching.yaw_fit import ENOUGH_OBJECTS, StretchFit, combine, fit_stretch
 
 SOUND = 1.0  # Degrees by which the radars of real cars are off without harm.
 EARLIEST, LATEST = -0.3, 0.7  # s by which a frame's stamp may be behind the newest odometry's.
@@ -35,7 +35,7 @@ class YawCheck:
         self.wants_more = False  # Whether it needs two samples a second.
         self._radar, self._motion = radar, ego.motion
         self._mounts, self._routes = MountFinder(radar, ego), Routes(ego.motion)
-        self._doubtful: deque[Stretch] = deque(maxlen=max(_WINDOWS[True]))  # The latest ones.
+        self._doubtful: deque[StretchFit] = deque(maxlen=max(_WINDOWS[True]))  # The latest ones.
         self._straight = 0  # Stretches in a row.
         self._declared = 0.0  # The mount's yaw.
         self._fit_at = STRETCH  # m along the stretch
@@ -59,7 +59,7 @@ class YawCheck:
         sideways = looks_sideways(mount)
         if routes.drive_to(stamp):
             values, uuids = latest.objects
-            routes.add(View(stamp, uuids, sample.position, values[row.X + row.SIZE]))
+            routes.add(PlacedFrame(stamp, uuids, sample.position, values[row.X + row.SIZE]))
             if not routes.length:
                 self._fit_at = STRETCH
             elif routes.length >= self._fit_at:

@@ -47,7 +47,7 @@ _YAW, _SIDE, _END, _DRIFT, _SLIP, _STRETCHED = range(6)
 _PRIOR = np.array([1e-6, 1, 1, 1, 1, 1])
 
 
-class Stretch(NamedTuple):
+class StretchFit(NamedTuple):
     """What one stretch of road says."""
 
     error: float  # rad, positive when objects appear to the left
@@ -83,7 +83,7 @@ class _Passes(NamedTuple):
     length: Array  # m
 
 
-def fit_stretch(route: Route) -> Stretch | None:
+def fit_stretch(route: Route) -> StretchFit | None:
     """Return None if too few objects agree. A stretch that cannot grow makes do with one."""
     fewest = ENOUGH_OBJECTS if route.length < LONGEST_STRETCH else 1
     if not (passes := _find_passes(route, fewest)):
@@ -133,10 +133,10 @@ def fit_stretch(route: Route) -> Stretch | None:
         gain = normal[unknown] / (normal[unknown, unknown] + 1 / own_variance)
         normal, pull = normal - np.outer(gain, normal[unknown]), pull - gain * pull[unknown]
     error = math.remainder(first_guess + fit[_YAW], math.tau)
-    return Stretch(error, math.sqrt(covariance[_YAW, _YAW] + wander), objects, normal, pull)
+    return StretchFit(error, math.sqrt(covariance[_YAW, _YAW] + wander), objects, normal, pull)
 
 
-def combine(stretches: Sequence[Stretch]) -> Yaw:
+def combine(stretches: Sequence[StretchFit]) -> Yaw:
     """Give the one yaw error that fits most of these stretches. There must be at least one."""
     errors, deviations, objects, normals, pulls = map(np.array, zip(*stretches, strict=True))
     mean = cmath.phase(np.exp(1j * errors) @ deviations**-2)

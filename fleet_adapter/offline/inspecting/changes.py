@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fleet_adapter.watching.yaw_fit import Stretch, Yaw, combine, wrapped
+from fleet_adapter.watching.yaw_fit import StretchFit, Yaw, combine, wrapped
 from fleet_adapter.wire.table import Array
 
 _CANDIDATE = 4.0  # Standard deviations between two sides, from which a cut is worth a closer look.
@@ -16,7 +16,7 @@ _SMALLEST_CHANGE, _MARGIN = 1.0, 1.3  # A change exceeds these degrees by so man
 class Dated(NamedTuple):
     start: float  # s from the start of the bag
     end: float
-    stretch: Stretch
+    stretch: StretchFit
 
 
 class Period(NamedTuple):
@@ -65,7 +65,7 @@ def _cut(errors: Array, weights: Array) -> list[int]:
     return sorted(cuts)
 
 
-def _yaw(stretches: list[Stretch], start: int, end: int) -> Yaw:
+def _yaw(stretches: list[StretchFit], start: int, end: int) -> Yaw:
     """The stretch in which a knock came shows nonsense, so leave it out if it stands out."""
     part = stretches[start:end]
     for edge, at_a_cut in (0, start > 0), (-1, end < len(stretches)):

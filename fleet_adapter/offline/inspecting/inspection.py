@@ -18,7 +18,7 @@ from fleet_adapter.offline.playback import Playback
 from fleet_adapter.offline.summary import remarks
 from fleet_adapter.watching.mount import TURNED
 from fleet_adapter.watching.odometry import CONTRADICTION
-from fleet_adapter.watching.route import View
+from fleet_adapter.watching.route import PlacedFrame
 from fleet_adapter.watching.velocities import MOVING
 from fleet_adapter.wire.cdr import DecodeError
 from fleet_adapter.wire.frame import stamp_of
@@ -118,14 +118,14 @@ def inspect(
     return Inspection(bag, start, length, covers, ego.frame, radars, [*faults.values()], notes)
 
 
-def _view(reading: Reading, ego: Ego) -> View | None:
+def _view(reading: Reading, ego: Ego) -> PlacedFrame | None:
     """Place a frame's objects in the vehicle's frame, if a transform does that."""
     positions, (values, uuids) = reading.objects.plane(row.POSITION), reading.objects
     if reading.frame_id != ego.frame:
         if not (mount := ego.mounts.between(reading.frame_id, ego.frame)):
             return None
         positions = mount.turn(positions) + mount.position
-    return View(reading.stamp, uuids, positions, values[row.X + row.SIZE])
+    return PlacedFrame(reading.stamp, uuids, positions, values[row.X + row.SIZE])
 
 
 def _comes_from_gaps(episode: Episode, gaps: list[RecordedGap]) -> bool:

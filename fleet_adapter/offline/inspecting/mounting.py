@@ -12,9 +12,9 @@ from fleet_adapter.ego.motion import REACH
 from fleet_adapter.offline.inspecting.changes import Dated, Period, find_periods
 from fleet_adapter.offline.inspecting.thinned import Thinned
 from fleet_adapter.pipeline import Pipeline
-from fleet_adapter.watching.mount import Mount, MountFinder
+from fleet_adapter.watching.mount import DeclaredMount, MountFinder
 from fleet_adapter.watching.odometry import OdometryCheck
-from fleet_adapter.watching.route import LONGEST_STRETCH, STRETCH, Routes, View
+from fleet_adapter.watching.route import LONGEST_STRETCH, STRETCH, PlacedFrame, Routes
 from fleet_adapter.watching.yaw import EARLIEST, LATEST, SOUND
 from fleet_adapter.watching.yaw_fit import Yaw, fit_stretch
 
@@ -24,7 +24,7 @@ _STRETCHES_KEPT = 1000
 
 
 class Mounting(NamedTuple):
-    mount: Mount
+    mount: DeclaredMount
     missing: str = ""  # Why there is no number.
     periods: tuple[Period, ...] = ()  # More than one if the yaw changed during the drive.
     advice: str = ""  # What the last period's error does, and how to correct it.
@@ -59,7 +59,7 @@ class MountSurvey:
         self._newest_odometry = 0, -math.inf  # Its stamp, and when that was first seen.
         self._untrusted = 0.0  # m
 
-    def add(self, stamp: int, view: View | None, now: float) -> None:
+    def add(self, stamp: int, view: PlacedFrame | None, now: float) -> None:
         """Take a frame, with its objects unless the node dropped it."""
         stamps, routes = self._ego.motion.stamps, self._routes
         if stamps and stamps[-1] != self._newest_odometry[0]:
@@ -103,7 +103,7 @@ class MountSurvey:
         self._fit_at = STRETCH
         routes.begin_next()
 
-    def _missing(self, mount: Mount, yaws: list[Yaw]) -> str:
+    def _missing(self, mount: DeclaredMount, yaws: list[Yaw]) -> str:
         ego, driven = self._ego, self._routes.driven
         commonest = max(self._frames, key=self._frames.__getitem__, default="no odometry")
         if not self._radar.timing.frames and (mount.transform or not mount.frame):
