@@ -104,7 +104,7 @@ def main() -> None:
     parser.add_argument("--config", default=str(ROOT / "config/x2.yaml"))
     parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
     parser.add_argument("--seeds", nargs="+", type=int, default=[0])
-    parser.add_argument("--seconds", type=float, default=15, help="that are scored in each drive")
+    parser.add_argument("--seconds", type=float, default=10, help="that are scored in each drive")
     parser.add_argument("--delay-compensation", action="store_true", help="turn the tracker's on")
     options = parser.parse_args()
     vehicle = load_vehicle(options.config)

@@ -15,7 +15,7 @@ from fleet_adapter.simulation.tracker import Tracker
 from fleet_adapter.simulation.world import AHEAD, BEHIND, EgoStates, World
 from fleet_adapter.wire.table import Array
 
-GHOST = -1  # In place of a true object's number.
+GHOST = -1  # A ghost has this in place of a true object's number.
 MAX_OBJECTS = 50
 Z_STEP = 1e-12  # m. Each measurement's z is a random multiple of this.
 
@@ -33,7 +33,7 @@ _CROSSING_SPEED = 12.0  # m/s, above the 7 at which stock vehicles filter such g
 _HEIGHTS = 10**10  # So many steps, or 1 cm, above the true z.
 _SHORT_SILENCE = 5.0  # s
 _LAST_IN_LINE = 1000.0  # m, further than any object is seen
-_ERRORS = 9  # That drift, for each object.
+_ERRORS = 9  # Each object has so many errors that drift, which `_measure` names.
 
 
 def _lots(numbers: Array) -> Array:

@@ -31,7 +31,7 @@ class Tracker:
         """Give the id of each slot in each frame, or 0."""
         slots, times = len(self._ids), seconds[:, None]
         lost_from = seconds[0] + self._random.exponential(1 / _DROP_OUTS, slots)
-        lost_from[: BEHIND + 1] = np.inf  # A lasting ghost lasts.
+        lost_from[: BEHIND + 1] = np.inf  # A staged ghost never drops out.
         lost_until = lost_from + self._random.uniform(*_DROP_OUT_SECONDS, slots)
         lost = (times < self._lost_until) | ((lost_from <= times) & (times < lost_until))
         self._lost_until = np.where(lost_from <= seconds[-1], lost_until, 0)

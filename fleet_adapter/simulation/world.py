@@ -22,9 +22,9 @@ from fleet_adapter.wire.table import Array
 EGO, AHEAD, BEHIND = range(3)
 _FREE_PLACE = 30.0  # m from the vehicle, where the scene leaves that much room
 _REPEAT = 560.0  # m, over twice as far as a radar sees
-_FIRST_REPETITION = 2**30  # Keeps numbers positive.
+_FIRST_REPETITION = 2**30  # Counting from here keeps the objects' numbers positive.
 _PULSE_RATE = 0.3  # rad/s
-_NEVER = 1e7  # s
+_NEVER = 1e7  # s. This stands for "no end" where infinity would break the arithmetic.
 _STEP = 0.02  # s, for derivatives
 _BRAKING = 8.0  # s that the vehicle's lane takes to stop, and to get going again
 _PARKING_SPEED, _PARKING_CYCLE = 2.5, 20.0  # m/s at most, and s for going forward and back
@@ -51,10 +51,10 @@ class _Slot(NamedTuple):
     start: float  # m along the road
     left: float
     speed: float
-    pulse_phase: float  # Shared by a lane.
+    pulse_phase: float  # The same for a whole lane.
     surge: float  # m by which it runs ahead and falls back
     sway: float
-    rate: float  # rad/s, of both
+    rate: float  # rad/s, of the surge. The sway is twice as fast.
     phase: float
 
 
