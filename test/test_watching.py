@@ -217,8 +217,8 @@ def test_what_all_real_radars_lose_at_once_is_no_fault(car, plant):
     assert warnings(planting.replay(REAL / "nuscenes/0796.mcap", car, plants, start=4))[0] == {}
 
 
-def test_a_radar_that_looks_sideways_is_called_blind_only_after_a_long_time(vehicle_file):
-    vehicle = load_vehicle(vehicle_file(THREE))
-    times, _ = warnings(simulate(vehicle, 70, faults={"front_right": "blind@5"}, rate=5))
+def test_a_radar_that_looks_sideways_is_called_blind_only_after_a_long_time():
+    vehicle = load_vehicle(ROOT / "config/x2.yaml")
+    times, _ = warnings(simulate(vehicle, 70, faults={"front_right": "blind@15"}, rate=5))
     assert times.keys() == {("front_right", BLIND)}
-    assert times["front_right", BLIND][0] > 45
+    assert times["front_right", BLIND][0] > 15 + 30

@@ -115,21 +115,12 @@ def test_stalled_node_does_not_blame_the_drivers(rig):
 def test_second_publisher_is_reported_while_it_lasts(rig):
     rig.adapter(rig.vehicle("a", "b"))
     rig.stream("a", "b")
-    second = rig.node.create_publisher(message_class("objects"), "/a/objects", qos("objects"))
-    assert "/a/objects" in rig.status("a", "two publishers").message
-    rig.status("b", "OK")
-    rig.node.destroy_publisher(second)
-    rig.status("a", "OK")
-
-
-def test_second_publisher_on_an_output_is_reported_while_it_lasts(rig):
-    rig.adapter(rig.vehicle("a", "b"))
-    rig.stream("a", "b")
-    second = rig.node.create_publisher(message_class("tracks"), "/a/tracks", qos("tracks"))
-    assert "/a/tracks" in rig.status("a", "another node publishes our output").message
-    rig.status("b", "OK")
-    rig.node.destroy_publisher(second)
-    rig.status("a", "OK")
+    for role, cause in ("objects", "two publishers"), ("tracks", "another node publishes"):
+        second = rig.node.create_publisher(message_class(role), f"/a/{role}", qos(role))
+        assert f"/a/{role}" in rig.status("a", cause).message
+        rig.status("b", "OK")
+        rig.node.destroy_publisher(second)
+        rig.status("a", "OK")
 
 
 @pytest.mark.parametrize("signals", ["SIGINT", "SIGTERM", "SIGINT SIGINT"])
