@@ -47,7 +47,7 @@ class _Sight(NamedTuple):
         return self.near and self.objects > 1
 
 
-class _Entry(NamedTuple):
+class _Comparison(NamedTuple):
     own: _Sight
     others: list[Sample]  # The other radars' at that time.
     misses: bool
@@ -62,7 +62,7 @@ class SightCheck:
         self._kind, self._all_radars, self._usual = kind, all_radars, Usual()
         self._latest: _Sight | None = None
         self._last_good: Sample | None = None
-        self._window: deque[_Entry] = deque(maxlen=_LONG_WINDOW)  # Empty while all is well.
+        self._window: deque[_Comparison] = deque(maxlen=_LONG_WINDOW)  # Empty while all is well.
         self._good = self._poor = self._missing_nothing = 0  # Samples in a row.
         self._of_its_kind = 0  # The usual count of the others that look ahead or back, if it does.
 
@@ -76,13 +76,13 @@ class SightCheck:
                 self.finding, self._poor, self._missing_nothing = None, 0, 0
                 self._window.clear()
             elif self._window:
-                self._window.append(_Entry(sight, [], False))
+                self._window.append(_Comparison(sight, [], False))
             return
         self._good, self._poor = 0, self._poor + 1
         if sample.axis is None:
             return
         if not (sample.is_lengthwise or self.finding or self._is_suspect_sideways(sight)):
-            self._window.append(_Entry(sight, [], False))
+            self._window.append(_Comparison(sight, [], False))
             return
         if is_blocked(sample):
             return
@@ -120,7 +120,7 @@ class SightCheck:
         near = not full and reach < _SHORT * max(usual.reach, _LEAST_REACH)
         return _Sight(sample, count, reach, few, near)
 
-    def _compare(self, sight: _Sight) -> _Entry:
+    def _compare(self, sight: _Sight) -> _Comparison:
         now = sight.sample
         others = [
             (latest, other._usual.objects)
@@ -140,7 +140,9 @@ class SightCheck:
             for other, _ in others
             if now.is_lengthwise or ((other.sample.axis or 0) / (now.axis or 1)).real > _OVERLAP
         ]
-        return _Entry(sight, samples, do_better and bool(samples) and self._misses(sight, samples))
+        return _Comparison(
+            sight, samples, do_better and bool(samples) and self._misses(sight, samples)
+        )
 
     def _is_suspect_sideways(self, sight: _Sight) -> bool:
         if self._poor > _PATIENCE - _MISSES_SIDEWAYS:
