@@ -191,8 +191,11 @@ class Comparison:
     ) -> ObjectList | None:
         """Give what this node sent in place of an old message."""
         if merged:
-            tick = min(self._history.ticks, key=lambda of: abs(of.time - time), default=None)
-            return tick.messages.get(topic.kind) if tick else None
+            # That is the tick with its newest frame, unless the old chain only repeats that.
+            newest = max((of.frame.arrived for of in search.origins.values()), default=time)
+            wanted = newest if time - newest < _SAME_TIME else time
+            later = [tick for tick in self._history.ticks if tick.time >= wanted]
+            return later[0].messages.get(topic.kind) if later else None
         sent = [origin.frame.messages.get(topic.kind) for origin in search.origins.values()]
         placed = [of for of in sent if of and of.frame_id == self._frame_id]
         return ObjectList.joined(placed) if placed else None

@@ -85,7 +85,7 @@ def notes(comparison: Comparison) -> list[str]:
         for topic, tally in section.topics.items():
             if tally.undecodable:
                 lines.append(f"{tally.undecodable} messages on {topic} cannot be decoded.")
-            if tally.fates[outcomes.NO_ORIGIN] > 0.75 * tally.fates.total():
+            if tally.counts["unexplained"] - tally.fates[outcomes.LOST] > tally.fates.total() / 2:
                 lines.append(
                     f"Most objects on {topic} are no copies of a radar's. Is it the output of a "
                     "tracker or of this node, or are the mounts different?"

@@ -18,12 +18,12 @@ from fleet_adapter.wire.table import Array
 COLUMNS = (*KINDS, "unexplained")
 RANGES = ("under 30 m", "30 to 70 m", "70 to 150 m", "over 150 m")
 DISTANCE_STEP = 0.01  # m
-MOMENTS = 3
 
 _RANGE_EDGES = (30, 70, 150)
 _DISTANCE_STEPS = 3000
 _TIME_STEPS = 200
 _BATCH = 1500  # Objects. Numpy is quicker on many at a time.
+_MOMENTS = 3
 _MOMENTS_APART = 1.0  # s
 
 
@@ -60,7 +60,7 @@ def apart(moments: list[Moment]) -> list[Moment]:
     for one in moments:
         if all(abs(one.old.seconds - of.old.seconds) >= _MOMENTS_APART for of in kept):
             kept.append(one)
-    return kept[:MOMENTS]
+    return kept[:_MOMENTS]
 
 
 class TopicTally:
@@ -151,7 +151,7 @@ class Section:
         return self.topics[account.topic].add(account)
 
     def wants(self, weight: tuple[int, int]) -> bool:
-        return len(self.moments) < MOMENTS or weight > self.moments[-1].weight
+        return len(self.moments) < _MOMENTS or weight > self.moments[-1].weight
 
     def offer(self, moment: Moment) -> None:
         self.moments = apart(

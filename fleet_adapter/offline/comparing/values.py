@@ -101,10 +101,10 @@ def _gaps(pairs: list[Pairs]) -> Iterator[tuple[str, Array, dict[str, Array]]]:
     no_heading = {"a standing object has no heading": standing}
     yield (
         "heading",
-        np.where((angle > 0.5) | standing, angle + 1e-9, 0),
+        angle * (angle > 0.5),
         no_heading | {"it follows the velocity": tracks},
     )
-    yield "orientation_availability", gap("orientation_availability") * ~standing, {}
+    yield "orientation_availability", gap("orientation_availability"), no_heading
     yield (
         "is_stationary",
         gap("is_stationary"),

@@ -14,21 +14,21 @@ from fleet_adapter.offline.comparing.outcomes import numbered_fates
 from fleet_adapter.offline.comparing.tally import (
     COLUMNS,
     DISTANCE_STEP,
-    MOMENTS,
     Moment,
     Section,
     apart,
 )
-from fleet_adapter.offline.pictures.picture import literal, on_page
+from fleet_adapter.offline.pictures.picture import literal
 from fleet_adapter.offline.pictures.plot import outline
-from fleet_adapter.offline.pictures.snapshot import Box, boxes_of, is_drawable
+from fleet_adapter.offline.pictures.snapshot import boxes_of, is_drawable
 from fleet_adapter.offline.tracing.pairs import FARTHEST
 
 _COLOURS = dict(
     zip(COLUMNS, ("#009e73", "#0072b2", "#e69f00", "#b8b8b8", "#8e5ea2", "#e0001b"), strict=True)
 )
-_MARGIN = 8.0  # m
-_WIDTH, _SECTION_HEIGHT, _MOMENTS_HEIGHT, _LINE_HEIGHT = 17.0, 2.9, 8.0, 0.19  # inches
+_MARGIN, _CLOSE_MARGIN = 8.0, 15.0  # m
+_ASPECT = 2.0  # Of a moment's panels.
+_WIDTH, _SECTION_HEIGHT, _MOMENT_HEIGHT, _LINE_HEIGHT = 16.0, 2.9, 4.5, 0.17  # inches
 
 
 def draw_comparison(comparison: Comparison) -> Figure:
@@ -36,7 +36,9 @@ def draw_comparison(comparison: Comparison) -> Figure:
     shown = [of for of in comparison.sections if of.merged or of.by_label[:, -1].any()]
     shown = shown or comparison.sections
     words = [*screen.findings(comparison), "", *screen.notes(comparison)]
-    heights = [_SECTION_HEIGHT] * len(shown) + [_LINE_HEIGHT * (len(words) + 1), _MOMENTS_HEIGHT]
+    heights = [_SECTION_HEIGHT] * len(shown) + [_LINE_HEIGHT * (len(words) + 1)]
+    moments = _weightiest(shown)
+    heights += [_MOMENT_HEIGHT] * len(moments)
     figure = Figure(figsize=(_WIDTH, sum(heights) + 1), layout="constrained")
     figure.suptitle(
         literal(f"{recording.path.absolute().name}: {describe_drive(recording)}")
@@ -52,8 +54,9 @@ def draw_comparison(comparison: Comparison) -> Figure:
         _draw_course(course, section)
         _draw_distances(distances, section)
     text = "\n".join(map(literal, words))
-    parts[-2].text(0.005, 0.5, text, family="monospace", size=9, va="center")
-    _draw_moments(parts[-1], comparison, shown)
+    parts[len(shown)].text(0.005, 0.5, text, family="monospace", size=9, va="center")
+    for moment, part in zip(moments, parts[len(shown) + 1 :], strict=True):
+        _draw_moment(part, moment, recording.start)
     keys = [Patch(color=colour, label=kind) for kind, colour in _COLOURS.items()]
     figure.legend(handles=keys, loc="upper right", ncol=3)
     return figure
@@ -98,58 +101,48 @@ def _draw_distances(axes: Axes, section: Section) -> None:
     axes.set(xlabel="distance (m)", ylabel="% of objects within it", ylim=(0, 102))
 
 
-def _draw_moments(part: SubFigure, comparison: Comparison, sections: list[Section]) -> None:
+def _weightiest(sections: list[Section]) -> list[Moment]:
     """Those with unexplained objects come first, and then each section's weightiest in turn."""
-    ranked = sorted(
-        (
-            (-moment.weight[0], rank, moment)
-            for of in sections
-            for rank, moment in enumerate(of.moments)
-        ),
-        key=lambda entry: entry[:2],
-    )
-    part.suptitle("The moments that differ most", weight="bold", x=0.005, ha="left")
-    frames: Any = part.subfigures(1, MOMENTS)
-    for moment, frame in zip(apart([moment for *_, moment in ranked]), frames, strict=False):
-        seconds = moment.old.seconds
-        when = time_of_day(comparison.recording.start + round(seconds * 1e9))
-        frame.suptitle(f"{literal(moment.old.topic)}\nat {when} ({seconds:.2f} s)", size=9)
-        left, right = frame.subplots(1, 2, sharex=True, sharey=True)
-        _draw_moment(left, right, moment)
+    ranked = [(rank, moment) for of in sections for rank, moment in enumerate(of.moments)]
+    ranked.sort(key=lambda entry: (-entry[1].weight[0], entry[0]))
+    return apart([moment for _, moment in ranked])
 
 
-def _draw_moment(left: Axes, right: Axes, moment: Moment) -> None:
+def _draw_moment(part: SubFigure, moment: Moment, start: int) -> None:
+    """Draw it with forward to the right. It is seen closely if an object is unexplained."""
     old, fates = moment.old, numbered_fates()
+    when = f"{time_of_day(start + round(old.seconds * 1e9))} ({old.seconds:.2f} s)"
+    part.suptitle(f"{literal(old.topic)} at {when}", weight="bold", x=0.005, ha="left")
     kinds = [fates[number].kind for number in old.fates.tolist()]
-    old_boxes = [
+    theirs = [
         box._replace(position=place, heading=box.heading * moment.turn)
         for box, place in zip(boxes_of(old.message), old.places.tolist(), strict=True)
     ]
     ours = boxes_of(moment.ours) if moment.ours else []
-    points = [0j]
+    placed = abs(old.places) < FARTHEST
+    lacking = old.places[placed & (np.array(kinds) == "unexplained")]
+    shown = np.append(lacking if len(lacking) else old.places[placed], 0j)
+    low, high = (complex(end(shown.real), end(shown.imag)) for end in (min, max))
+    size = high - low + 2 * (_CLOSE_MARGIN if len(lacking) else _MARGIN) * (1 + 1j)
+    half = max(size.real, size.imag * _ASPECT) * complex(1, 1 / _ASPECT) / 2
+    low, high = (low + high) / 2 - half, (low + high) / 2 + half
+
+    panels: Any = part.subplots(1, 2)
     for axes, title, boxes, colours in (
-        (left, "old chain", old_boxes, [_COLOURS[kind] for kind in kinds]),
-        (right, "this node", ours, ["black"] * len(ours)),
+        (panels[0], "old chain", theirs, [_COLOURS[kind] for kind in kinds]),
+        (panels[1], "this node", ours, ["black"] * len(ours)),
     ):
-        axes.set_title(f"{title}: {len(boxes)}", size=9)
+        axes.set_title(f"{title}: {len(boxes)} objects", size=10)
+        axes.set(xlim=(low.real, high.real), ylim=(low.imag, high.imag), aspect="equal")
+        axes.set(xlabel="x, forward (m)", ylabel="y, to the left (m)", axisbelow=True)
         axes.grid(color="0.92")
-        axes.set_axisbelow(True)
-        axes.plot(0, 0, "k^", markersize=5)
-        for box, colour in zip(boxes, colours, strict=True):
-            if is_drawable(box) and abs(box.position) < FARTHEST:
-                points.append(box.position)
-                _draw_box(axes, box, colour)
-                for both in (left, right) if colour == _COLOURS["unexplained"] else ():
-                    both.plot(*on_page(box.position), "o", color=colour, fillstyle="none", ms=16)
-    ys, xs = zip(*map(on_page, points), strict=True)
-    spare = max((max(xs) - min(xs)) / 3 - (max(ys) - min(ys)), 0) / 2 + _MARGIN
-    left.set(xlim=(max(ys) + spare, min(ys) - spare), ylim=(min(xs) - _MARGIN, max(xs) + _MARGIN))
-    left.set_ylabel("x, forward (m)")
-    for axes in left, right:
-        axes.set(aspect="equal", xlabel="y, to the left (m)")
-
-
-def _draw_box(axes: Axes, box: Box, colour: str) -> None:
-    """The dot keeps a small object visible from far above."""
-    axes.add_artist(Polygon(outline(box), color=colour, alpha=0.5, linewidth=0.6))
-    axes.plot(*on_page(box.position), ".", color=colour, markersize=4)
+        axes.plot(0, 0, "k>")
+        ring = {"color": _COLOURS["unexplained"], "fillstyle": "none", "markersize": 24}
+        axes.plot(lacking.real, lacking.imag, "o", **ring)
+        drawn = [entry for entry in zip(boxes, colours, strict=True) if is_drawable(entry[0])]
+        for box, colour in drawn:
+            corners = [corner[::-1] for corner in outline(box)]
+            axes.add_artist(Polygon(corners, color=colour, alpha=0.5, linewidth=0.6))
+        # The dots keep small objects visible from far above.
+        centres = np.array([box.position for box, _ in drawn], complex)
+        axes.scatter(centres.real, centres.imag, s=5, c=[colour for _, colour in drawn])

@@ -89,6 +89,7 @@ class Track:
     position: complex  # The last.
     existence: tuple[float, float]  # The least and the greatest probability.
     sighting: Sighting | None = None  # The one at the place that is nearest to the moment.
+    has_ended: bool = False  # Its source went on without it.
     merges: int = 0
     company: Counter[str] = field(default_factory=Counter)  # Merges that joined another radar.
     partners: dict[str, bytes] = field(default_factory=dict)  # Their tracks, at the moment.
@@ -142,6 +143,7 @@ class Lives:
             if now - track.last < _ABSENT:
                 alive[uuid] = track
             else:
+                track.has_ended = True
                 track.group = []  # Else one track would keep all its former partners in memory.
         self._alive[source] = alive
         self.recent[source].append((seen, tracks))

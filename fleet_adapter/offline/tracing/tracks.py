@@ -179,6 +179,8 @@ def _life(track: Track, clock: _TimeOfDay) -> list[str]:
     least, greatest = (f"{probability:.2f}" for probability in track.existence)
     existence = least if least == greatest else f"{least} to {greatest}"
     title = f"{track.source} {radar_id(track.uuid)}, existence probability {existence}"
+    if track.has_ended:
+        title += f", no longer reported after {clock(track.last)}"
     return [title, *(columns(rows).splitlines() if rows else ["  It is in no message."])]
 
 
