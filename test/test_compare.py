@@ -19,6 +19,7 @@ from fleet_adapter.config import load_vehicle
 from fleet_adapter.merging.fates import Fate
 from fleet_adapter.offline.comparing import outcomes, screen
 from fleet_adapter.offline.comparing.compare import compare
+from fleet_adapter.offline.convert import convert
 from fleet_adapter.offline.tracing.pairs import one_to_one
 from fleet_adapter.simulation.drive import START, Drive
 from fleet_adapter.simulation.options import Fault
@@ -162,6 +163,17 @@ def test_the_odometry_stands_in_for_tf(tmp_path):
     messages = [message for message in read(STOCK / "ars548.mcap") if message[0] != "/tf"]
     del messages[[kind for _, kind, *_ in messages].index("nav_msgs/msg/Odometry", 100)]
     assert compared(tmp_path, messages, X2, TRACKS).unexplained == 0
+
+
+def test_what_this_node_sent_can_be_the_old_topic(tmp_path, drive):
+    inputs = [message for message in drive if "perception" not in message[1]]
+    convert(write_mcap(tmp_path / "in.mcap", inputs), tmp_path / "out", load_vehicle(X2))
+    sent = [message for message in read(tmp_path / "out") if message[0] == TRACKS]
+    comparison = compared(tmp_path, inputs + edited(sent, TRACKS, 20, plant(0.5))[0])
+    assert comparison.unexplained == 1
+    tally = comparison.tallies[TRACKS]
+    assert tally.counts["published"] > 0.95 * tally.fates.total()
+    assert "has passed through this node" in screen.as_text(comparison)
 
 
 def test_each_key_is_named(tmp_path, drive):

@@ -15,7 +15,7 @@ from fleet_adapter.bags.recording import Recording
 from fleet_adapter.bags.writer import new_bag
 from fleet_adapter.inputs.track_ids import radar_id
 from fleet_adapter.offline.pictures.plot import draw, plot
-from fleet_adapter.offline.pictures.snapshot import Box, View, snapshot
+from fleet_adapter.offline.pictures.snapshot import Box, TopicView, snapshot
 from fleet_adapter.simulation.drive import START, Drive
 from fleet_adapter.simulation.objects import Targets
 from fleet_adapter.wire.cdr import decode, encode
@@ -56,7 +56,11 @@ def test_boxes_are_the_scene_at_the_chosen_time(converted):
 
 def test_forward_is_up_and_each_frame_has_a_panel():
     box = Box(position=20 + 5j, heading=1j, size=4 + 2j, velocity=0, label="CAR")
-    views = {"a": View("one", [box], 0), "b": View("one", [box], 0), "c": View("two", [], 0)}
+    views = {
+        "a": TopicView("one", [box], 0),
+        "b": TopicView("one", [box], 0),
+        "c": TopicView("two", [], 0),
+    }
     first, second = draw(views, ["title"], math.inf).axes
     assert (first.get_title(), second.get_title()) == ("one", "two")
     assert first.xaxis_inverted()

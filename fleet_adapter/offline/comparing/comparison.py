@@ -15,7 +15,7 @@ from fleet_adapter.offline.comparing.frames import DriverFrame, FrameHistory
 from fleet_adapter.offline.comparing.holes import find_holes, from_missing_frames
 from fleet_adapter.offline.comparing.origins import Origin, OriginSearch
 from fleet_adapter.offline.comparing.outcomes import number_of
-from fleet_adapter.offline.comparing.tally import Account, Moment, Section, TopicTally
+from fleet_adapter.offline.comparing.tally import Account, GroupTally, Highlight, TopicTally
 from fleet_adapter.offline.comparing.values import Pairs
 from fleet_adapter.offline.replay import Replay
 from fleet_adapter.offline.tracing.poses import Poses
@@ -63,9 +63,9 @@ class Comparison:
         self._passed: dict[str, int] = defaultdict(int)
 
         duration = (recording.end - recording.start) / 1e9
-        single, self._section_of = Section(False, duration), {}
+        single, self._section_of = GroupTally(False, duration), {}
         for topic in sorted(old, key=lambda topic: bool(topic.radar)):
-            section = single if topic.radar else Section(vehicle.merge is not None, duration)
+            section = single if topic.radar else GroupTally(vehicle.merge is not None, duration)
             section.topics[topic.name] = TopicTally()
             self._section_of[topic.name] = section
         self.sections = list(dict.fromkeys(self._section_of.values()))
@@ -110,7 +110,7 @@ class Comparison:
         self._history.forget_before(time - _HISTORY)
 
     def _account(
-        self, topic: ObjectTopic, time: int, message: ObjectList, section: Section
+        self, topic: ObjectTopic, time: int, message: ObjectList, section: GroupTally
     ) -> None:
         count = len(message.values)
         radars = [topic.radar] if topic.radar else list(self._history.frames)
@@ -146,13 +146,13 @@ class Comparison:
         if count and section.wants(weight):
             turn = self._poses.turn(message.frame_id, self._frame_id, message.stamp)
             ours = self._ours_at(topic, time, section.merged, search)
-            section.offer(Moment(weight, account, turn, ours))
+            section.offer(Highlight(weight, account, turn, ours))
 
     def _enter(
         self, origin: Origin, topic: ObjectTopic, time: int, merged: bool, account: Account
     ) -> list[Pairs]:
         """Enter the fates of one frame's objects, and pair the published ones with their copies."""
-        frame, old, own, is_exact = origin
+        frame, old, own, is_exact, is_moved = origin
         converted = outcome = outcomes.in_own_output(frame, topic.kind)
         if merged:
             is_repeat = topic.name in frame.shown_on
@@ -165,7 +165,9 @@ class Comparison:
         if outcome.apart is not None:
             account.distances[old] = outcome.apart[own]
         place = frame.place(self._poses, outcome.message.frame_id)
-        if place is None or not len(published):
+        tally = self.tallies[topic.name]
+        tally.moved += is_moved * len(old)
+        if place is None or not len(published) or tally.is_from_this_node:
             return []
         old, own = old[published], own[published]
         ours = outcome.message.select(outcome.rows[own])

@@ -54,7 +54,7 @@ class DriverFrame:
     arrived: int  # ns, by record time
     frame_id: str
     points: Array  # Rows of x, y and z, in that frame.
-    lateral_speeds: Array  # As the driver sent them.
+    velocities: Array  # As the driver sent them, as x + iy.
     ids: Array
     messages: Messages  # The radar's own outputs.
     dropped: str  # Why the node did not read it, if so.
@@ -67,6 +67,16 @@ class DriverFrame:
         if frame_id not in self.places:
             self.places[frame_id] = poses.place(self.points, self.frame_id, frame_id, self.stamp)
         return self.places[frame_id]
+
+    def place_at(self, poses: Poses, stamp: int) -> Array | None:
+        """Give the positions in the vehicle's frame, moved to a stamp as this node moves them."""
+        if (place := self.place(poses, poses.ego.frame)) is None:
+            return None
+        velocities = self.velocities * poses.turn(self.frame_id, poses.ego.frame, self.stamp)
+        is_relative = self.radar.reads_tracks and self.radar.settings.velocities == "relative"
+        if is_relative and (own := poses.ego.motion.at(self.stamp)):
+            velocities += complex(own.x, own.y) + 1j * own.yaw_rate * place
+        return poses.carried(place, velocities, self.stamp, stamp)
 
 
 class FrameHistory:
@@ -119,7 +129,7 @@ class FrameHistory:
             arrived=self._replay.time,
             frame_id=frame.frame_id,
             points=points,
-            lateral_speeds=column("velocity.y"),
+            velocities=column("velocity.x") + 1j * column("velocity.y"),
             ids=ids,
             messages=messages,
             dropped=dropped,

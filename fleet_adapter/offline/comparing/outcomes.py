@@ -50,7 +50,7 @@ def in_own_output(frame: DriverFrame, kind: str) -> Outcome:
     count, message = len(frame.points), frame.messages.get(kind)
     if message is not None and len(message.values) == count:
         return Outcome(np.full(count, number_of(PUBLISHED)), np.arange(count), message)
-    passes = abs(frame.lateral_speeds) < frame.radar.settings.max_lateral_speed
+    passes = abs(frame.velocities.imag) < frame.radar.settings.max_lateral_speed
     if message is None or len(message.values) != passes.sum():
         is_reason = frame.dropped and frame.dropped not in _FAULTS_OF_OURS
         return _all_alike(Fate("left_out", frame.dropped) if is_reason else LOST, count)

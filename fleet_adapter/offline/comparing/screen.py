@@ -13,7 +13,7 @@ from fleet_adapter.merging.fates import Fate
 from fleet_adapter.offline.clock_times import describe_drive, time_of_day
 from fleet_adapter.offline.comparing import outcomes
 from fleet_adapter.offline.comparing.comparison import Comparison
-from fleet_adapter.offline.comparing.tally import COLUMNS, DISTANCE_STEP, RANGES, Section
+from fleet_adapter.offline.comparing.tally import COLUMNS, DISTANCE_STEP, RANGES, GroupTally
 from fleet_adapter.offline.comparing.values import UNDOCUMENTED, Difference, unit
 from fleet_adapter.offline.summary import remarks
 from fleet_adapter.text import columns, printable
@@ -83,12 +83,16 @@ def notes(comparison: Comparison) -> list[str]:
         lines.append(f"{count:,} old objects came before the bag has their radar's RadarInfo.")
     for section in comparison.sections:
         for topic, tally in section.topics.items():
+            if tally.is_from_this_node:
+                lines.append(
+                    f"{topic} has passed through this node, so its values are not compared."
+                )
             if tally.undecodable:
                 lines.append(f"{tally.undecodable} messages on {topic} cannot be decoded.")
             if tally.counts["unexplained"] - tally.fates[outcomes.LOST] > tally.fates.total() / 2:
                 lines.append(
                     f"Most objects on {topic} are no copies of a radar's. Is it the output of a "
-                    "tracker or of this node, or are the mounts different?"
+                    "tracker, or are the mounts different?"
                 )
     if not manager.merger and any(not topic.radar for topic in comparison.old):
         lines.append(
@@ -104,7 +108,7 @@ def share(count: int, total: int) -> str:
     return "<0.1%" if count / total < 0.001 else f"{min(count / total, 0.999):.1%}"
 
 
-def breakdown(section: Section) -> list[tuple[str, Array]]:
+def breakdown(section: GroupTally) -> list[tuple[str, Array]]:
     """Give the counts of each fate for the labels and ranges that occur."""
     rows = [
         *zip(LABELS, section.by_label, strict=True),
@@ -113,7 +117,7 @@ def breakdown(section: Section) -> list[tuple[str, Array]]:
     return [(name, counts) for name, counts in rows if counts.any()]
 
 
-def _shares(section: Section, in_detail: bool) -> Iterator[tuple[str, ...]]:
+def _shares(section: GroupTally, in_detail: bool) -> Iterator[tuple[str, ...]]:
     parts = [(f"  {name}", counts) for name, counts in breakdown(section) if in_detail]
     for name, counts in (section.title, section.by_label.sum(axis=0)), *parts:
         total = int(counts.sum())
@@ -133,7 +137,7 @@ def _reasons(comparison: Comparison) -> Iterator[str]:
             yield f"{title}: {', '.join(named)}."
 
 
-def _distances(sections: list[Section]) -> Iterator[str]:
+def _distances(sections: list[GroupTally]) -> Iterator[str]:
     merged = [section for section in sections if section.merged]
     for kind, sentence in (
         (
@@ -153,7 +157,7 @@ def _distances(sections: list[Section]) -> Iterator[str]:
             )
 
 
-def _differences(sections: list[Section]) -> list[str]:
+def _differences(sections: list[GroupTally]) -> list[str]:
     published = sum(int(section.distances["published"].sum()) for section in sections)
     found: dict[Difference, tuple[int, float]] = {}
     for section in sections:

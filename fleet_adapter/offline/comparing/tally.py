@@ -47,16 +47,16 @@ class Unexplained(NamedTuple):
     reason: str
 
 
-class Moment(NamedTuple):
+class Highlight(NamedTuple):
     weight: tuple[int, int]  # The unexplained objects, and all that this node has no copy of.
     old: Account
     turn: complex  # From its frame into the vehicle's.
     ours: ObjectList | None
 
 
-def apart(moments: list[Moment]) -> list[Moment]:
+def apart(moments: list[Highlight]) -> list[Highlight]:
     """Keep the first few moments, without those that lie next to an earlier one of the list."""
-    kept: list[Moment] = []
+    kept: list[Highlight] = []
     for one in moments:
         if all(abs(one.old.seconds - of.old.seconds) >= _MOMENTS_APART for of in kept):
             kept.append(one)
@@ -69,7 +69,12 @@ class TopicTally:
     def __init__(self) -> None:
         self.fates: Counter[Fate] = Counter()
         self.undecodable = 0  # Messages.
+        self.moved = 0  # Objects that were moved to their message's stamp.
         self._file = SpooledTemporaryFile(10**6)  # noqa: SIM115
+
+    @property
+    def is_from_this_node(self) -> bool:
+        return self.moved > self.fates.total() / 10
 
     @property
     def counts(self) -> dict[str, int]:
@@ -79,7 +84,7 @@ class TopicTally:
         }
 
     def add(self, account: Account) -> tuple[int, int]:
-        """Return the message's weight as a `Moment`."""
+        """Return the message's weight as a `Highlight`."""
         fates, lacking, removed = numbered_fates(), [], 0
         for number, count in enumerate(np.bincount(account.fates).tolist()):
             if count:
@@ -115,7 +120,7 @@ class TopicTally:
             yield from pickle.load(self._file)
 
 
-class Section:
+class GroupTally:
     """What is shown together: one merged topic, or all topics of single radars."""
 
     def __init__(self, merged: bool, duration: float) -> None:
@@ -128,7 +133,7 @@ class Section:
         self.seconds_per_step = max(duration / _TIME_STEPS, 0.25)
         self.distances = {fate.kind: np.zeros(_DISTANCE_STEPS, int) for fate in (PUBLISHED, JOINED)}
         self.differences: dict[Difference, tuple[int, float]] = {}  # Objects, and the largest.
-        self.moments: list[Moment] = []  # The weightiest first.
+        self.moments: list[Highlight] = []  # The weightiest first.
         self._accounts: list[Account] = []
         self._pairs: list[Pairs] = []
         self._waiting = 0
@@ -142,7 +147,7 @@ class Section:
         )
 
     def add(self, account: Account, pairs: list[Pairs]) -> tuple[int, int]:
-        """Return the message's weight as a `Moment`."""
+        """Return the message's weight as a `Highlight`."""
         self._accounts.append(account)
         self._pairs += pairs
         self._waiting += len(account.fates) + 1
@@ -153,7 +158,7 @@ class Section:
     def wants(self, weight: tuple[int, int]) -> bool:
         return len(self.moments) < _MOMENTS or weight > self.moments[-1].weight
 
-    def offer(self, moment: Moment) -> None:
+    def offer(self, moment: Highlight) -> None:
         self.moments = apart(
             sorted([*self.moments, moment], key=lambda of: of.weight, reverse=True)
         )

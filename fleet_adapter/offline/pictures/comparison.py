@@ -14,8 +14,8 @@ from fleet_adapter.offline.comparing.outcomes import numbered_fates
 from fleet_adapter.offline.comparing.tally import (
     COLUMNS,
     DISTANCE_STEP,
-    Moment,
-    Section,
+    GroupTally,
+    Highlight,
     apart,
 )
 from fleet_adapter.offline.pictures.picture import literal
@@ -62,7 +62,7 @@ def draw_comparison(comparison: Comparison) -> Figure:
     return figure
 
 
-def _draw_shares(axes: Axes, section: Section) -> None:
+def _draw_shares(axes: Axes, section: GroupTally) -> None:
     rows = screen.breakdown(section)
     counts = np.array([row for _, row in rows]).reshape(-1, len(COLUMNS))
     shares = 100 * counts / counts.sum(axis=1, keepdims=True)
@@ -78,7 +78,7 @@ def _draw_shares(axes: Axes, section: Section) -> None:
     axes.set(xlim=(0, 100), xlabel="% of the old objects")
 
 
-def _draw_course(axes: Axes, section: Section) -> None:
+def _draw_course(axes: Axes, section: GroupTally) -> None:
     steps = max(section.messages_by_time.nonzero()[0], default=0) + 1
     counts, messages = section.by_time[:steps], section.messages_by_time[:steps, np.newaxis]
     edges = np.arange(steps + 1) * section.seconds_per_step
@@ -90,7 +90,7 @@ def _draw_course(axes: Axes, section: Section) -> None:
     axes.set(xlim=(0, edges[-1]), xlabel="seconds into the bag", ylabel="objects in an old message")
 
 
-def _draw_distances(axes: Axes, section: Section) -> None:
+def _draw_distances(axes: Axes, section: GroupTally) -> None:
     for kind, label in ("published", "published: moved"), ("joined", "joined: from its stand-in"):
         if (counts := section.distances[kind]).any():
             counts = counts[: counts.nonzero()[0][-1] + 2]
@@ -101,14 +101,14 @@ def _draw_distances(axes: Axes, section: Section) -> None:
     axes.set(xlabel="distance (m)", ylabel="% of objects within it", ylim=(0, 102))
 
 
-def _weightiest(sections: list[Section]) -> list[Moment]:
+def _weightiest(sections: list[GroupTally]) -> list[Highlight]:
     """Those with unexplained objects come first, and then each section's weightiest in turn."""
     ranked = [(rank, moment) for of in sections for rank, moment in enumerate(of.moments)]
     ranked.sort(key=lambda entry: (-entry[1].weight[0], entry[0]))
     return apart([moment for _, moment in ranked])
 
 
-def _draw_moment(part: SubFigure, moment: Moment, start: int) -> None:
+def _draw_moment(part: SubFigure, moment: Highlight, start: int) -> None:
     """Draw it with forward to the right. It is seen closely if an object is unexplained."""
     old, fates = moment.old, numbered_fates()
     when = f"{time_of_day(start + round(old.seconds * 1e9))} ({old.seconds:.2f} s)"

@@ -16,7 +16,7 @@ from fleet_adapter.inputs.track_ids import radar_id
 from fleet_adapter.offline.clock_times import describe_moment, find_moment
 from fleet_adapter.offline.pictures.labels import POINTS, Labels
 from fleet_adapter.offline.pictures.picture import check_target, literal, on_page, save
-from fleet_adapter.offline.pictures.snapshot import Box, View, snapshot
+from fleet_adapter.offline.pictures.snapshot import Box, TopicView, snapshot
 
 _ARROW_SECONDS = 0.5
 _SLOWEST_ARROW = 0.3  # m/s
@@ -50,7 +50,7 @@ def plot(
 
 
 def draw(
-    views: dict[str, View | None], title: list[str], reach: float, ids: bool = False
+    views: dict[str, TopicView | None], title: list[str], reach: float, ids: bool = False
 ) -> Figure:
     """Give each radar a colour, and each frame id a panel, or one for each of its merged topics."""
     colours = dict(zip(views, _colours(len(views)), strict=True))
@@ -139,7 +139,7 @@ def _colours(count: int) -> list[Any]:
     return [matplotlib.colormaps["turbo"](index / (count - 1)) for index in range(count)]
 
 
-def _legend(name: str, view: View | None) -> str:
+def _legend(name: str, view: TopicView | None) -> str:
     name = literal(name).lstrip("_")  # matplotlib hides labels that start with an underscore.
     if view is None:
         return f"{name} (no frame)"

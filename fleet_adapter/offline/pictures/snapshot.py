@@ -38,7 +38,7 @@ class Box(NamedTuple):
     uuid: bytes = b""  # Detections have none.
 
 
-class View(NamedTuple):
+class TopicView(NamedTuple):
     frame_id: str
     boxes: list[Box]
     non_finite: int
@@ -48,7 +48,7 @@ class View(NamedTuple):
 
 def snapshot(
     recording: Recording, moment: int, names: Sequence[str] = ()
-) -> dict[str, View | None]:
+) -> dict[str, TopicView | None]:
     """Give the merged frames nearest to a record time, and each radar's frame that went into them.
 
     Without `names` it takes the tracks, or else the detections. If several of those topics are
@@ -138,7 +138,7 @@ def _merged_by_uuids(uuids: dict[str, set[bytes]]) -> list[str]:
 
 def _in_one_frame(
     recording: Recording, messages: dict[str, ObjectList], span: tuple[int, int]
-) -> dict[str, View]:
+) -> dict[str, TopicView]:
     """Move messages into the first one's frame or the vehicle's, as far as the transforms allow."""
     frames = list(dict.fromkeys(message.frame_id for message in messages.values()))
     poses = Poses(None)
@@ -156,5 +156,5 @@ def _in_one_frame(
                 break
         boxes = boxes_of(message, None if target == message.frame_id else transform)
         drawable = list(filter(is_drawable, boxes))
-        views[topic] = View(target, drawable, len(boxes) - len(drawable))
+        views[topic] = TopicView(target, drawable, len(boxes) - len(drawable))
     return views

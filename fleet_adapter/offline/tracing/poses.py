@@ -84,6 +84,13 @@ class Poses:
         transform = None if source == target else self.between(source, target, stamp)
         return cmath.rect(1, transform.yaw) if transform else 1
 
+    def carried(self, points: Array, velocities: Array, start: int, end: int) -> Array:
+        """Move objects in the vehicle's frame from one stamp to another, as the merger does."""
+        if start == end or not (motion := self.ego.motion.at((start + end) // 2)):
+            return points
+        travelled, turned = motion.travel(seconds := (end - start) / 1e9)
+        return comparable((points + velocities * seconds - travelled) * cmath.rect(1, -turned))
+
     def _keep(self, kind: str, data: bytes, _now: float) -> None:
         self._unread[kind].append(data)
 

@@ -35,6 +35,8 @@ from fleet_adapter.wire.object_list import read_objects
 from fleet_adapter.wire.roles import ROLES
 
 _OF_THE_FRAME = ALREADY_SENT, NEWER_FRAME, REPEATED  # These say nothing about the track.
+_DETECTION_GAP = 3 * 10**8  # ns, for which a detection may be missing and keep its number.
+_DETECTION_REACH = 3.0  # m
 _WAIT = 0.05  # s. A recorder may write a frame just after the message that was made of it.
 
 
@@ -239,16 +241,14 @@ class OutputSearch(Search):
         """Give each detection the number of the nearest one in the last messages, or a new one."""
         expected: dict[bytes, complex] = {}
         for earlier, _ in self.lives.recent[source]:
-            seconds = (seen.stamp - earlier.stamp) / 1e9
-            if abs(seconds) < 0.3:
-                motion = self._poses.ego.motion.at(seen.stamp)
-                travelled, turned = motion.travel(seconds) if motion else (0j, 0.0)
-                places = (earlier.positions + earlier.velocities * seconds - travelled) * np.exp(
-                    -1j * turned
-                )
-                expected.update(zip(earlier.uuids, comparable(places).tolist(), strict=True))
+            if abs(seen.stamp - earlier.stamp) < _DETECTION_GAP:
+                vectors = earlier.positions, earlier.velocities
+                places = self._poses.carried(*vectors, earlier.stamp, seen.stamp)
+                expected.update(zip(earlier.uuids, places.tolist(), strict=True))
         keys, numbers = list(expected), {}
-        pairs = one_to_one(seen.positions, np.array([*expected.values()], complex), 3.0)
+        pairs = one_to_one(
+            seen.positions, np.array([*expected.values()], complex), _DETECTION_REACH
+        )
         for index, known in zip(*(of.tolist() for of in pairs), strict=True):
             numbers[index] = keys[known]
         for index in range(len(seen.positions)):

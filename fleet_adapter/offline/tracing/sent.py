@@ -4,7 +4,6 @@ A message does not say where its objects come from. But each has the position of
 object, as that was reported or as it was moved to the message's stamp.
 """
 
-import cmath
 from collections import defaultdict
 
 import numpy as np
@@ -85,14 +84,13 @@ class SentMessage:
 
     def _places(self, seen: Seen) -> list[Array]:
         """Give a frame's positions as reported, as fixed on the map, and as moved to the stamp."""
-        seconds = (self._sent.stamp - seen.stamp) / 1e9
-        motion = self._poses.ego.motion.at((self._sent.stamp + seen.stamp) // 2)
-        if not (seconds and motion):
-            return [seen.positions] * 3
-        travelled, turned = motion.travel(seconds)
-        back = cmath.rect(1, -turned)
-        fixed = (seen.positions - travelled) * back
-        return [seen.positions, fixed, fixed + seen.velocities * (seconds * back)]
+        return [
+            seen.positions,
+            *(
+                self._poses.carried(seen.positions, velocities, seen.stamp, self._sent.stamp)
+                for velocities in (np.zeros(1), seen.velocities)
+            ),
+        ]
 
     def _find_joined(self, seen: Seen, tracks: list[Track]) -> None:
         """Give the tracks that are not in the message the object that stands for them, if any."""
