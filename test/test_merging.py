@@ -280,14 +280,18 @@ def test_an_object_without_classes_gets_one(rig):
     assert step(rig)[0].entry["classification"] == [{"label": 0, "probability": 1}]
 
 
-def test_a_position_covariance_is_not_flagged_without_one_of_the_twist(bench):
+@pytest.mark.parametrize(
+    ("speed", "variance", "flagged"), [(10, 1, True), (10, 0, False), (1, 1, False)]
+)
+def test_a_position_covariance_is_flagged_only_where_it_helps(bench, speed, variance, flagged):
     rig = bench("merge:\n" + MIXED)
-    rig.send("t", radar_tracks(0, "base_link", track(velocity_covariance=[0] * 6)))
+    sent = track(velocity=complex(speed), velocity_covariance=[variance, 0, 0, variance, 0, 0])
+    rig.send("t", radar_tracks(0, "base_link", sent))
     step(rig)
     flags = [
         rig.last("detections", of)[0].kinematics["has_position_covariance"] for of in ("t", None)
     ]
-    assert flags == [True, False]
+    assert flags == [True, flagged]
 
 
 @pytest.mark.parametrize("apart", [3.3j, 9, 40])

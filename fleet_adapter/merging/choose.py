@@ -13,6 +13,7 @@ _BY_STATUS[[messages.MEASUREMENT_MEASURED, messages.MEASUREMENT_NEW]] = 1.0
 _BY_STATUS[[messages.MEASUREMENT_PREDICTED, messages.MEASUREMENT_INVALID]] = 1e140, 1e210
 _OVERDUE, _NEXT_RADAR = 1e35, 1 + 1e-9
 
+_SLOW = 3.0  # m/s
 _SIZE_ROWS = [row.X + row.SIZE, row.Y + row.SIZE, row.SIZE_MEASURED]
 _HEADING_ROWS = [row.YAW, row.YAW_VARIANCE, row.TRACK_HEADING, row.DETECTION_HEADING]
 
@@ -53,3 +54,14 @@ def fill_in(values: Array, labels: Array, order: Array, source: Array) -> None:
         classless = values[row.CLASS_COUNT] == 0
         values[row.CLASS_COUNT, classless] = values[row.CLASSES + 1, classless] = 1.0
         values[row.CLASSES, classless] = messages.LABELS.index("UNKNOWN")
+
+
+def unflag_misleading_covariances(values: Array) -> None:
+    """Clear has_position_covariance where Autoware's tracker does better with its own model.
+
+    With the flag, it trusts a speed that has no covariance to 1 cm/s. It also believes the noise
+    in a slow object's motion, and so loses parked cars and gives people a second track.
+    """
+    x, y = values[row.X + row.VELOCITY], values[row.Y + row.VELOCITY]
+    has_twist_variances = values[row.HAS_VARIANCES + row.VELOCITY]
+    values[row.HAS_VARIANCES] *= np.where(x * x + y * y < _SLOW**2, 0.0, has_twist_variances)

@@ -4,12 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fleet_adapter import objects as row
 from fleet_adapter.config import Keep
 from fleet_adapter.ego import Twist
 from fleet_adapter.merging.align import align, greatest_move, shift_over
 from fleet_adapter.merging.associate import associate
-from fleet_adapter.merging.choose import best_first, fill_in, first_of_group, handicap
+from fleet_adapter.merging.choose import (
+    best_first,
+    fill_in,
+    first_of_group,
+    handicap,
+    unflag_misleading_covariances,
+)
 from fleet_adapter.merging.identify import Identities
 from fleet_adapter.merging.keep import Sorter
 from fleet_adapter.merging.memory import Memory
@@ -91,8 +96,7 @@ class Decider:
         order = best_first(values, handicaps, uncertainty)
         source = first_of_group(order, group)
         fill_in(values, labels, order, source)
-        # With a position covariance, Autoware's tracker trusts a speed that has none to 1 cm/s.
-        values[row.HAS_VARIANCES] *= values[row.HAS_VARIANCES + row.VELOCITY]
+        unflag_misleading_covariances(values)
 
         uuids = objects.uuids
         if everything:
