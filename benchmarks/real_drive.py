@@ -18,11 +18,11 @@ from fleet_adapter.bags.recording import Recording
 from fleet_adapter.config import load_vehicle
 from fleet_adapter.offline.replay import Replay
 from fleet_adapter.simulation.score import distance_from_box
-from fleet_adapter.simulation.tracked_objects import read_tracks
 from fleet_adapter.text import columns
 from fleet_adapter.wire.cdr import decode
 from fleet_adapter.wire.frame import stamp_of
 from fleet_adapter.wire.messages import ODOMETRY
+from fleet_adapter.wire.object_list import read_objects
 
 EPOCH = 1_790_000_000  # s, from which the boxes' times count
 SEEN, SURPLUS, LOST = 0.5, 1.0, 1.5  # m from a box's outline
@@ -71,14 +71,15 @@ def score_drive(bag: Path, boxes_file: Path, vehicle_file: Path, epoch: int = EP
 
     def measure(message, boxes):
         """Give each object's distance from each box, with a row for each box, and its speed."""
-        tracks, (origin, forward) = read_tracks(message)[1], pose(seconds([message], epoch)[0])
-        places = origin + forward * np.array([track.position for track in tracks], complex)
+        tracks = read_objects("tracks", message)
+        origin, forward = pose(seconds([message], epoch)[0])
+        places = origin + forward * tracks.plane("position")
         boxes = boxes[:, None]
         offsets, sizes = (
             places - boxes["x"] - 1j * boxes["y"],
             boxes["length"] + 1j * boxes["width"],
         )
-        speeds = np.array([track.speed for track in tracks])
+        speeds = abs(tracks.plane("twist"))
         return distance_from_box(offsets, boxes["yaw"], sizes), speeds
 
     def counts(distances):

@@ -13,7 +13,7 @@ from fleet_adapter.config import load_vehicle
 from fleet_adapter.offline.convert import convert
 from fleet_adapter.offline.simulate import record
 from fleet_adapter.simulation.drive import SIX_RADARS, Drive
-from fleet_adapter.simulation.options import Fault
+from fleet_adapter.simulation.faults import Fault
 
 SIX = ROOT / "config/six_radars.yaml"
 RADARS = load_vehicle(SYNTHETIC / "vehicle.yaml")

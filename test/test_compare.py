@@ -22,7 +22,7 @@ from fleet_adapter.offline.comparing.compare import compare
 from fleet_adapter.offline.convert import convert
 from fleet_adapter.offline.tracing.pairs import one_to_one
 from fleet_adapter.simulation.drive import START, Drive
-from fleet_adapter.simulation.options import Fault
+from fleet_adapter.simulation.faults import Fault
 from fleet_adapter.wire.cdr import DecodeError, decode, encode
 from fleet_adapter.wire.messages import DETECTED_OBJECTS, TRACKED_OBJECTS
 from fleet_adapter.wire.object_list import read_objects

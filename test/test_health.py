@@ -10,7 +10,7 @@ from fleet_adapter.config import load_vehicle
 from fleet_adapter.events.report import Level
 from fleet_adapter.simulation.ars548 import DECLARED, radar_info
 from fleet_adapter.simulation.drive import Drive
-from fleet_adapter.simulation.options import Fault
+from fleet_adapter.simulation.faults import Fault
 from fleet_adapter.simulation.replay import manager_for, play
 from fleet_adapter.wire.roles import ROLES
 

@@ -17,7 +17,7 @@ from fleet_adapter.offline.convert import convert
 from fleet_adapter.offline.tracing.changes import LOG
 from fleet_adapter.offline.tracing.tracks import list_tracks
 from fleet_adapter.simulation.drive import START, Drive
-from fleet_adapter.simulation.options import Fault
+from fleet_adapter.simulation.faults import Fault
 from fleet_adapter.wire.roles import ROLES
 
 X2, REAL = ROOT / "config/x2.yaml", ROOT.parent / "shared/real"

@@ -14,8 +14,6 @@ from fleet_adapter.simulation.faults import (
 )
 from fleet_adapter.simulation.scenes import SCENES
 
-__all__ = ["Fault", "add_drive_options", "drive_arguments"]
-
 
 def add_drive_options(parser: argparse.ArgumentParser, seconds: float) -> None:
     parser.add_argument(

@@ -15,12 +15,14 @@ import numpy as np
 from fleet_adapter.simulation.drive import Drive
 from fleet_adapter.simulation.radar import SimulatedFrame
 from fleet_adapter.simulation.sensor import GHOST, Z_STEP
-from fleet_adapter.simulation.tracked_objects import ScoredTrack, read_tracks
+from fleet_adapter.wire.object_list import read_objects
 from fleet_adapter.wire.table import Array
 
 _STEADY = 500_000_000  # ns for which a radar must have reported an object in every frame
 _SILENT = 150_000_000  # ns without a frame after which a radar reports nothing steadily
 _MEMORY = 2 * 10**9  # ns for which a measurement can be traced
+
+_Entry = tuple[bytes, complex, float]  # An output object's UUID, x + iy, and z.
 
 
 class Score(NamedTuple):
@@ -41,13 +43,13 @@ class Score(NamedTuple):
 
 def score(messages: Iterable[bytes], drive: Drive) -> Score:
     """Score TrackedObjects messages in the vehicle's frame, whose stamps do not go back."""
-    return _score(map(read_tracks, messages), drive)
+    return _score(map(_read, messages), drive)
 
 
 def score_concatenation(drive: Drive, seconds: float, rate: float = 20) -> Score:
     """Score the newest frames of all radars put together, unmoved and with the newest stamp."""
 
-    def lists() -> Iterator[tuple[int, list[ScoredTrack]]]:
+    def lists() -> Iterator[tuple[int, list[_Entry]]]:
         frames, under_way = drive.frames(), list[SimulatedFrame]()
         newest: dict[str, SimulatedFrame] = {}
         for tick in range(int(seconds * rate)):
@@ -63,11 +65,16 @@ def score_concatenation(drive: Drive, seconds: float, rate: float = 20) -> Score
     return _score(lists(), drive)
 
 
-def _entries(frame: SimulatedFrame) -> Iterator[ScoredTrack]:
+def _entries(frame: SimulatedFrame) -> Iterator[_Entry]:
     objects = frame.objects
     uuids = [f"{frame.radar} {number}".encode() for number in objects.id.tolist()]
-    columns = objects.position, objects.z, abs(objects.velocity)
-    return map(ScoredTrack, uuids, *(column.tolist() for column in columns))
+    return zip(uuids, objects.position.tolist(), objects.z.tolist(), strict=True)
+
+
+def _read(message: bytes) -> tuple[int, list[_Entry]]:
+    tracks = read_objects("tracks", message)
+    columns = tracks.uuids, tracks.plane("position"), tracks.quantity("position")[:, 2]
+    return tracks.stamp, list(zip(*(column.tolist() for column in columns), strict=True))
 
 
 def _mark(z: float) -> int:
@@ -118,7 +125,7 @@ class _Witness:
         self.reports += len(errors)
 
 
-def _score(lists: Iterable[tuple[int, Sequence[ScoredTrack]]], drive: Drive) -> Score:
+def _score(lists: Iterable[tuple[int, Sequence[_Entry]]], drive: Drive) -> Score:
     witness = _Witness(drive)
     pairs: set[tuple[bytes, int | tuple[str, int]]] = set()
     placed = untraced = doubles = expected = missing = 0
@@ -126,7 +133,7 @@ def _score(lists: Iterable[tuple[int, Sequence[ScoredTrack]]], drive: Drive) -> 
     for stamp, entries in lists:
         steady, trace = witness.advance(stamp), witness.sources.get
         numbers, positions = [], []
-        for uuid, position, z, _ in entries:
+        for uuid, position, z in entries:
             if (source := trace(_mark(z))) is None:
                 untraced += 1
                 continue

@@ -15,7 +15,7 @@ from fleet_adapter.simulation import lidar
 from fleet_adapter.simulation.drive import Drive
 from fleet_adapter.simulation.objects import Targets
 from fleet_adapter.simulation.score import distance_from_box, ratio
-from fleet_adapter.simulation.tracked_objects import read_tracks
+from fleet_adapter.wire.object_list import read_objects
 from fleet_adapter.wire.table import Array
 
 _NEAR = 2.0  # m from an object's outline, within which a track may stand for it
@@ -53,19 +53,21 @@ def score_tracker(
     counts, delays = Counter[str](), []
     for now in range(int(drive.after(start)) + lidar.LATENCY, int(drive.after(end)), lidar.PERIOD):
         newest = bisect_right(arrivals, now)
-        stamp, tracks = read_tracks(outputs[newest - 1][1]) if newest else (drive.start, [])
+        stamp, places = drive.start, np.zeros(0, complex)
+        if newest:
+            tracks = read_objects("tracks", outputs[newest - 1][1])
+            stamp, places = tracks.stamp, tracks.plane("position")
         delays.append((now - stamp) / 1e9)
         if now - stamp > _USELESS:
-            stamp, tracks = now - lidar.LATENCY, []
+            stamp, places = now - lidar.LATENCY, places[:0]
         true, ego = drive.truth(stamp), drive.world.ego(np.array([(stamp - drive.start) / 1e9]))
-        places = np.array([track.position for track in tracks], complex)
         tracked, near = _match((places - ego.position) / ego.forward, true)
 
         times = [now - lidar.LATENCY - ago for ago in _SINCE]
         of_lidar = set.intersection(*map(by_lidar, times))
         vehicles = of_lidar | set.intersection(*map(by_radars, times))
         vehicles &= set(true.id[np.isin(true.label, ("CAR", "TRUCK"))].tolist())
-        counts.update(tracks=len(tracks), surplus=near - len(tracked), stray=len(tracks) - near)
+        counts.update(tracks=len(places), surplus=near - len(tracked), stray=len(places) - near)
         counts.update(vehicles=len(vehicles), missing=len(vehicles - tracked))
         counts.update(lidar=len(of_lidar), lidar_tracked=len(of_lidar & tracked))
     return TrackerScore(

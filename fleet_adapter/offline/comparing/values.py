@@ -122,6 +122,11 @@ def _gaps(pairs: list[Pairs]) -> Iterator[tuple[str, Array, dict[str, Array]]]:
         np.maximum(*flags),
         {"they say whether variances were provided": tracks | unflagged},
     )
+    yield (
+        "has_position_covariance",
+        gap("has_position_covariance", published, converted),
+        {"merging clears it under 3 m/s, or without a covariance of the velocity": always},
+    )
     turned = np.max([gap(name) for name in _COVARIANCES], axis=0) * tracks
     yield "covariances", turned, {"they turn with their vectors, and 1e6 is not provided": tracks}
     for name in _COVARIANCES:
