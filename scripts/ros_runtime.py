@@ -1,5 +1,6 @@
 """A private ROS 2 from PyPI's x86_64 wheels, for machines with none sourced."""
 
+import compileall
 import os
 import platform
 import re
@@ -8,6 +9,8 @@ import shlex
 import shutil
 import sys
 import sysconfig
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from tooling import PINS, ROOT, cached, need, run, say, uv
@@ -15,7 +18,7 @@ from tooling import PINS, ROOT, cached, need, run, say, uv
 EMULATED = platform.machine() != "x86_64"
 SOURCED = "ROS_DISTRO" in os.environ
 _TABLE = ROOT / "fleet_adapter/wire/messages.py"
-_SHIM = ROOT / "scripts/no_multicast.c"
+_SHIM = ROOT / "scripts/qemu_shim.c"
 _USES = "std_msgs geometry_msgs unique_identifier_msgs"
 
 
@@ -62,9 +65,10 @@ def _build(prefix: Path, pins: list[Path]) -> None:
         root = cached("x86_64-python", [], _unpack_python) / "root"
         command = ["qemu-x86_64", "-L", root, "-E", f"PYTHONHOME={root}/usr", "-0", python]
         command += ["-cpu", "Nehalem"]  # With qemu 7's AVX2, numpy 2 sorts wrongly.
-        shim = prefix / "no_multicast.so"
+        shim = prefix / "qemu_shim.so"
         run(f"{compiler}gcc", "-shared", "-fPIC", "-o", shim, _SHIM)
-        command += ["-E", f"LD_PRELOAD={shim}", root / "usr/bin/python3"]
+        command += ["-E", f"LD_PRELOAD={shim}", "-E", "LTTNG_UST_REGISTER_TIMEOUT=0"]
+        command += [root / "usr/bin/python3"]
         flags = f"-idirafter {shlex.quote(str(root))}/usr/include"
     python.parent.mkdir()
     ros_python = f'exec {shlex.join(map(str, command))} -s "$@"'
@@ -77,25 +81,16 @@ def _build(prefix: Path, pins: list[Path]) -> None:
     version = run(python, "-c", "import platform; print(platform.python_version())")
     target = ["--python-version", version, "--python-platform", "x86_64-manylinux_2_28"]
     files = [f"--requirement={file}" for file in pins]
-    run(
-        uv(),
-        "pip",
-        "install",
-        "--python",
-        sys.executable,
-        "--target",
-        prefix,
-        "--no-deps",
-        "--link-mode=copy",
-        *target,
-        *files,
-    )
+    options = ["--python", sys.executable, "--target", prefix, "--no-deps", "--link-mode=copy"]
+    options += ["--compile-bytecode"] * EMULATED  # An emulated Python compiles ten times slower.
+    run(uv(), "pip", "install", *options, *target, *files)
 
     env = _variables(prefix) | {"CC": f"{compiler}gcc", "CXX": f"{compiler}g++", "CFLAGS": flags}
     _redirect_includes(prefix, env)
-    for package, definitions in _messages().items():
-        say(f"Building {package} (up to a minute)")
-        _build_messages(prefix, package, definitions, env)
+    packages = _messages()
+    say(f"Building {', '.join(packages)} (about a minute)")
+    with ThreadPoolExecutor() as pool:  # Much of each build runs on one core only.
+        list(pool.map(partial(_build_messages, prefix, env), packages, packages.values()))
 
 
 def _write_script(file: Path, body: str) -> None:
@@ -127,6 +122,7 @@ def _unpack_python(folder: Path) -> None:
         if link.is_symlink() and (target := os.readlink(link)).startswith("/"):
             link.unlink()
             link.symlink_to(f"{root}{target}")
+    compileall.compile_dir(root / "usr/lib", maxlevels=3, quiet=2)
 
 
 def _redirect_includes(prefix: Path, env: dict[str, str]) -> None:
@@ -150,7 +146,7 @@ def _messages() -> dict[str, dict[str, str]]:
     return packages
 
 
-def _build_messages(prefix: Path, package: str, files: dict[str, str], env: dict[str, str]) -> None:
+def _build_messages(prefix: Path, env: dict[str, str], package: str, files: dict[str, str]) -> None:
     source = prefix / "src" / package
     (source / "msg").mkdir(parents=True)
     for name, text in files.items():

@@ -29,7 +29,7 @@ _POLL_INTERVAL = 0.25  # s
 _POLL_SLACK = 0.06  # s. A poll may wait this long for a wake that comes anyway.
 _RELEASE_INTERVAL = 10.0  # s between two returns of free memory to Linux.
 _STALL = 0.05  # s. If a tick is this late, the watched queues may hold old messages too.
-_CATCH_UP = 0.02  # s
+_CATCH_UP = 0.02  # s between two looks at the queues, while a long request is served.
 _BURST = 1.0  # s. For this long after a request, another one ends a wait.
 
 
@@ -76,9 +76,8 @@ class FleetAdapter(Node):
             in_burst = now < burst_end
             ready = wait(max(0.0, min(manager.deadline, next_poll + _POLL_SLACK) - now), in_burst)
             read_clock()
-            if (now := monotonic()) > manager.deadline + _STALL:
-                inputs.catch_up()
-            elif ready:
+            now = monotonic()
+            if ready and now <= manager.deadline + _STALL:
                 inputs.deliver(ready, now)
             if now >= manager.deadline or clock.simulated:
                 self._tick()
@@ -95,7 +94,9 @@ class FleetAdapter(Node):
         manager = self._manager
         self._outputs.look_for_subscribers()
         self._inputs.before_tick(monotonic())
-        now = monotonic()
+        if (now := monotonic()) > manager.deadline + _STALL:
+            self._inputs.catch_up()
+            now = monotonic()
         if reports := manager.tick(now):
             self._diagnostics.publish(reports, manager.clock.at(now), now)
         self._inputs.choose(manager.clock.simulated)

@@ -1,16 +1,16 @@
 """Real processes on a private domain, and a node that talks to them."""
 
+import multiprocessing
 import os
-import signal
 import struct
-import subprocess
 import sys
 import threading
 import time
 from collections import defaultdict
 
 import pytest
-from helpers import CHECKOUT_FIRST, ROOT, frame
+from helpers import ROOT, frame
+from processes import EMULATED, PATIENCE, Fork, Process
 
 for module in "rclpy", "autoware_sensing_msgs", "autoware_perception_msgs":
     pytest.importorskip(module, reason=f"needs ROS 2 with {module}; scripts/test sets one up")
@@ -28,10 +28,14 @@ from fleet_adapter.wire.roles import ROLES
 sys.path.append(str(ROOT / "scripts"))
 from loopback import isolate
 
-PATIENCE = 60  # Seconds. Only a failing test waits this long.
+if EMULATED:  # The server that makes each Fork inherits these when the first test needs it.
+    os.environ["PYTHONPATH"] = f"{ROOT}/test/live:{ROOT}/test:{os.environ['PYTHONPATH']}"
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    multiprocessing.set_forkserver_preload(["processes", "program"])
+
 RATE = 20  # Hz, of a streaming driver.
 FEW = 0.03  # The share of frames that a busy machine may lose.
-PEER = ROOT / "test/live/peer.py"
+PEER, PROGRAM = ROOT / "test/live/peer.py", ROOT / "test/live/program.py"
 COMMON = """
 common:
   topics:
@@ -41,35 +45,6 @@ common:
     tracks: /{name}/tracks
   timeout: 3
 """
-
-
-class Process(subprocess.Popen):
-    def __init__(self, command, folder, env=(), stderr=None):
-        self.file = folder / f"{time.monotonic_ns()}.log"
-        with self.file.open("w") as log:
-            env = os.environ | CHECKOUT_FIRST | {"ROS_LOG_DIR": str(folder)} | dict(env)
-            super().__init__(
-                list(map(str, command)),
-                stdout=log,
-                stderr=stderr or log,
-                env=env,
-                cwd=folder,
-                start_new_session=True,
-            )
-
-    @property
-    def log(self):
-        return self.file.read_text()
-
-    def end(self):
-        if self.poll() is None:
-            self.send_signal(signal.SIGCONT)
-            os.killpg(self.pid, signal.SIGINT)  # Ctrl-C, for the group that it leads.
-            try:
-                self.wait(PATIENCE)
-            except subprocess.TimeoutExpired:
-                os.killpg(self.pid, signal.SIGKILL)
-                raise
 
 
 class Driver(threading.Thread):
@@ -127,12 +102,15 @@ class Rig:
         assert not any("Traceback" in process.log for process in self.processes)
 
     def run(self, *command, **options):
-        self.processes.append(Process(command, self.folder, **options))
+        scripts = PEER, PROGRAM
+        if EMULATED and command[1] in scripts and "stderr" not in options:
+            self.processes.append(Fork(command[1:], self.folder, **options))
+        else:
+            self.processes.append(Process(command, self.folder, **options))
         return self.processes[-1]
 
     def program(self, name, *arguments, **options):
-        code = f"from fleet_adapter.ros.main import *; {name}()"
-        return self.run(sys.executable, "-c", code, *arguments, **options)
+        return self.run(sys.executable, PROGRAM, name, *arguments, **options)
 
     def vehicle(self, *radars, sections=""):
         (self.folder / "vehicle.yaml").write_text(
@@ -212,7 +190,9 @@ class Rig:
     def until(self, condition, step=0.05):
         deadline = time.monotonic() + PATIENCE
         while not (result := condition()):
-            assert time.monotonic() < deadline, self.reports[-1:]
+            assert time.monotonic() < deadline, [
+                status.message for report in self.reports[-1:] for status in report.status
+            ]
             self._executor.spin_once(timeout_sec=step)
         return result
 

@@ -89,6 +89,7 @@ def test_driver_starts_late_stops_and_restarts(rig):
     assert "late: OK again" in adapter.log
 
 
+@pytest.mark.alone
 def test_flood_starves_neither_other_radars_nor_services(rig):
     rig.adapter(rig.vehicle("loud", "good"))
     rig.stream("good")

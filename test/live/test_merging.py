@@ -26,6 +26,7 @@ def has_objects(data):
     return len(data) > 100
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("vehicle", ["x2", "ars408_and_srr520"])
 def test_shipped_vehicle_is_healthy_on_a_simulated_drive(rig, vehicle):
     file = ROOT / f"config/{vehicle}.yaml"
@@ -69,6 +70,7 @@ def test_frames_too_fast_to_wait_for_a_tick_are_all_taken(rig):
     assert taken > 0.9 * sent  # Waiting for ticks would take 25 of 60.
 
 
+@pytest.mark.alone
 def test_merging_follows_a_fast_replay(rig):
     rig.adapter(rig.vehicle("a", sections=MERGE), "-p", "use_sim_time:=true")
     merged = listen_to_merged(rig)
@@ -87,6 +89,7 @@ def test_merging_follows_a_fast_replay(rig):
     assert len(merged) - messages > 0.65 * 6 * RATE  # Ticks on the wall clock would give half.
 
 
+@pytest.mark.alone
 def test_replay_at_ten_times_the_speed_loses_no_objects(rig):
     """`ros2 bag play --clock -r 10` sends /clock at 40 Hz, so it moves 0.25 s at a time."""
     rig.adapter(rig.vehicle("a", sections=MERGE), "-p", "use_sim_time:=true")

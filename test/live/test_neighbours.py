@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 from helpers import ROOT
-from rig import FEW, PATIENCE, PEER, rclpy, srv
+from rig import EMULATED, FEW, PATIENCE, PEER, rclpy, srv
 
 from rcl_interfaces.msg import Log  # isort: skip
 
@@ -42,6 +42,7 @@ def unshare(*options):
     return command
 
 
+@pytest.mark.alone
 def test_frozen_subscriber_costs_a_best_effort_one_nothing(rig):
     radars = "a", "b", "c"
     adapter = rig.adapter(rig.vehicle(*radars))
@@ -105,6 +106,7 @@ def test_writer_with_incompatible_qos_does_not_keep_the_node_awake(rig):
     assert rig.values("b")["frames dropped: no RadarInfo"] == "0"
 
 
+@pytest.mark.alone
 def test_full_stderr_pipe_costs_no_frames(rig):
     reader, writer = os.pipe()
     adapter = rig.adapter(rig.vehicle("good", "bad"), stderr=writer)
@@ -148,8 +150,9 @@ def test_burst_of_requests_costs_no_frames(rig):
     assert rig.lost("a", "b", seconds=2, during=dump) < FEW
 
 
+@pytest.mark.alone
 def test_subscriber_behind_a_slow_link_costs_local_ones_nothing(rig):
-    if "qemu" in Path("/proc/self/comm").read_text():
+    if EMULATED:
         pytest.skip("an emulated node cannot carry six radars of 50 objects")
     unshare("--net")
     if not shutil.which("tc"):

@@ -8,6 +8,7 @@ from fleet_adapter.config.names import check_topic
 from fleet_adapter.simulation.ars548 import radar_info
 
 
+@pytest.mark.alone
 def test_six_simulated_radars_flow_and_the_log_is_quiet(rig):
     adapter = rig.adapter(ROOT / "config/six_radars.yaml")
     rig.program("simulator")
@@ -86,6 +87,7 @@ def test_names_resolve_without_ros_as_they_do_in_it(namespace):
         assert attempt(ours, topic) == attempt(theirs, topic), topic
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("part", range(4))  # An emulated simulator cannot carry them all at once.
 def test_every_staged_fault_is_reported_and_logged_once(rig, part):
     radars = {fault.replace("-", "_"): fault for fault in list(STAGED)[part::4]}
