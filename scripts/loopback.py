@@ -3,6 +3,7 @@
 import os
 import random
 import socket
+from pathlib import Path
 
 _REACHES_OUT = (
     "CYCLONEDDS_URI",
@@ -14,10 +15,17 @@ _REACHES_OUT = (
 _claims = []
 
 
+def _domains_with_leftovers() -> set[int]:
+    """A killed process leaves ports in /dev/shm, on which another version of Fast DDS hangs."""
+    ports = (file.name.rpartition("port")[2] for file in Path("/dev/shm").glob("fast*_port*"))
+    return {(int(port) - 7400) // 250 for port in ports if port.isdigit()}  # As RTPS numbers them.
+
+
 def isolate() -> None:
     """Move this process and its future children to a free domain with localhost discovery."""
     domains = [n for n in range(10, 100) if str(n) != os.environ.get("ROS_DOMAIN_ID")]
-    for domain in random.sample(domains, len(domains)):
+    avoided = _domains_with_leftovers()
+    for domain in sorted(random.sample(domains, len(domains)), key=avoided.__contains__):
         claim = socket.socket(socket.AF_UNIX)
         try:
             claim.bind(f"\0fleet_adapter-domain-{domain}")  # Held until this process ends.
