@@ -14,18 +14,17 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import NamedTemporaryFile
 
 _SEGMENT = 16 * 2**20  # Bytes.
 _DEFAULT_SEGMENT = 512 * 2**10
-# Fast DDS 2 and 3 read different variables, and spell one element differently.
-_SUPPRESSION_BY_VARIABLE = {
-    "FASTRTPS_DEFAULT_PROFILES_FILE": "nackSupressionDuration",
-    "FASTDDS_DEFAULT_PROFILES_FILE": "nack_supression_duration",
+# By the library of Fast DDS 2 and 3: the variable that names the profile, and how it spells a tag.
+_VERSIONS = {
+    "/libfastrtps.so": ("FASTRTPS_DEFAULT_PROFILES_FILE", "nackSupressionDuration"),
+    "/libfastdds.so": ("FASTDDS_DEFAULT_PROFILES_FILE", "nack_supression_duration"),
 }
-_USERS_OWN = (*_SUPPRESSION_BY_VARIABLE, "FASTDDS_BUILTIN_TRANSPORTS")
+_USERS_OWN = (*(variable for variable, _ in _VERSIONS.values()), "FASTDDS_BUILTIN_TRANSPORTS")
 _USE_XML = "RMW_FASTRTPS_USE_QOS_FROM_XML"
 
 _PROFILE = """<profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
@@ -54,19 +53,22 @@ _SHM_AND_UDP = """<userTransports><transport_id>shm</transport_id><transport_id>
 
 @contextmanager
 def own_profile() -> Iterator[None]:
-    """Hold this while ROS and the node start. A user's own configuration is left alone."""
-    configured = any(map(os.environ.get, _USERS_OWN))
+    """Enter this once the middleware is loaded, and hold it while ROS and the node start."""
+    loaded = Path("/proc/self/maps").read_text(errors="replace")
+    version = next((names for library, names in _VERSIONS.items() if library in loaded), None)
+    configured = any(map(os.environ.get, _USERS_OWN)) or any(Path().glob("DEFAULT_FAST*.xml"))
     segment = min(_SEGMENT, _free_shared_memory() // 4)  # Too large a one ends in SIGBUS.
-    if configured or any(Path().glob("DEFAULT_FAST*.xml")) or segment < 2 * _DEFAULT_SEGMENT:
+    if not version or configured or segment < 2 * _DEFAULT_SEGMENT:
         yield
         return
+    variable, suppression = version
     # Our UDP transport binds every interface. With any restriction, ROS must choose its own.
     transports = _SHM_AND_UDP if _network_is_unrestricted() else _SHM_ONLY
-    profile = partial(_PROFILE.format, segment=segment, transports=transports, endpoint=_ENDPOINT)
-    with TemporaryDirectory(prefix="fleet_adapter_", dir="/dev/shm") as folder:
-        variables = {name: f"{folder}/{name}.xml" for name in _SUPPRESSION_BY_VARIABLE}
-        for name, element in _SUPPRESSION_BY_VARIABLE.items():
-            Path(variables[name]).write_text(profile(suppression=element))
+    parts = {"transports": transports, "endpoint": _ENDPOINT, "suppression": suppression}
+    with NamedTemporaryFile("w", prefix="fleet_adapter_", suffix=".xml", dir="/dev/shm") as file:
+        file.write(_PROFILE.format(segment=segment, **parts))
+        file.flush()
+        variables = {variable: file.name}
         if not {_USE_XML, "RMW_FASTRTPS_PUBLICATION_MODE"} & os.environ.keys():
             variables[_USE_XML] = "1"
         os.environ |= variables

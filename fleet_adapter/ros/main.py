@@ -15,7 +15,9 @@ _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 @contextmanager
-def ros_program(name: str) -> Iterator[Callable[[], bool]]:
+def ros_program(
+    name: str, before_init: Callable[[], object] = lambda: None
+) -> Iterator[Callable[[], bool]]:
     """Initialise ROS, and give a function that says whether a signal has asked to stop.
 
     rclpy's own handlers would shut the context down from another thread, in the middle of a
@@ -42,6 +44,8 @@ def ros_program(name: str) -> Iterator[Callable[[], bool]]:
         _refuse(f"{name} needs a sourced ROS 2 and its own dependencies: {error}")
 
     try:
+        rclpy.get_rmw_implementation_identifier()  # This loads the middleware.
+        before_init()
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     except RuntimeError as error:
         _refuse(f"{name}: {error}")
@@ -65,8 +69,8 @@ def node() -> None:
     keep_freed_memory()
     log.keep_colours()
     starting = ExitStack()
-    starting.enter_context(own_profile())
-    with starting, ros_program("fleet_adapter_node") as stopped, log.never_blocking():
+    program = ros_program("fleet_adapter_node", lambda: starting.enter_context(own_profile()))
+    with starting, program as stopped, log.never_blocking():
         from fleet_adapter.ros.node import FleetAdapter
 
         adapter = FleetAdapter()

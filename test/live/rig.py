@@ -99,7 +99,8 @@ class Rig:
         self._executor.shutdown()
         self.node.destroy_node()
         self._context.shutdown()
-        assert not any("Traceback" in process.log for process in self.processes)
+        for sign_of_trouble in "Traceback", "XMLPARSER":
+            assert not any(sign_of_trouble in process.log for process in self.processes)
 
     def run(self, *command, **options):
         scripts = PEER, PROGRAM
@@ -154,7 +155,8 @@ class Rig:
     def stream(self, *radars, like="tracks", **changes):
         """Play steady drivers in the background, and return once their frames come out."""
         for radar in radars:
-            self.play(radar, **changes)
+            # The node's queue holds five frames, and an emulated node pauses for longer.
+            self.play(radar, **changes).rate = RATE / 2 if EMULATED else RATE
         for radar in radars:
             for role in "detections", "tracks":
                 got = self.listen(f"/{radar}/{role}", role, like)

@@ -138,6 +138,7 @@ def test_log_reaches_a_pipe_that_is_read(rig):
     assert b"serving a" in adapter.communicate(timeout=PATIENCE)[1]
 
 
+@pytest.mark.alone
 def test_burst_of_requests_costs_no_frames(rig):
     rig.adapter(rig.vehicle("a", "b"))
     rig.stream("a", "b")
