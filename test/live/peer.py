@@ -24,13 +24,17 @@ with ros_program("peer") as stopped:
             due += 0.001  # 50 times 20 Hz.
             time.sleep(max(0, due - time.monotonic()))
     else:
+        heard = set()
+
+        def say_once(topic):
+            if topic not in heard:
+                heard.add(topic)
+                print(topic, flush=True)
+
         for radar, role in product(radars, ("detections", "tracks")):
+            topic = f"/{radar}/{role}"
             node.create_subscription(
-                message_class(role),
-                f"/{radar}/{role}",
-                lambda _, topic=f"/{radar}/{role}": print(topic, flush=True),
-                qos("tracks"),
-                raw=True,
+                message_class(role), topic, lambda _, t=topic: say_once(t), qos("tracks"), raw=True
             )
         while not stopped():
             rclpy.spin_once(node, timeout_sec=0.1)

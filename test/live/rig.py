@@ -55,16 +55,18 @@ class Driver(threading.Thread):
         self.stamps = []
         self.clock, self.rate = time.time_ns, RATE
         self._publishers, self._data = (objects, info), data
+        self.sending = threading.Lock()  # Hold it to keep the driver quiet.
         self._stopping = threading.Event()
         self.start()
 
     def run(self):
         (objects, info), due = self._publishers, time.monotonic()
         while not self._stopping.wait(due - time.monotonic()):
-            if len(self.stamps) % (RATE // 2) == 0:
-                info.publish(radar_info(0, "radar"))
-            self.stamps.append(struct.pack("<iI", *divmod(self.clock(), 10**9)))
-            objects.publish(self._data[:4] + self.stamps[-1] + self._data[12:])
+            with self.sending:
+                if len(self.stamps) % (RATE // 2) == 0:
+                    info.publish(radar_info(0, "radar"))
+                self.stamps.append(struct.pack("<iI", *divmod(self.clock(), 10**9)))
+                objects.publish(self._data[:4] + self.stamps[-1] + self._data[12:])
             due = max(due, time.monotonic() - 0.5 / self.rate) + 1 / self.rate  # Never a burst.
 
     def stop(self):

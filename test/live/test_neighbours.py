@@ -7,7 +7,7 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import pytest
@@ -49,8 +49,18 @@ def test_frozen_subscriber_costs_a_best_effort_one_nothing(rig):
     rig.stream(*radars, like="objects", count=200)
     subscriber = rig.run(sys.executable, PEER, "subscribe", *radars)
     rig.until(lambda: len(set(subscriber.log.split())) >= 2 * len(radars))
-    rig.slow_down(*radars)  # Also, frozen in its first exchange it could hold a lock of Fast DDS.
-    assert rig.lost(*radars, during=lambda: subscriber.send_signal(signal.SIGSTOP)) < FEW
+    rig.slow_down(*radars)
+
+    def freeze_between_messages():
+        """In the middle of one, it may hold a lock of Fast DDS for which the node then waits."""
+        with ExitStack() as quiet:
+            for driver in rig.drivers.values():
+                quiet.enter_context(driver.sending)
+            rig.pause(1)
+            subscriber.send_signal(signal.SIGSTOP)
+            rig.pause(0.1)
+
+    assert rig.lost(*radars, during=freeze_between_messages) < FEW
     adapter.terminate()
     assert adapter.wait(PATIENCE) == 0
 
