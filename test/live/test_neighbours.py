@@ -35,6 +35,19 @@ def segment_megabytes(process):
     return max(file.stat().st_size for file in files if file.exists()) / 2**20
 
 
+def has_our_udp_transport(process):
+    """Only that one has a socket that does not block. It would widen a localhost-only setting."""
+    proc = Path(f"/proc/{process.pid}")
+    udp = {f"socket:[{line.split()[9]}]" for line in (proc / "net/udp").read_text().splitlines()}
+    infos = []
+    for descriptor in proc.glob("fd/*"):
+        with suppress(FileNotFoundError):
+            if os.readlink(descriptor) in udp:
+                infos.append((proc / "fdinfo" / descriptor.name).read_text().split())
+    assert infos
+    return any(int(info[info.index("flags:") + 1], 8) & os.O_NONBLOCK for info in infos)
+
+
 def unshare(*options):
     command = ["unshare", "--map-root-user", *options]
     if not shutil.which("unshare") or subprocess.run([*command, "true"]).returncode:
@@ -70,6 +83,7 @@ def test_large_segment_yields_to_a_users_profile(rig):
     ours = rig.adapter(rig.vehicle("a"))
     rig.status("a")
     assert segment_megabytes(ours) > 8
+    assert not has_our_udp_transport(ours)
     ours.end()
     theirs = rig.adapter(rig.vehicle("b"), env=profile(rig, ""))
     rig.status("b")
@@ -77,7 +91,7 @@ def test_large_segment_yields_to_a_users_profile(rig):
 
 
 @fast_dds
-def test_large_segment_without_localhost_only(rig):
+def test_large_segment_and_udp_that_never_waits_without_localhost_only(rig):
     alone = 'ip link set lo up; unset ROS_LOCALHOST_ONLY ROS_AUTOMATIC_DISCOVERY_RANGE; exec "$@"'
     if not shutil.which("ip"):
         pytest.skip("needs iproute2")
@@ -85,6 +99,7 @@ def test_large_segment_without_localhost_only(rig):
     adapter = rig.run(*unshare("--net"), "sh", "-c", alone, "sh", *NODE)
     rig.until(lambda: "serving a" in adapter.log)
     assert segment_megabytes(adapter) > 8
+    assert has_our_udp_transport(adapter)
 
 
 @fast_dds
