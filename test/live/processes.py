@@ -14,6 +14,9 @@ from helpers import CHECKOUT_FIRST
 PATIENCE = 60  # Seconds. Only a failing test waits this long.
 EMULATED = "qemu" in Path("/proc/self/comm").read_text()
 
+# A shell's background job ignores Ctrl-C, and would pass that on to the programs that we end by it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
 
 class _Logged:
     def prepare(self, folder, env):

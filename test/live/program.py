@@ -1,9 +1,10 @@
 """Run one of the ROS programs without installing it: `program.py node|simulator ARGUMENT...`.
 
-If it is imported, it loads all that they need, so that a `Fork` finds that work done.
+Under emulation it is imported first, and loads all that they need, to spare each `Fork` that.
 """
 
 import sys
+from functools import partialmethod
 
 from fleet_adapter.ros import main
 
@@ -17,3 +18,5 @@ else:
 
     for kind in ParameterEvent, node.DiagnosticArray, *map(topics.message_class, node.ROLES):
         check_for_type_support(kind)
+    # With radars of up to 20 Hz, an emulated simulator has too little time to spare.
+    simulator.Drive.__init__ = partialmethod(simulator.Drive.__init__, rate=10)

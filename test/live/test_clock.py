@@ -21,6 +21,7 @@ def next_stamp(rig):
     return rig.reports[-1].header.stamp.sec
 
 
+@pytest.mark.alone
 def test_every_report_has_the_newest_time(rig, set_clock):
     rig.adapter(rig.vehicle("a"), "-p", "use_sim_time:=true")
     rig.until(lambda: set_clock(1) or next_stamp(rig) == 1)
@@ -38,6 +39,7 @@ def test_simulated_time_may_pause_and_jump_back(rig, set_clock):
         rig.until(lambda sec=sec: rig.convert("a", sec) and rig.status("a").message == "OK")
 
 
+@pytest.mark.alone
 def test_simulated_time_is_switched_while_frames_flow(rig, set_clock):
     rig.adapter(rig.vehicle("a"))
     rig.stream("a")

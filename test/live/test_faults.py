@@ -98,6 +98,7 @@ def test_flood_starves_neither_other_radars_nor_services(rig):
     assert rig.set({"radars.good.timeout": 2}) == []
 
 
+@pytest.mark.alone
 def test_stalled_node_does_not_blame_the_drivers(rig):
     adapter = rig.adapter(rig.vehicle("a", "b"), "-p", "radars.a.timeout:=1.0")
     rig.stream("a", "b")

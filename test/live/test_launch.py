@@ -176,6 +176,7 @@ def test_crashes_in_a_row_get_longer_pauses(rig, ros2):
     assert re.findall("restarting it in (.*) s", launch.log)[:7] == [*["0.5"] * 5, "2", "5"]
 
 
+@pytest.mark.alone
 def test_ros2_param_shows_tunes_dumps_and_loads(rig, ros2, sourced):
     def param(verb, *arguments):
         return output(

@@ -36,6 +36,7 @@ def test_shipped_vehicle_is_healthy_on_a_simulated_drive(rig, vehicle):
         assert rig.status(status.hardware_id, "OK").level == b"\0"
 
 
+@pytest.mark.alone
 def test_own_outputs_and_markers_flow_only_while_subscribed(rig):
     rig.adapter(rig.vehicle("a", sections=MERGE))
     merged = listen_to_merged(rig)
@@ -55,6 +56,7 @@ def test_own_outputs_and_markers_flow_only_while_subscribed(rig):
     assert [len(marker.points) for marker in drawn if marker.ns == "objects/a"] == [3]
 
 
+@pytest.mark.alone
 def test_frames_too_fast_to_wait_for_a_tick_are_all_taken(rig):
     rig.adapter(rig.vehicle("a", sections="merge: {rate: 5}"))
     driver = rig.play("a")

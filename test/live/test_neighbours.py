@@ -113,6 +113,7 @@ def test_small_shared_memory_does_not_end_the_node(rig, size):
 
 
 @fast_dds
+@pytest.mark.alone
 def test_writer_with_incompatible_qos_does_not_keep_the_node_awake(rig):
     deadline = "<deadline><period><sec>100</sec></period></deadline>"  # More than a writer offers.
     reader = f'<data_reader profile_name="/b/objects"><qos>{deadline}</qos></data_reader>'

@@ -1,3 +1,4 @@
+import pytest
 from codec import INFO, decode, encode, read_bag
 from helpers import SYNTHETIC
 
@@ -5,6 +6,7 @@ from fleet_adapter.config import load_vehicle
 from fleet_adapter.offline.convert import convert
 
 
+@pytest.mark.alone
 def test_node_publishes_what_convert_writes(rig):
     file = SYNTHETIC / "vehicle.yaml"
     rig.adapter(file)
