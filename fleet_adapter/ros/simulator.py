@@ -23,6 +23,7 @@ from fleet_adapter.wire.roles import TF_STATIC
 _LOOK_PERIOD = 0.1  # s between looks at the ROS graph, while no message is due
 _QUIET_LOOKS = 20  # So many looks in a row must show the same graph before the first message.
 _MOST_LOOKS = 150  # A graph that never comes to rest is taken as known after so many.
+_TRANSFORM_LOOKS = 100  # Other nodes' transforms may come seconds after their publisher is known.
 _STALL = 2.0  # s without a look, after which what is known of the graph is not trusted
 
 
@@ -53,6 +54,9 @@ def _run(
     topics = [stream.topic for stream in drive.streams() if stream.role not in left_out]
     guard = _Guard(node, topics, stopped)
     guard.wait_for_discovery()
+    for _ in range(_TRANSFORM_LOOKS):
+        if transforms and transforms.are_outstanding():
+            guard.wait_until(time.monotonic() + _LOOK_PERIOD)
     if stopped():
         return
     drive.start, started = time.time_ns(), time.monotonic()
@@ -137,10 +141,15 @@ class _Transforms:
         self._node, self._drive = node, drive
         self._theirs: set[str] = set()
         self._publisher: Any = None
-        self._sent = b""
+        self._sent, self._received = b"", 0
         node.create_subscription(
             message_class("tf_static"), TF_STATIC, self._receive, qos("tf_static")
         )
+
+    def are_outstanding(self) -> bool:
+        """Say whether a publisher on /tf_static has not been heard yet. Ask before publishing."""
+        topic = self._node.resolve_topic_name(TF_STATIC)
+        return publisher_counter(self._node)(topic) > self._received
 
     def publish(self) -> None:
         if not self._publisher:
@@ -158,6 +167,7 @@ class _Transforms:
                 )
 
     def _receive(self, message: Any) -> None:
+        self._received += 1
         self._theirs.update(self._foreign_frames(message.transforms))
         if self._publisher:
             self.publish()

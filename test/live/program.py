@@ -14,7 +14,7 @@ else:
     from rcl_interfaces.msg import ParameterEvent
     from rclpy.type_support import check_for_type_support
 
-    from fleet_adapter.ros import node, simulator, topics  # noqa: F401
+    from fleet_adapter.ros import node, simulator, topics
 
     for kind in ParameterEvent, node.DiagnosticArray, *map(topics.message_class, node.ROLES):
         check_for_type_support(kind)

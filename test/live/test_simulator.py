@@ -78,6 +78,7 @@ def test_its_own_second_publisher_is_no_rival_and_it_adds_nothing_unneeded(rig):
     assert rig.node.count_publishers(ODOMETRY) == rig.node.count_publishers("/tf_static") == 0
 
 
+@pytest.mark.alone
 def test_it_leaves_another_nodes_frames_alone(rig):
     process = simulator(rig, merge=True)
     theirs = advertise(rig, "/tf_static", "tf_static")
