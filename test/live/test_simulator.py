@@ -80,7 +80,8 @@ def test_its_own_second_publisher_is_no_rival_and_it_adds_nothing_unneeded(rig):
 
 @pytest.mark.alone
 def test_it_leaves_another_nodes_frames_alone(rig):
-    process = simulator(rig, merge=True)
+    for module in "nav_msgs", "tf2_msgs":
+        pytest.importorskip(module, reason=f"needs ROS 2 with {module}")
     theirs = advertise(rig, "/tf_static", "tf_static")
     messages, odometry = listen(rig, "/tf_static", "tf_static"), listen(rig, ODOMETRY, "odometry")
 
@@ -93,6 +94,7 @@ def test_it_leaves_another_nodes_frames_alone(rig):
         ]
 
     theirs.publish(static_transforms(0, "base_link", {"front/radar_link": Mount(1, 0)}, ()))
+    process = simulator(rig, merge=True)  # Only now, or it could be the first to publish.
     rig.until(lambda: odometry and links())
     assert links() == [{("base_link", "rear/radar_link")}]
     theirs.publish(static_transforms(0, "base_link", {"rear/radar_link": Mount(-1, 3)}, ()))
