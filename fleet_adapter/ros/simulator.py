@@ -21,7 +21,9 @@ from fleet_adapter.simulation.options import add_drive_options
 from fleet_adapter.wire.roles import TF_STATIC
 
 _LOOK_PERIOD = 0.1  # s between looks at the ROS graph, while no message is due
-_QUIET_LOOKS = 20  # So many looks in a row must show the same graph before the first message.
+# So many looks in a row must show the same graph before the first message. They outlast the 3 s
+# after which Fast DDS repeats an announcement that was missed.
+_QUIET_LOOKS = 45
 _MOST_LOOKS = 150  # A graph that never comes to rest is taken as known after so many.
 _TRANSFORM_LOOKS = 100  # Other nodes' transforms may come seconds after their publisher is known.
 _STALL = 2.0  # s without a look, after which what is known of the graph is not trusted
