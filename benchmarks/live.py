@@ -5,11 +5,12 @@ import heapq
 import itertools
 import os
 import shlex
+import subprocess
 import sys
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
@@ -122,6 +123,18 @@ def running(
         yield load, contestants
 
 
+@contextmanager
+def awake_processors() -> Iterator[None]:
+    """Spin at the lowest priority. A virtual processor that has halted is dear to wake."""
+    with ExitStack() as stack:
+        for processor in os.sched_getaffinity(0):
+            spinner = stack.enter_context(subprocess.Popen(["sh", "-c", "while :; do :; done"]))
+            stack.callback(spinner.kill)
+            os.sched_setaffinity(spinner.pid, {processor})
+            os.sched_setscheduler(spinner.pid, os.SCHED_IDLE, os.sched_param(0))
+        yield
+
+
 def spread(values: list[float], digits: int) -> str:
     return f"{min(values):.{digits}f}-{max(values):.{digits}f}"
 
@@ -170,13 +183,15 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--seconds", type=float, default=10, help="of each measurement")
     parser.add_argument("--soak", type=int, metavar="MINUTES", help="run only the soak test")
+    parser.add_argument("--keep-awake", action="store_true", help="for a virtual machine")
     options = parser.parse_args()
     isolate()
     rclpy.init(args=[])
-    if options.soak:
-        soak(options.soak)
-    else:
-        compare(options)
+    with awake_processors() if options.keep_awake else nullcontext():
+        if options.soak:
+            soak(options.soak)
+        else:
+            compare(options)
 
 
 if __name__ == "__main__":
