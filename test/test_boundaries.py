@@ -44,7 +44,9 @@ def test_private_rclpy_stays_in_one_file():
 
 
 def test_checking_a_file_loads_no_heavy_library():
-    loaded = python("-c", "import sys, fleet_adapter.cli; print(*sys.modules)").stdout.split()
+    loaded = python(
+        "-c", "import sys, fleet_adapter.cli as cli; cli._parser(); print(*sys.modules)"
+    ).stdout.split()
     assert "pydantic" in loaded
     assert not {"numpy", "rosbags", "matplotlib", "rclpy"}.intersection(loaded)
 

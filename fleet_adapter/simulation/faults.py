@@ -6,8 +6,6 @@ from collections.abc import Iterable
 from enum import Enum
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from fleet_adapter.config.mistakes import quote
 
 
@@ -167,6 +165,8 @@ class Plan:
 
     def amount(self, kind: Enum, seconds: Any, otherwise: Any) -> Any:
         """Give a fault's amount while it lasts, and else `otherwise`, for one time or an array."""
+        import numpy as np  # Every command loads this file for its options, and most need none.
+
         for each in self.of(kind):
             otherwise = np.where(each.covers(seconds), each.amount, otherwise)
         return otherwise
