@@ -26,6 +26,10 @@ class FrameTime:
     is_right: bool = False  # It keeps to the right clock.
     shift: int = 0  # ns by which the clock has stepped since the frame was stamped.
 
+    def offset(self, origin: float) -> float:
+        """Give the stamp minus the clock at arrival. `origin` is the clock at a `pace` of 0."""
+        return self.stamp / 1e9 - origin - self.arrived
+
 
 class Timing(Intervals):
     """One radar's frames in time. They are only noted as they come, and judged in batches."""
@@ -81,7 +85,7 @@ class Timing(Intervals):
         return f"its stamps are {abs(error):.2f} s {side} {whose} clock"
 
     def judge(self, origin: float, pace: float, now: float) -> None:
-        """Judge the new frames. `origin` is what the node's clock showed at a `pace` of 0."""
+        """Judge the new frames."""
         reference, clock, newest = self._reference, self._clock, self.newest
         just_stepped = pace - clock.stepped_at < _AFTERMATH
         for frame in self._unjudged:
@@ -91,7 +95,7 @@ class Timing(Intervals):
             if frame.stamp > self._judged_stamp:
                 self._periods = self._periods[1], (frame.stamp - self._judged_stamp) / 1e9
             self._judged_stamp = frame.stamp
-            offset = frame.stamp / 1e9 - origin - frame.arrived
+            offset = frame.offset(origin)
             if just_stepped:
                 offset += self._follow_step(frame, offset)
             self.offset, frame.is_right = offset, reference.fits(offset)
@@ -109,7 +113,7 @@ class Timing(Intervals):
         if newest and newest.is_right and (just_stepped or not reference.is_node_clock):
             # The time may have moved away under a frame that is still held.
             if just_stepped:
-                self._follow_step(newest, newest.stamp / 1e9 - origin - newest.arrived)
+                self._follow_step(newest, newest.offset(origin))
             offset = (newest.stamp + newest.shift) / 1e9 - origin - newest.arrived
             newest.is_right = reference.fits(
                 offset - (pace - newest.arrived), 2 * reference.max_age
@@ -132,7 +136,7 @@ def judge_stamps(radars: Sequence[Timing], reference: Reference, now: float) -> 
     offsets, unblamed = [], []
     for radar in radars:
         if frame := radar.newest_if_sending(now):
-            offsets.append(frame.stamp / 1e9 - origin - frame.arrived)
+            offsets.append(frame.offset(origin))
             if radar.wrong_in_a_row < 2 * _RUN:
                 unblamed.append(offsets[-1])
     reference.choose(offsets, unblamed, now)
