@@ -10,14 +10,16 @@ from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+ROOT = Path(__file__).resolve().parent.parent
+sys.path.insert(0, str(ROOT))
+sys.path.append(str(ROOT / "benchmarks"))  # For the test that loads this file by its path.
 
 import numpy as np
+from boxes import distance_from_box
 
 from fleet_adapter.bags.recording import Recording
 from fleet_adapter.config import load_vehicle
 from fleet_adapter.offline.replay import Replay
-from fleet_adapter.simulation.score import distance_from_box
 from fleet_adapter.text import columns
 from fleet_adapter.wire.cdr import decode
 from fleet_adapter.wire.frame import stamp_of

@@ -20,12 +20,12 @@ import numpy as np
 import rclpy
 from lock_step import LockStep
 from loopback import isolate
+from tracker_score import score_tracker
 
 from fleet_adapter.config import Vehicle, load_vehicle
 from fleet_adapter.simulation import lidar
 from fleet_adapter.simulation.drive import Drive
 from fleet_adapter.simulation.replay import merged_messages
-from fleet_adapter.simulation.tracker_score import score_tracker
 from fleet_adapter.text import columns
 
 RADAR_INPUT = "/sensing/radar/detected_objects"

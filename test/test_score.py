@@ -1,6 +1,7 @@
 """The scorer, on outputs whose mistakes are known."""
 
 import math
+import sys
 from itertools import islice
 
 import numpy as np
@@ -12,10 +13,12 @@ from fleet_adapter.simulation.drive import SIX_RADARS, Drive
 from fleet_adapter.simulation.replay import manager_for, play
 from fleet_adapter.simulation.score import score, score_concatenation
 from fleet_adapter.simulation.sensor import GHOST
-from fleet_adapter.simulation.tracker_score import score_tracker
 from fleet_adapter.wire.frame import header_at, pack_message
 from fleet_adapter.wire.messages import TRACKED_OBJECT
 from fleet_adapter.wire.table import Table, layout
+
+sys.path.append(str(ROOT / "benchmarks"))
+from tracker_score import score_tracker
 
 DRIVE = Drive({"front_center": SIX_RADARS["front_center"]}, scene="jam")
 

@@ -16,7 +16,6 @@ from fleet_adapter.simulation.drive import Drive
 from fleet_adapter.simulation.radar import SimulatedFrame
 from fleet_adapter.simulation.sensor import GHOST, Z_STEP
 from fleet_adapter.wire.object_list import read_objects
-from fleet_adapter.wire.table import Array
 
 _STEADY = 500_000_000  # ns for which a radar must have reported an object in every frame
 _SILENT = 150_000_000  # ns without a frame after which a radar reports nothing steadily
@@ -157,14 +156,6 @@ def _score(lists: Iterable[tuple[int, Sequence[_Entry]]], drive: Drive) -> Score
         uuids_per_object=ratio(len(real), len(set(real))),
         passed_uuids=ratio(len(pairs) - len({uuid for uuid, _ in pairs}), len(set(real))),
     )
-
-
-def distance_from_box(offset: Array, heading: Array, size: Array) -> Array:
-    """Give the distance from a box's outline of a point at an offset from its centre, 0 inside."""
-    inside = offset * np.exp(-1j * heading)
-    along, across = abs(inside.real) - size.real / 2, abs(inside.imag) - size.imag / 2
-    distance: Array = np.hypot(np.maximum(along, 0), np.maximum(across, 0))
-    return distance
 
 
 def ratio(part: float, whole: int) -> float:

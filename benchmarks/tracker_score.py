@@ -1,6 +1,7 @@
 """Judge a tracker's output against the truth of its drive.
 
-A tracker filters all that it gets, so its tracks can be matched to true objects only by place.
+A tracker smooths its input, which destroys the z by which simulation/score.py traces an object. So
+its tracks are matched to true objects by position.
 """
 
 from bisect import bisect_right
@@ -10,18 +11,19 @@ from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
+from boxes import distance_from_box
 
 from fleet_adapter.simulation import lidar
 from fleet_adapter.simulation.drive import Drive
 from fleet_adapter.simulation.objects import Targets
-from fleet_adapter.simulation.score import distance_from_box, ratio
+from fleet_adapter.simulation.score import ratio
 from fleet_adapter.wire.object_list import read_objects
 from fleet_adapter.wire.table import Array
 
 _NEAR = 2.0  # m from an object's outline, within which a track may stand for it
 _RECENT = 250_000_000  # ns within which a healthy radar has sent a frame
-_SINCE = (0, 500_000_000, 10**9)  # ns ago. A tracker should have what was seen at all of these.
-_USELESS = 10**9  # ns of delay from which a message counts as none
+_SEEN_AGO = (0, 500_000_000, 10**9)  # ns. An object seen at all of these times should have a track.
+_MAX_DELAY = 10**9  # ns. An older message counts as empty.
 
 
 class TrackerScore(NamedTuple):
@@ -58,12 +60,12 @@ def score_tracker(
             tracks = read_objects("tracks", outputs[newest - 1][1])
             stamp, places = tracks.stamp, tracks.plane("position")
         delays.append((now - stamp) / 1e9)
-        if now - stamp > _USELESS:
+        if now - stamp > _MAX_DELAY:
             stamp, places = now - lidar.LATENCY, places[:0]
         true, ego = drive.truth(stamp), drive.world.ego(np.array([(stamp - drive.start) / 1e9]))
         tracked, near = _match((places - ego.position) / ego.forward, true)
 
-        times = [now - lidar.LATENCY - ago for ago in _SINCE]
+        times = [now - lidar.LATENCY - ago for ago in _SEEN_AGO]
         of_lidar = set.intersection(*map(by_lidar, times))
         vehicles = of_lidar | set.intersection(*map(by_radars, times))
         vehicles &= set(true.id[np.isin(true.label, ("CAR", "TRUCK"))].tolist())
