@@ -5,7 +5,7 @@ import math
 import sys
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
 import rclpy
@@ -20,13 +20,13 @@ from fleet_adapter.simulation.drive import Drive, interleave
 from fleet_adapter.simulation.options import add_drive_options
 from fleet_adapter.wire.roles import TF_STATIC
 
-_LOOK_PERIOD = 0.1  # s between looks at the ROS graph, while no message is due
-# So many looks in a row must show the same graph before the first message. They outlast the 3 s
+_POLL_PERIOD = 0.1  # s between polls of the ROS graph, while no message is due
+# So many polls in a row must show the same graph before the first message. They outlast the 3 s
 # after which Fast DDS repeats an announcement that was missed.
-_QUIET_LOOKS = 45
-_MOST_LOOKS = 150  # A graph that never comes to rest is taken as known after so many.
-_TRANSFORM_LOOKS = 100  # Other nodes' transforms may come seconds after their publisher is known.
-_STALL = 2.0  # s without a look, after which what is known of the graph is not trusted
+_QUIET_POLLS = 45
+_MAX_POLLS = 150  # If the graph keeps changing, the simulator starts after so many anyway.
+_TRANSFORM_POLLS = 100  # Other nodes' transforms may come seconds after their publisher is known.
+_STALL = 2.0  # s without a poll, after which what is known of the graph is out of date
 
 
 def simulate(stopped: Callable[[], bool]) -> None:
@@ -43,7 +43,7 @@ def simulate(stopped: Callable[[], bool]) -> None:
 
 
 def _unneeded(vehicle: Vehicle | None) -> set[str]:
-    """Give the roles that the node does not read with this vehicle file."""
+    """Say which of odometry and /tf_static the node does not read with this vehicle file."""
     inputs = Manager(vehicle, lambda _: [], 0).inputs if vehicle else []
     return {"odometry", "tf_static"} - {port.role for port in inputs}
 
@@ -52,13 +52,13 @@ def _run(
     node: Node, drive: Drive, unneeded: set[str], seconds: float, stopped: Callable[[], bool]
 ) -> None:
     transforms = None if "tf_static" in unneeded else _Transforms(node, drive)
-    left_out = unneeded | {"tf_static"}
+    left_out = unneeded | {"tf_static"}  # That topic is shared, and `transforms` publishes it.
     topics = [stream.topic for stream in drive.streams() if stream.role not in left_out]
     guard = _Guard(node, topics, stopped)
     guard.wait_for_discovery()
-    for _ in range(_TRANSFORM_LOOKS):
+    for _ in range(_TRANSFORM_POLLS):
         if transforms and transforms.are_outstanding():
-            guard.wait_until(time.monotonic() + _LOOK_PERIOD)
+            guard.wait_until(time.monotonic() + _POLL_PERIOD)
     if stopped():
         return
     drive.start, started = time.time_ns(), time.monotonic()
@@ -80,20 +80,20 @@ def _run(
 
 
 def _qos(role: str) -> Any:
-    """What Autoware itself publishes is reliable. The rest is a driver's, whatever its type."""
+    """Publish reliably what Autoware does, and a radar's topics with a driver's best effort."""
     return 10 if role in ("odometry", "tf", "merged_detections") else qos("objects")
 
 
 class _Guard:
     """Ends the program if another node publishes one of our topics.
 
-    Both ways of waiting end with a look, so no message is sent on the strength of an earlier one.
+    Both ways of waiting end by polling the ROS graph, so that is checked before every message.
     """
 
     def __init__(self, node: Node, topics: list[str], stopped: Callable[[], bool]) -> None:
         self._node, self._stopped, self._count = node, stopped, publisher_counter(node)
         self._ours = Counter(dict.fromkeys(map(node.resolve_topic_name, topics), 0))
-        self._looked = self._served = time.monotonic()
+        self._last_poll = self._last_spin = time.monotonic()
 
     def allow(self, topics: list[str]) -> None:
         """Take note of our own publishers."""
@@ -102,42 +102,42 @@ class _Guard:
     def wait_for_discovery(self) -> None:
         """Wait until no new node or topic has turned up for a while.
 
-        This counts looks and not seconds, since discovery is as slow as the machine is busy.
+        This counts polls and not seconds, since discovery is as slow as the machine is busy.
         """
         known, quiet = None, 0
-        for _ in range(_MOST_LOOKS):
-            time.sleep(_LOOK_PERIOD)
+        for _ in range(_MAX_POLLS):
+            time.sleep(_POLL_PERIOD)
             graph = set(self._node.get_node_names()), dict(self._node.get_topic_names_and_types())
-            stalled = self._look()
+            stalled = self._poll()
             known, quiet = graph, quiet + 1 if graph == known and not stalled else 0
-            if quiet == _QUIET_LOOKS or self._stopped():
+            if quiet == _QUIET_POLLS or self._stopped():
                 return
 
     def wait_until(self, end: float) -> None:
         while not self._stopped():
             left = end - time.monotonic()
-            time.sleep(max(0, min(left, _LOOK_PERIOD)))
-            if self._look():
+            time.sleep(max(0, min(left, _POLL_PERIOD)))
+            if self._poll():
                 self.wait_for_discovery()
-            if left <= _LOOK_PERIOD:
+            if left <= _POLL_PERIOD:
                 return
 
-    def _look(self) -> bool:
-        """Exit if there is a rival. Otherwise say whether the process has been held up."""
-        if time.monotonic() >= self._served + _LOOK_PERIOD:
+    def _poll(self) -> bool:
+        """Exit if another node publishes our topics. Else say whether this process was stalled."""
+        if time.monotonic() >= self._last_spin + _POLL_PERIOD:
             rclpy.spin_once(self._node, timeout_sec=0)  # Takes in other nodes' transforms.
-            self._served = time.monotonic()
+            self._last_spin = time.monotonic()
         if taken := [topic for topic, count in self._ours.items() if self._count(topic) > count]:
             sys.exit(
                 f"fleet_adapter_simulator: another node publishes {', '.join(taken)}. Simulated "
                 "data must not mix with real data: stop that node, or use another ROS_DOMAIN_ID."
             )
-        before, self._looked = self._looked, time.monotonic()
-        return self._looked - before > _STALL
+        before, self._last_poll = self._last_poll, time.monotonic()
+        return self._last_poll - before > _STALL
 
 
 class _Transforms:
-    """Publishes the static transforms, but for frames that another node names."""
+    """Publishes the static transforms, except for frames that another node publishes."""
 
     def __init__(self, node: Node, drive: Drive) -> None:
         self._node, self._drive = node, drive
@@ -170,13 +170,9 @@ class _Transforms:
 
     def _receive(self, message: Any) -> None:
         self._received += 1
-        self._theirs.update(self._foreign_frames(message.transforms))
+        for link in message.transforms:
+            # Our own transforms come back too. They are the ones stamped with the drive's start.
+            if link.header.stamp.sec * 10**9 + link.header.stamp.nanosec != self._drive.start:
+                self._theirs |= {link.header.frame_id.lstrip("/"), link.child_frame_id.lstrip("/")}
         if self._publisher:
             self.publish()
-
-    def _foreign_frames(self, links: Iterable[Any]) -> Iterable[str]:
-        for link in links:
-            if (link.header.stamp.sec, link.header.stamp.nanosec) != divmod(
-                self._drive.start, 10**9
-            ):
-                yield from (link.header.frame_id.lstrip("/"), link.child_frame_id.lstrip("/"))

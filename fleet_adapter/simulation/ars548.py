@@ -5,12 +5,12 @@ from collections.abc import Iterable
 import numpy as np
 
 from fleet_adapter.inputs.latch import REQUIRED
+from fleet_adapter.simulation.encoding import EncodedObjects, header
 from fleet_adapter.simulation.objects import Targets
 from fleet_adapter.wire import messages
 from fleet_adapter.wire.cdr import encode
-from fleet_adapter.wire.frame import header_at, pack_message
 from fleet_adapter.wire.messages import FIELDS, LABELS, NOT_PROVIDED, RADAR_INFO, RADAR_OBJECT
-from fleet_adapter.wire.table import Array, Table, layout
+from fleet_adapter.wire.table import Table, layout
 
 DECLARED = (
     *("object_id", "age", "measurement_status", "movement_status"),
@@ -19,8 +19,7 @@ DECLARED = (
     *("orientation_std", "orientation_rate", "orientation_rate_std"),
 )
 CLASSES = ("UNKNOWN", "CAR", "TRUCK", "MOTORCYCLE", "BICYCLE", "PEDESTRIAN", "ANIMAL", "HAZARD")
-_LAYOUT = layout(RADAR_OBJECT, len(CLASSES))
-_STANDING = 0.8  # m/s
+_STANDING = 0.8  # m/s, below which the radar calls an object static
 
 
 def radar_info(
@@ -28,9 +27,8 @@ def radar_info(
 ) -> bytes:
     """Write a RadarInfo. Stamps are in nanoseconds."""
     no_limits = dict.fromkeys(FIELDS["autoware_sensing_msgs/msg/RadarFieldInfo"], 0)
-    sec, nanosec = divmod(stamp, 10**9)
     content = {
-        "header": {"stamp": {"sec": sec, "nanosec": nanosec}, "frame_id": frame_id},
+        "header": header(stamp, frame_id),
         "object_fields_info": [{**no_limits, "field_name": {"data": name}} for name in declared],
         "detection_fields_info": [],
         "available_classes": [LABELS.index(label) for label in CLASSES],
@@ -41,25 +39,14 @@ def radar_info(
 
 def radar_objects(stamp: int, objects: Targets, frame_id: str = "base_link") -> bytes:
     """Write a RadarObjects message."""
-    return message(stamp, frame_id, rows(objects))
+    return encoded(objects).message(stamp, frame_id)
 
 
-def message(stamp: int, frame_id: str, objects: Array) -> bytes:
-    """Write a RadarObjects message from some of the result of `rows`."""
-    header = header_at(stamp, frame_id, len(objects))
-    if not len(objects):
-        return header
-    return pack_message(header, Table(_LAYOUT, len(objects), objects.reshape(-1).data))
+def encoded(objects: Targets) -> EncodedObjects:
+    return EncodedObjects(objects, layout(RADAR_OBJECT, len(CLASSES)), _fill)
 
 
-def rows(objects: Targets) -> Array:
-    """Give a row of bytes for each object."""
-    count = len(objects.id)
-    data = np.zeros((count, _LAYOUT.size), np.uint8)
-    if not count:
-        return data
-    table = Table(_LAYOUT, count, data.reshape(-1).data)
-
+def _fill(table: Table, objects: Targets) -> None:
     table["object_id"][:] = objects.id
     table["measurement_status"][:] = np.where(
         objects.predicted, messages.MEASUREMENT_PREDICTED, messages.MEASUREMENT_MEASURED
@@ -76,7 +63,7 @@ def rows(objects: Targets) -> Array:
     table["existence_probability"][:] = objects.existence
 
     variance = objects.variance
-    # Like the real radar's, the acceleration's cross term is one that no covariance can have.
+    # As on the real radar, the acceleration's xy entry is too large for a valid covariance.
     cross_terms = {"position": -0.3 * variance, "velocity": 0.2 * variance, "acceleration": 6.25}
     for vector in (*cross_terms, "size"):
         entries = table.stack(*(f"{vector}_covariance.{index}" for index in range(6)))
@@ -90,4 +77,3 @@ def rows(objects: Targets) -> Array:
         table[f"classifications.{index}.probability"][:] = (
             0.2 if label == "UNKNOWN" else 0.8 * (objects.label == label)
         )
-    return data

@@ -21,7 +21,7 @@ from fleet_adapter.simulation.objects import Targets
 from fleet_adapter.simulation.radar import ONLY_WITH, SimulatedFrame, SimulatedRadar, Source
 from fleet_adapter.simulation.scenes import SCENES, cluttered, crowded
 from fleet_adapter.simulation.sensor import Sensor
-from fleet_adapter.simulation.world import BEHIND, World
+from fleet_adapter.simulation.world import FIRST_OBJECT, World
 from fleet_adapter.wire.roles import TF_STATIC
 from fleet_adapter.wire.table import Array
 
@@ -47,7 +47,7 @@ radars:
 """ + "".join(f"  {name}:\n" for name in SIX_RADARS)
 _RATES = (10, 20)  # Hz
 _LATENCIES = (0.008, 0.087)  # s, to which each frame adds up to 3 ms either way
-_STEADY_LATENCIES = (0.063, 0.087)
+_STEADY_LATENCIES = (0.063, 0.087)  # The same where `rate` is given.
 _MISSED = (0.005, 0.04)  # The share of frames that a healthy radar misses.
 _YAW_ERROR = math.radians(0.3)  # At most, of a well-mounted radar.
 _INPUTS = {
@@ -65,7 +65,7 @@ class Stream(NamedTuple):
 
 
 class Drive:
-    """Every pass over a drive gives the same. All times are in ns since the epoch."""
+    """A drive can be played many times, and always gives the same. Times are in epoch ns."""
 
     def __init__(
         self,
@@ -87,17 +87,15 @@ class Drive:
         plans = {name: Plan(Fault, wanted) for name, wanted in (faults or {}).items()}
         _check(radars, plans)
         self.start, self._seed, self._with_lidar = start, seed, with_lidar
-        self._odometry, self._situations = (
-            Plan(OdometryFault, odometry),
-            Plan(Situation, situations),
-        )
+        self._odometry = Plan(OdometryFault, odometry)
+        self._situations = Plan(Situation, situations)
         self._odometry_topic, self._ego_frame = odometry_topic, ego_frame
         random = np.random.default_rng(seed)
         fill = cluttered if clutter else crowded
         road = fill(SCENES[scene], objects) if objects else SCENES[scene]
         self.world = World(road, random, self._situations)
         self.radars: dict[str, SimulatedRadar] = {}
-        # One vehicle has the whole range of delays.
+        # Latencies are spread evenly, so that every drive has both a fast and a slow radar.
         latencies = random.permutation(np.linspace(*_LATENCIES, max(len(radars), 2))).tolist()
         for number, (name, source) in enumerate(radars.items()):
             own_rate, yaw_error = random.uniform(*_RATES), random.uniform(-_YAW_ERROR, _YAW_ERROR)
@@ -134,6 +132,7 @@ class Drive:
 
     @classmethod
     def from_options(cls, options: argparse.Namespace, vehicle: Vehicle | None) -> "Drive":
+        """Make the drive that the options of `add_drive_options` describe."""
         faults = defaultdict(list)
         for radar, fault in options.fault:
             faults[radar].append(fault)
@@ -147,7 +146,7 @@ class Drive:
         return {stream.topic: stream.role for stream in self.streams()}
 
     def transforms(self, without: Container[str] = ()) -> bytes:
-        """Write the static transforms, leaving some frames alone."""
+        """Write the static transforms, except those of the frames `without`."""
         mounts = {
             frame_of(name): radar.sensor.mount
             for name, radar in self.radars.items()
@@ -198,10 +197,11 @@ class Drive:
         seconds = np.array([(stamp - self.start) / 1e9])
         if numbers is None:
             (slots,), _, (exists,) = self.world.near(seconds)
-            numbers = slots[BEHIND + 1 :][exists[BEHIND + 1 :]]
+            numbers = slots[FIRST_OBJECT:][exists[FIRST_OBJECT:]]
         return self.world.objects(numbers, seconds, self.world.ego(seconds))
 
     def after(self, seconds: float) -> float:
+        """Give the time so many seconds into the drive."""
         return self.start + round(seconds * 1e9) if seconds < math.inf else seconds
 
 
@@ -216,6 +216,7 @@ def interleave(streams: list[Stream], end: float) -> Iterator[tuple[int, int, by
 
 
 def _check(radars: Mapping[str, Source], plans: Mapping[str, Plan]) -> None:
+    """Refuse faults of unknown radars, and those that a radar's driver cannot have."""
     mistakes = []
     for name, plan in plans.items():
         if name not in radars:

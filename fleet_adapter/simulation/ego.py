@@ -1,4 +1,4 @@
-"""Write what the vehicle says of itself: its odometry and its transforms."""
+"""Write the vehicle's odometry and transforms."""
 
 import cmath
 import itertools
@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from fleet_adapter.simulation.encoding import header
 from fleet_adapter.simulation.faults import OdometryFault, Plan, Situation
 from fleet_adapter.simulation.mounts import HEIGHT, Mount
 from fleet_adapter.simulation.world import EgoStates, World
@@ -21,7 +22,8 @@ KIT_FRAME = "sensor_kit"
 _KIT, _KIT_HEIGHT = Mount(0.9 + 0.1j, math.radians(-2)), 2.5
 _RATE = 50  # Hz
 _LATENCY = 5_000_000  # ns
-_JUMP_TURN = math.radians(1)  # By which the heading jumps, per metre that the position does.
+_JUMP_TURN = math.radians(1)  # A jump of the localisation turns the pose so much per metre.
+# Odometry is packed by hand, since `encode` is slow on its 72 covariance entries, which are all 0.
 _NO_COVARIANCE = f"{36 * 8}x"
 _POSE_AND_TWIST = struct.Struct(f"<3d4d{_NO_COVARIANCE}3d3d{_NO_COVARIANCE}")
 
@@ -30,38 +32,41 @@ def odometry(
     world: World, frame: str, start: int, faults: Plan, situations: Plan
 ) -> Iterator[tuple[int, bytes]]:
     """Yield the time of arrival and the content of each message."""
-    child, stops = frame.encode() + b"\0", faults.of(OdometryFault.STOPS)
-    for second in itertools.count():
-        if second >= faults.for_good_from(OdometryFault.STOPS):
-            return
-        if faults.lasts(second, second + 1, OdometryFault.STOPS):
-            continue
-        seconds = second + np.arange(_RATE) / _RATE
-        states = _misreported(_localised(world, seconds, situations), seconds, faults)
-        rows = zip(seconds.tolist(), *(column.tolist() for column in states), strict=True)
-        for time, at, forward, velocity, yaw_rate in rows:
-            if any(stop.covers(time) for stop in stops):
-                continue
-            stamp = start + round(time * 1e9)
-            # The child frame's length lies where a frame has its count.
-            head = header_at(stamp, "map", len(child)) + child
-            pose = at.real, at.imag, 0, *_quaternion(cmath.phase(forward))
-            twist = velocity.real, velocity.imag, 0, 0, 0, yaw_rate
-            padding = bytes((ORIGIN - len(head)) % 8)
-            yield stamp + _LATENCY, head + padding + _POSE_AND_TWIST.pack(*pose, *twist)
+    child = frame.encode() + b"\0"
+    for stamp, at, yaw, velocity, yaw_rate in _samples(world, start, faults, situations):
+        # After the header comes the child frame's length, just where a list has its count.
+        head = header_at(stamp, "map", len(child)) + child
+        pose = at.real, at.imag, 0, *_quaternion(yaw)
+        twist = velocity.real, velocity.imag, 0, 0, 0, yaw_rate
+        padding = bytes((ORIGIN - len(head)) % 8)
+        yield stamp + _LATENCY, head + padding + _POSE_AND_TWIST.pack(*pose, *twist)
 
 
 def map_transforms(
     world: World, frame: str, start: int, situations: Plan
 ) -> Iterator[tuple[int, bytes]]:
-    """Yield the time of arrival and the content of each message from `map` to the vehicle."""
+    """Yield the time of arrival and the content of each transform from `map` to the vehicle."""
+    for stamp, at, yaw, _, _ in _samples(world, start, Plan(), situations):
+        link = _link(stamp, "map", frame, Mount(at, yaw), 0.0)
+        yield stamp + _LATENCY, encode(TF_MESSAGE, {"transforms": [link]})
+
+
+def _samples(
+    world: World, start: int, faults: Plan, situations: Plan
+) -> Iterator[tuple[int, complex, float, complex, float]]:
+    """Yield the stamp, position, yaw, velocity and yaw rate, computed a second at a time."""
     for second in itertools.count():
+        if faults.lasts(second, math.inf, OdometryFault.STOPS):
+            return
+        if faults.lasts(second, second + 1, OdometryFault.STOPS):
+            continue
         seconds = second + np.arange(_RATE) / _RATE
-        places, forwards, *_ = _localised(world, seconds, situations)
-        for time, place, forward in zip(seconds, places, forwards, strict=True):
-            stamp = start + round(time * 1e9)
-            link = _link(stamp, "map", frame, Mount(place, cmath.phase(forward)), 0.0)
-            yield stamp + _LATENCY, encode(TF_MESSAGE, {"transforms": [link]})
+        for stop in faults.of(OdometryFault.STOPS):
+            seconds = seconds[~stop.covers(seconds)]
+        states = _misreported(_localised(world, seconds, situations), seconds, faults)
+        rows = zip(seconds.tolist(), *(column.tolist() for column in states), strict=True)
+        for time, at, forward, velocity, yaw_rate in rows:
+            yield start + round(time * 1e9), at, cmath.phase(forward), velocity, yaw_rate
 
 
 def _localised(world: World, seconds: Array, situations: Plan) -> EgoStates:
@@ -76,7 +81,7 @@ def _localised(world: World, seconds: Array, situations: Plan) -> EgoStates:
 
 
 def _misreported(states: EgoStates, seconds: Array, faults: Plan) -> EgoStates:
-    """Spoil the twist. The pose stays right."""
+    """Apply the odometry's faults to the twist. The pose stays right."""
     velocity = states.velocity * faults.amount(OdometryFault.SPEED_FACTOR, seconds, 1.0)
     for fault in faults.of(OdometryFault.UNSIGNED_SPEED):
         velocity = np.where(fault.covers(seconds), abs(velocity), velocity)
@@ -90,7 +95,7 @@ def _misreported(states: EgoStates, seconds: Array, faults: Plan) -> EgoStates:
 def static_transforms(
     stamp: int, frame: str, mounts: Mapping[str, Mount], without: Container[str]
 ) -> bytes:
-    """Write a chain from the vehicle's frame through a sensor kit to each mount's frame."""
+    """Link the vehicle's frame through a sensor kit to each mount, except the frames `without`."""
     if KIT_FRAME in without or frame == KIT_FRAME:
         links, parent, kit, height = [], frame, Mount(0, 0), 0.0
     else:
@@ -104,9 +109,8 @@ def static_transforms(
 
 
 def _link(stamp: int, parent: str, child: str, mount: Mount, height: float) -> dict[str, Any]:
-    sec, nanosec = divmod(stamp, 10**9)
     return {
-        "header": {"stamp": {"sec": sec, "nanosec": nanosec}, "frame_id": parent},
+        "header": header(stamp, parent),
         "child_frame_id": child,
         "transform": {
             "translation": {"x": mount.position.real, "y": mount.position.imag, "z": height},

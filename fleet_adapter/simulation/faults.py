@@ -1,4 +1,4 @@
-"""What can be staged in a drive, and the text that says how much of it and when."""
+"""The faults and situations that can be staged in a drive. docs/simulator.md describes each."""
 
 import math
 import re
@@ -68,7 +68,7 @@ class Situation(Enum):
 SILENCES = {Fault.NO_PUBLISHER, Fault.NO_OBJECTS, Fault.STOPS, Fault.GAP}
 LONGEST_DRIVE = 86_400  # s
 
-# The default, the least and the most of each amount.
+# For those that take an amount: its default, its minimum and its maximum.
 _AMOUNTS: dict[Enum, tuple[float, float, float]] = {
     Fault.CLOCK_AHEAD: (37, -1e8, 1e8),  # s
     Fault.MISSED_FRAMES: (0.6, 0, 0.99),  # The share that is lost.
@@ -97,16 +97,19 @@ _PERMANENT = {
 _NUMBER = r"(?:\d{1,9}(?:\.\d*)?|\.\d+)"
 _SYNTAX = re.compile(rf"([^:@]*)(?::([-+]?{_NUMBER}))?(?:@({_NUMBER})(?:-({_NUMBER})?)?)?")
 
-Wanted = str | Enum | Iterable[str | Enum]  # One or several, such as "turned:3@20-40".
+Wanted = str | Enum | Iterable[str | Enum]  # One fault or several, each as in "turned:3@20-40".
 
 
 class Staged(NamedTuple):
+    """One fault or situation, with its amount and its times."""
+
     kind: Enum
     amount: float
     start: float  # s since the start of the drive
     end: float
 
     def covers(self, seconds: Any) -> Any:
+        """Say whether it is active, at one time or at each of an array."""
         return (self.start <= seconds) & (seconds < self.end)
 
 
@@ -156,11 +159,8 @@ class Plan:
     def active(self, seconds: float) -> set[Enum]:
         return {each.kind for each in self.staged if each.covers(seconds)}
 
-    def for_good_from(self, *kinds: Enum) -> float:
-        """Give the time from which one of these lasts without end, or infinity."""
-        return min((s.start for s in self.of(*kinds) if s.end == math.inf), default=math.inf)
-
     def lasts(self, start: float, end: float, *kinds: Enum) -> bool:
+        """Say whether one of these is active all the time from `start` to `end`."""
         return any(each.start <= start and end <= each.end for each in self.of(*kinds))
 
     def amount(self, kind: Enum, seconds: Any, otherwise: Any) -> Any:

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from fleet_adapter.simulation.encoding import EncodedObjects
 from fleet_adapter.simulation.objects import Targets
 from fleet_adapter.simulation.scenes import CLUTTER, POST
-from fleet_adapter.wire.frame import header_at, pack_message
 from fleet_adapter.wire.messages import DETECTED_OBJECT, LABELS, ORIENTATION_AVAILABLE
 from fleet_adapter.wire.table import Table, layout
 
@@ -17,7 +17,6 @@ _REACH = 80.0  # m. Autoware's stock sorter passes radar objects from here on.
 _ERROR = 0.05  # m, in x and in y
 _OBJECT_HEIGHT = 1.7  # m
 _NO_ROAD_USERS = (POST.label, CLUTTER.label)
-_LAYOUT = layout(DETECTED_OBJECT, 1)
 _POSE = "kinematics.pose_with_covariance.pose"
 
 
@@ -31,24 +30,23 @@ def messages(
 ) -> Iterator[tuple[int, bytes]]:
     """Yield the time of arrival and the content of each DetectedObjects message."""
     random = np.random.default_rng(seed)
+
+    def fill(table: Table, objects: Targets) -> None:
+        table["existence_probability"][:] = 0.9
+        table["classification.count"][:] = table["classification.0.probability"][:] = 1
+        table["classification.0.label"][:] = [*map(LABELS.index, objects.label)]
+        errors = random.normal(0, _ERROR, 2 * table.rows).view(complex)
+        table.xy(f"{_POSE}.position")[:] = objects.position + errors
+        table[f"{_POSE}.position.z"][:] = objects.z
+        table[f"{_POSE}.orientation.z"][:] = np.sin(objects.heading / 2)
+        table[f"{_POSE}.orientation.w"][:] = np.cos(objects.heading / 2)
+        table["kinematics.orientation_availability"][:] = ORIENTATION_AVAILABLE
+        # Without a speed, Autoware's tracker often fails to start a track at motorway speeds.
+        table["kinematics.has_twist"][:] = True
+        table["kinematics.twist_with_covariance.twist.linear.x"][:] = abs(objects.velocity)
+        table.xy("shape.dimensions")[:] = objects.size
+        table["shape.dimensions.z"][:] = _OBJECT_HEIGHT
+
     for stamp in itertools.count(start, PERIOD):
-        objects = visible(truth(stamp))
-        data = header_at(stamp, frame, count := len(objects.id))
-        if count:
-            table = Table(_LAYOUT, count, memoryview(bytearray(count * _LAYOUT.size)))
-            table["existence_probability"][:] = 0.9
-            table["classification.count"][:] = table["classification.0.probability"][:] = 1
-            table["classification.0.label"][:] = [*map(LABELS.index, objects.label)]
-            errors = random.normal(0, _ERROR, 2 * count).view(complex)
-            table.xy(f"{_POSE}.position")[:] = objects.position + errors
-            table[f"{_POSE}.position.z"][:] = objects.z
-            table[f"{_POSE}.orientation.z"][:] = np.sin(objects.heading / 2)
-            table[f"{_POSE}.orientation.w"][:] = np.cos(objects.heading / 2)
-            table["kinematics.orientation_availability"][:] = ORIENTATION_AVAILABLE
-            # Without a speed, Autoware's tracker often fails to start a track at motorway speeds.
-            table["kinematics.has_twist"][:] = True
-            table["kinematics.twist_with_covariance.twist.linear.x"][:] = abs(objects.velocity)
-            table.xy("shape.dimensions")[:] = objects.size
-            table["shape.dimensions.z"][:] = _OBJECT_HEIGHT
-            data = pack_message(data, table)
-        yield stamp + LATENCY, data
+        objects = EncodedObjects(visible(truth(stamp)), layout(DETECTED_OBJECT, 1), fill)
+        yield stamp + LATENCY, objects.message(stamp, frame)

@@ -16,7 +16,7 @@ class Mount(NamedTuple):
         return cmath.rect(1, self.yaw)
 
 
-_MOUNTS = {  # By the words in a name. The X2 has none at its sides.
+_MOUNTS = {  # By the words in a radar's name. The last two are made up: the X2 has none there.
     ("front", "left"): (5.37 + 1.08j, 70),
     ("front", "right"): (5.37 - 1.08j, -70),
     ("rear", "left"): (-1.28 + 1.08j, 110),
@@ -26,11 +26,11 @@ _MOUNTS = {  # By the words in a name. The X2 has none at its sides.
     ("left",): (2.09 + 1.08j, 90),
     ("right",): (2.09 - 1.08j, -90),
 }
-_GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
+_GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))  # Its multiples spread evenly around a circle.
 
 
 def mount(name: str, number: int) -> Mount:
-    """Go by the radar's name. If that says nothing, spread radars evenly around the body."""
+    """Choose a mount by a name such as "front_left". Other radars are spread around the body."""
     for words, (position, degrees) in _MOUNTS.items():
         if all(word in name.lower() for word in words):
             return Mount(position, math.radians(degrees))

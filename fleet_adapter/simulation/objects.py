@@ -19,16 +19,16 @@ class Targets(NamedTuple):
     size: Array  # Length + i width.
     heading: Array  # rad
     existence: Array
-    variance: Array  # What is claimed for the position.
-    z: Array  # m. It differs a little in every measurement, by which a score recognises that.
-    predicted: Array  # Whether the radar had no echo, and only carried the track on.
+    variance: Array  # m², of the position, as the radar claims it.
+    z: Array  # m. It is a little different in every measurement, so that score.py can trace it.
+    predicted: Array  # Whether the radar had no echo, and only extrapolated the track.
 
     def select(self, which: Array | slice) -> "Targets":
         return Targets(*(column[which] for column in self))
 
 
 def sample(count: int) -> Targets:
-    """Make any number of well-spaced cars, for where no drive is needed."""
+    """Make any number of well-spaced cars, for tests and benchmarks that need no drive."""
     number, each = np.arange(count), np.ones(count)
     lane, place = np.divmod(number, 10)
     position = 20 + 15 * place + 8j * lane + 0.25j

@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from fleet_adapter.simulation import ars548, radar_tracks
+from fleet_adapter.simulation.encoding import EncodedObjects
 from fleet_adapter.simulation.faults import SILENCES, Fault, Plan
 from fleet_adapter.simulation.mounts import frame_of
 from fleet_adapter.simulation.objects import Targets
 from fleet_adapter.simulation.sensor import Sensor, Sweep
-from fleet_adapter.wire.frame import header_at
 from fleet_adapter.wire.table import Array
 
 _INFO_PERIOD = 0.5  # s
@@ -34,7 +34,7 @@ class Source(NamedTuple):
     objects: str
     radar_info: str
     driver: str = "ars548"  # Or "ars408" or "srr520", which send RadarTracks and no RadarInfo.
-    max_lateral_speed: float = math.inf  # m/s, from which the vehicle file drops a track
+    max_lateral_speed: float = math.inf  # m/s. The node drops tracks that cross faster.
 
 
 class SimulatedFrame(NamedTuple):
@@ -49,14 +49,14 @@ class SimulatedFrame(NamedTuple):
 
 
 class _Sent(NamedTuple):
-    """A frame that the driver sends, as some rows of a sweep. Times are in ns."""
+    """A frame that the driver sends. Its objects are some rows of a sweep. Times are in ns."""
 
     measured: int
-    stamp: int
+    stamp: int  # This differs from `measured` if the radar's clock is wrong.
     arrives: int
     sweep: Sweep
     rows: slice
-    faults: set[Enum]  # Those that last at this time.
+    faults: set[Enum]  # Those that are active at this time.
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ class SimulatedRadar:
         return "objects" if self.source.driver == "ars548" else "radar_tracks"
 
     def frames(self, start: int) -> Iterator[SimulatedFrame]:
-        """Yield each frame with its truth, but without the tracks that the noise filter drops."""
+        """Yield each frame with its truth, without the tracks that `max_lateral_speed` drops."""
         for measured, _, arrives, sweep, rows, _ in self._sent(start):
             objects = sweep.objects.select(rows)
             velocity = objects.velocity
@@ -90,30 +90,35 @@ class SimulatedRadar:
 
     def messages(self, start: int) -> Iterator[tuple[int, bytes]]:
         """Yield the time of arrival and the content of each message."""
-        write = ars548.message if self.source.driver == "ars548" else radar_tracks.message
-        frame_id = frame_of(self.name) if self._in_own_frame else self.ego_frame
-        half_period, encoded = round(0.5e9 / self.sensor.rate), None
+        # An SRR520 uses the vehicle's frame. To lack a transform, it must name its mount's.
+        lacks_transform = self.source.driver == "srr520" and Fault.NO_TRANSFORM in self.faults
+        own_frame = self.source.driver == "ars408" or lacks_transform
+        frame_id = frame_of(self.name) if own_frame else self.ego_frame
+        half_period, last_sweep = round(0.5e9 / self.sensor.rate), None
         for number, (_, stamp, arrives, sweep, rows, faults) in enumerate(self._sent(start)):
-            if sweep is not encoded:
-                encoded, table = sweep, self._rows(sweep)
-            objects = table[rows]
+            if sweep is not last_sweep:
+                last_sweep, encoded = sweep, self._encode(sweep)
             if Fault.SEQUENTIAL_PUBLISH in faults:  # The list so far, after each CAN frame.
-                count = 3 * len(objects) + 1
+                count = 3 * (rows.stop - rows.start) + 1
                 step = min(_CAN_PERIOD, half_period // count)
                 for n in range(count):
-                    yield arrives + n * step, write(stamp + n * step, frame_id, objects[:n])
+                    so_far = slice(rows.start, min(rows.start + n, rows.stop))
+                    yield arrives + n * step, encoded.message(stamp + n * step, frame_id, so_far)
                 continue
-            data = write(stamp, frame_id, objects)
-            if Fault.WRONG_TYPE in faults:  # Without objects, a frame is a DetectedObjects too.
-                data = header_at(stamp, frame_id, 0)
+            # Without objects, a frame is also a valid DetectedObjects.
+            data = encoded.message(
+                stamp, frame_id, slice(0) if Fault.WRONG_TYPE in faults else rows
+            )
             some = Fault.SOME_BROKEN_FRAMES in faults and number % 4 == 0
-            yield arrives, _cut(data) if some or Fault.BROKEN_FRAMES in faults else data
+            yield arrives, _first_half(data) if some or Fault.BROKEN_FRAMES in faults else data
             if Fault.REPEATS in faults:
                 yield arrives + half_period, data
 
     def infos(self, start: int) -> Iterator[tuple[int, bytes]]:
-        end = self.faults.for_good_from(Fault.NO_INFO)
-        for seconds in itertools.takewhile(lambda at: at < end, itertools.count(0.0, _INFO_PERIOD)):
+        """Yield the time of arrival and the content of each RadarInfo."""
+        for seconds in itertools.count(0.0, _INFO_PERIOD):
+            if self.faults.lasts(seconds, math.inf, Fault.NO_INFO):
+                return
             if Fault.NO_INFO in (faults := self.faults.active(seconds)):
                 continue
             declared = list(ars548.DECLARED)
@@ -124,39 +129,31 @@ class SimulatedRadar:
             time, absolute = start + round(seconds * 1e9), Fault.RELATIVE not in faults
             stamp = time + self._clock_error(seconds)
             data = ars548.radar_info(stamp, frame_of(self.name), declared, absolute)
-            yield time, _cut(data) if Fault.BROKEN_INFO in faults else data
-
-    @property
-    def _in_own_frame(self) -> bool:
-        """An SRR520 needs no transform, so to lack one it must name its mount's frame."""
-        driver = self.source.driver
-        return driver == "ars408" or (driver == "srr520" and Fault.NO_TRANSFORM in self.faults)
+            yield time, _first_half(data) if Fault.BROKEN_INFO in faults else data
 
     def _clock_error(self, seconds: float) -> int:
         return round(float(self.faults.amount(Fault.CLOCK_AHEAD, seconds, 0)) * 1e9)
 
-    def _rows(self, sweep: Sweep) -> Array:
-        if not len(sweep.truth):
-            return np.zeros(0)
+    def _encode(self, sweep: Sweep) -> EncodedObjects:
         if self.source.driver == "ars408":
-            return radar_tracks.ars408_rows(
+            return radar_tracks.ars408(
                 sweep.objects, sweep.ego, self.sensor.mount, self.sensor.seed
             )
-        if self.source.driver == "srr520":
-            return radar_tracks.srr520_rows(sweep.objects)
-        return ars548.rows(sweep.objects)
+        write = ars548.encoded if self.source.driver == "ars548" else radar_tracks.srr520
+        return write(sweep.objects)
 
     def _sent(self, start: int) -> Iterator[_Sent]:
         random, content = np.random.default_rng([self.sensor.seed, 1]), None
         for sweep in self.sensor.sweeps():
             if self.source.driver == "ars408":
                 sweep.objects.size[:] = radar_tracks.ARS408_SIZE
-            sent = []  # All frames of a sweep are spoiled first, since it is encoded at once.
-            times = sweep.measured.tolist(), sweep.arrives.tolist()
-            for seconds, arrives, rows in zip(*times, sweep.rows(), strict=True):
+            sent = []  # A sweep is encoded at once, so all its frames must be final before that.
+            for seconds, arrives, rows in zip(
+                sweep.measured, sweep.arrives, sweep.rows, strict=True
+            ):
                 faults = self.faults.active(seconds)
-                if content is None or Fault.FROZEN not in faults:
-                    self._spoil(sweep, rows, faults)
+                if content is None or Fault.FROZEN not in faults:  # Else the last list is repeated.
+                    self._corrupt(sweep, rows, faults)
                     content = sweep, rows
                 if not self._lost(seconds, faults, random):
                     measured, arrival = start + round(seconds * 1e9), start + round(arrives * 1e9)
@@ -165,17 +162,15 @@ class SimulatedRadar:
             yield from sent
 
     def _lost(self, seconds: float, faults: set[Enum], random: np.random.Generator) -> bool:
-        missed = random.random() < self.faults.amount(
-            Fault.MISSED_FRAMES, seconds, self.sensor.missed
-        )
+        share = self.faults.amount(Fault.MISSED_FRAMES, seconds, self.sensor.missed)
         skipped = Fault.SLOW in faults and int(seconds * self.sensor.rate) % 3 > 0
-        return bool(missed or skipped or faults & SILENCES)
+        return bool(random.random() < share or skipped or faults & SILENCES)
 
-    def _spoil(self, sweep: Sweep, rows: slice, faults: set[Enum]) -> None:
+    def _corrupt(self, sweep: Sweep, rows: slice, faults: set[Enum]) -> None:
         """Put wrong values into a frame, most of them only into its first object."""
         objects = sweep.objects
         if Fault.WRONG_VELOCITIES in faults:  # Absolute ones from an ARS408, else relative ones.
-            own = sweep.ego.select(rows).carried(objects.position[rows])
+            own = sweep.ego.select(rows).velocity_at(objects.position[rows])
             objects.velocity[rows] += own if self.source.driver == "ars408" else -own
         if Fault.NAN in faults:
             objects.velocity[rows][:1] = math.nan
@@ -187,5 +182,5 @@ class SimulatedRadar:
             objects.existence[rows][:1] *= 100  # As if in per cent.
 
 
-def _cut(data: bytes) -> bytes:
+def _first_half(data: bytes) -> bytes:
     return data[: len(data) // 2]

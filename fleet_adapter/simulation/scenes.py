@@ -8,10 +8,12 @@ from fleet_adapter.simulation.faults import Situation
 
 
 class Kind(NamedTuple):
+    """A kind of object."""
+
     label: str
     length: float  # m
     width: float
-    echo: float  # The share of a radar's reach at which it is still seen.
+    visibility: float  # How far a radar sees it, relative to a car.
 
 
 CAR = Kind("CAR", 4.5, 1.8, 1.0)
@@ -26,7 +28,7 @@ class Lane(NamedTuple):
     """Objects that follow each other, and never overtake."""
 
     kinds: tuple[Kind, ...]  # Drawn from at random.
-    left: float  # m from the vehicle's lane
+    left: float  # m to the left of the vehicle's lane
     speed: float  # m/s along the road, on average
     gaps: tuple[float, float]  # m between bumpers, least and most
     sway: float = 0.0  # m to either side
@@ -37,7 +39,7 @@ class Scene(NamedTuple):
     lanes: tuple[Lane, ...]
     radius: float  # m, of the tightest bends
     wavelength: float  # m from one left bend to the next
-    pulse: float  # The share by which a lane's speed rises and falls. At 1 it comes to a stop.
+    speed_swing: float  # The share by which a lane's speed rises and falls. 1 is stop and go.
     headway: float  # m that stay free before and behind the vehicle's origin
 
 
@@ -59,7 +61,7 @@ SCENES = {
         ),
         radius=1500,
         wavelength=2000,
-        pulse=0.05,
+        speed_swing=0.05,
         headway=45,
     ),
     "town": Scene(
@@ -77,7 +79,7 @@ SCENES = {
         ),
         radius=50,
         wavelength=200,
-        pulse=0.25,
+        speed_swing=0.25,
         headway=38,
     ),
     "jam": Scene(
@@ -93,7 +95,7 @@ SCENES = {
         ),
         radius=1500,
         wavelength=2000,
-        pulse=1.0,
+        speed_swing=1.0,
         headway=14,
     ),
 }
@@ -103,12 +105,12 @@ class Stretch(NamedTuple):
     """How a situation changes the part of the road that the vehicle passes while it lasts."""
 
     lanes: tuple[Lane, ...]  # These exist only there.
-    keeps: tuple[float, float]  # The scene's lanes remain if their `left` is between these.
-    margin: float = 0.0  # m that the stretch reaches further, at both ends
+    keeps: tuple[float, float]  # The scene's own lanes remain if their `left` is between these.
+    margin: float = 0.0  # m by which the stretch is extended at both ends
 
 
 _OUT_OF_SIGHT = 220.0  # m
-_SMOOTH_WALL, _TUNNEL_WALL = (POST._replace(echo=0.12),), (POST._replace(echo=0.4),)
+_SMOOTH_WALL, _TUNNEL_WALL = (POST._replace(visibility=0.12),), (POST._replace(visibility=0.4),)
 STRETCHES: dict[Enum, Stretch] = {
     Situation.EMPTY_ROAD: Stretch((), (0, 0), _OUT_OF_SIGHT),
     Situation.WALL: Stretch((Lane(_SMOOTH_WALL, -2.2, 0.0, (10, 40)),), (-1, math.inf)),

@@ -5,9 +5,11 @@ every measurement and which merging does not change on a flat road. It then stan
 object behind that measurement, wherever it has been moved and whatever its UUID, class or size.
 """
 
+import heapq
 import math
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -20,8 +22,9 @@ from fleet_adapter.wire.object_list import read_objects
 _STEADY = 500_000_000  # ns for which a radar must have reported an object in every frame
 _SILENT = 150_000_000  # ns without a frame after which a radar reports nothing steadily
 _MEMORY = 2 * 10**9  # ns for which a measurement can be traced
+_MERGER_PERIOD = 50_000_000  # ns, of Autoware's mergers
 
-_Entry = tuple[bytes, complex, float]  # An output object's UUID, x + iy, and z.
+Entry = tuple[bytes, complex, float]  # An output object's UUID, x + iy, and z.
 
 
 class Score(NamedTuple):
@@ -42,55 +45,55 @@ class Score(NamedTuple):
 
 def score(messages: Iterable[bytes], drive: Drive) -> Score:
     """Score TrackedObjects messages in the vehicle's frame, whose stamps do not go back."""
-    return _score(map(_read, messages), drive)
+    return score_lists(map(_read, messages), drive)
 
 
-def score_concatenation(drive: Drive, seconds: float, rate: float = 20) -> Score:
-    """Score the newest frames of all radars put together, unmoved and with the newest stamp."""
+def score_concatenation(drive: Drive, seconds: float) -> Score:
+    """Score what Autoware's mergers do: join each radar's newest frame under the newest stamp."""
 
-    def lists() -> Iterator[tuple[int, list[_Entry]]]:
-        frames, under_way = drive.frames(), list[SimulatedFrame]()
-        newest: dict[str, SimulatedFrame] = {}
-        for tick in range(int(seconds * rate)):
-            now = drive.start + round(tick / rate * 1e9)
-            while (not under_way or under_way[-1].measured < now) and (new := next(frames, None)):
-                under_way.append(new)
-            newest |= {frame.radar: frame for frame in under_way if frame.arrives <= now}
-            under_way = [frame for frame in under_way if frame.arrives > now]
+    def lists() -> Iterator[tuple[int, list[Entry]]]:
+        each = (radar.frames(drive.start) for radar in drive.radars.values())
+        frames = heapq.merge(*each, key=attrgetter("arrives"))
+        upcoming, newest = next(frames, None), dict[str, SimulatedFrame]()
+        for now in range(drive.start, int(drive.after(seconds)), _MERGER_PERIOD):
+            while upcoming and upcoming.arrives <= now:
+                newest[upcoming.radar], upcoming = upcoming, next(frames, None)
             if newest:
                 stamp = max(frame.measured for frame in newest.values())
                 yield stamp, [entry for frame in newest.values() for entry in _entries(frame)]
 
-    return _score(lists(), drive)
+    return score_lists(lists(), drive)
 
 
-def _entries(frame: SimulatedFrame) -> Iterator[_Entry]:
+def _entries(frame: SimulatedFrame) -> Iterator[Entry]:
     objects = frame.objects
     uuids = [f"{frame.radar} {number}".encode() for number in objects.id.tolist()]
     return zip(uuids, objects.position.tolist(), objects.z.tolist(), strict=True)
 
 
-def _read(message: bytes) -> tuple[int, list[_Entry]]:
+def _read(message: bytes) -> tuple[int, list[Entry]]:
     tracks = read_objects("tracks", message)
     columns = tracks.uuids, tracks.plane("position"), tracks.quantity("position")[:, 2]
     return tracks.stamp, list(zip(*(column.tolist() for column in columns), strict=True))
 
 
-def _mark(z: float) -> int:
+def _z_step(z: float) -> int:
     """Round a z to whole steps, which forgives the arithmetic of a transform."""
     return round(z / Z_STEP)
 
 
-class _Witness:
-    """Follows what the radars report."""
+class _Measurements:
+    """Follows what the radars report, to say where an output object came from."""
 
     def __init__(self, drive: Drive) -> None:
         self._frames = drive.frames()
         self._next = next(self._frames, None)
-        self._recent: deque[tuple[int, list[int]]] = deque()
-        self._since: dict[str, dict[int, int]] = {}  # By radar and id.
+        self._recent: deque[tuple[int, list[int]]] = deque()  # Each frame's time and z steps.
+        # By radar: since when each id has been in every frame.
+        self._since: dict[str, dict[int, int]] = {}
+        # By radar: the time of its last frame, and the true objects that it reports steadily.
         self._steady: dict[str, tuple[int, set[int]]] = {}
-        # By a measurement's mark: the true object's number, or a ghost's radar and id.
+        # By a measurement's z step: the true object's number, or a ghost's radar and id.
         self.sources: dict[int, int | tuple[str, int]] = {}
         self.squared_error, self.reports = 0.0, 0
 
@@ -101,17 +104,17 @@ class _Witness:
             self._take(self._next)
             self._next = next(self._frames, None)
         while self._recent and self._recent[0][0] < stamp - _MEMORY:
-            for mark in self._recent.popleft()[1]:
-                self.sources.pop(mark, None)
+            for z_step in self._recent.popleft()[1]:
+                self.sources.pop(z_step, None)
         return set().union(*(each for at, each in self._steady.values() if stamp - at < _SILENT))
 
     def _take(self, frame: SimulatedFrame) -> None:
         radar, now = frame.radar, frame.measured
         tracks = list(zip(frame.objects.id.tolist(), frame.truth.tolist(), strict=True))
-        marks = [*map(_mark, frame.objects.z.tolist())]
+        z_steps = [*map(_z_step, frame.objects.z.tolist())]
         sources = [(radar, track) if truth == GHOST else truth for track, truth in tracks]
-        self.sources.update(zip(marks, sources, strict=True))
-        self._recent.append((now, marks))
+        self.sources.update(zip(z_steps, sources, strict=True))
+        self._recent.append((now, z_steps))
 
         unbroken = radar in self._steady and now - self._steady[radar][0] < _SILENT
         before = self._since[radar] if unbroken else {}
@@ -124,16 +127,17 @@ class _Witness:
         self.reports += len(errors)
 
 
-def _score(lists: Iterable[tuple[int, Sequence[_Entry]]], drive: Drive) -> Score:
-    witness = _Witness(drive)
+def score_lists(lists: Iterable[tuple[int, Sequence[Entry]]], drive: Drive) -> Score:
+    """Score lists of objects, each with its stamp."""
+    measurements = _Measurements(drive)
     pairs: set[tuple[bytes, int | tuple[str, int]]] = set()
     placed = untraced = doubles = expected = missing = 0
     squared_error = 0.0
     for stamp, entries in lists:
-        steady, trace = witness.advance(stamp), witness.sources.get
+        steady, trace = measurements.advance(stamp), measurements.sources.get
         numbers, positions = [], []
         for uuid, position, z in entries:
-            if (source := trace(_mark(z))) is None:
+            if (source := trace(_z_step(z))) is None:
                 untraced += 1
                 continue
             pairs.add((uuid, source))
@@ -152,12 +156,12 @@ def _score(lists: Iterable[tuple[int, Sequence[_Entry]]], drive: Drive) -> Score
         surplus=ratio(doubles + untraced, placed + untraced),
         missing=ratio(missing, expected),
         position_rms=math.sqrt(ratio(squared_error, placed)),
-        radars_rms=math.sqrt(ratio(witness.squared_error, witness.reports)),
+        radars_rms=math.sqrt(ratio(measurements.squared_error, measurements.reports)),
         uuids_per_object=ratio(len(real), len(set(real))),
         passed_uuids=ratio(len(pairs) - len({uuid for uuid, _ in pairs}), len(set(real))),
     )
 
 
 def ratio(part: float, whole: int) -> float:
-    """With nothing to judge there is no figure, so that an empty output meets no goal."""
+    """Divide, but give NaN for nothing, so that an empty output never looks perfect."""
     return part / whole if whole else math.nan
