@@ -11,13 +11,14 @@ from helpers import ROOT
 from fleet_adapter.config import load_vehicle
 from fleet_adapter.simulation.drive import SIX_RADARS, Drive
 from fleet_adapter.simulation.replay import manager_for, play
-from fleet_adapter.simulation.score import score, score_concatenation
+from fleet_adapter.simulation.score import score
 from fleet_adapter.simulation.sensor import GHOST
 from fleet_adapter.wire.frame import header_at, pack_message
 from fleet_adapter.wire.messages import TRACKED_OBJECT
 from fleet_adapter.wire.table import Table, layout
 
 sys.path.append(str(ROOT / "benchmarks"))
+from concatenation import score_concatenation
 from tracker_score import score_tracker
 
 DRIVE = Drive({"front_center": SIX_RADARS["front_center"]}, scene="jam")
