@@ -1,4 +1,4 @@
-"""Run other ROS programs on simulated time, which goes on only when they have nothing left to do.
+"""Run other ROS programs on simulated time, which advances only when they are idle.
 
 So a busy machine makes a run slower, but does not change its result. This reads Linux's /proc.
 """
@@ -101,7 +101,7 @@ class LockStep(ExitStack):
 
     def _wait_until_idle(self) -> None:
         """Look at each thread twice, since one may wake another that was just seen asleep."""
-        self.wait_for("the programs to rest", lambda: all(map(_is_asleep, self._threads * 2)))
+        self.wait_for("the programs to be idle", lambda: all(map(_is_asleep, self._threads * 2)))
 
     def wait_for(self, what: str, condition: Callable[[], object]) -> None:
         end = time.monotonic() + PATIENCE

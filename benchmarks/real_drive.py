@@ -1,7 +1,7 @@
 """Score the merged tracks of a real drive against the boxes that were drawn around its road users.
 
 The boxes are a CSV file with the columns t, x, y, yaw, length, width, vx, vy and pedestrian, on the
-map. Each box after the first second is held against the merged message that is nearest in time.
+map. docs/scoring.md defines the counts.
 """
 
 import argparse
@@ -42,7 +42,9 @@ class BoxScore(NamedTuple):
 
 def replay(bag: Path, vehicle_file: Path):
     """Give each radar's tracks, the merged tracks and the odometry, as lists of messages."""
-    run = Replay(Recording(bag), load_vehicle(vehicle_file))
+    if not (vehicle := load_vehicle(vehicle_file)).merge:
+        sys.exit(f"{vehicle_file} has no `merge` section")
+    run = Replay(Recording(bag), vehicle)
     sent = defaultdict(list)
     for port in run.manager.outputs:
         port.wanted = port.role in ("tracks", "merged_tracks")
@@ -70,6 +72,9 @@ def score_drive(bag: Path, boxes_file: Path, vehicle_file: Path, epoch: int = EP
     radars, merged, odometry = replay(bag, vehicle_file)
     pose, all_boxes = pose_at(odometry, epoch), np.genfromtxt(boxes_file, delimiter=",", names=True)
     radar_times, merged_times = [seconds(each, epoch) for each in radars], seconds(merged, epoch)
+    first, last = merged_times[[0, -1]]
+    if all_boxes["t"].max() < first or all_boxes["t"].min() > last:
+        sys.exit(f"No box is within the drive, from t = {first:.0f} to {last:.0f} s; check --epoch")
 
     def measure(message, boxes):
         """Give each object's distance from each box, with a row for each box, and its speed."""
@@ -77,12 +82,9 @@ def score_drive(bag: Path, boxes_file: Path, vehicle_file: Path, epoch: int = EP
         origin, forward = pose(seconds([message], epoch)[0])
         places = origin + forward * tracks.plane("position")
         boxes = boxes[:, None]
-        offsets, sizes = (
-            places - boxes["x"] - 1j * boxes["y"],
-            boxes["length"] + 1j * boxes["width"],
-        )
-        speeds = abs(tracks.plane("twist"))
-        return distance_from_box(offsets, boxes["yaw"], sizes), speeds
+        offsets = places - boxes["x"] - 1j * boxes["y"]
+        sizes = boxes["length"] + 1j * boxes["width"]
+        return distance_from_box(offsets, boxes["yaw"], sizes), abs(tracks.plane("twist"))
 
     def counts(distances):
         """Count for each box the objects whose nearest box it is."""

@@ -61,7 +61,7 @@ FIGURES = {
 def run(
     options: argparse.Namespace, vehicle: Vehicle, drive: Drive, behind: str
 ) -> list[tuple[int, bytes]]:
-    """Give the tracker's messages, each with the time at which it came."""
+    """Run the tracker behind "ours", "chain" or "lidar alone". Give its timed messages."""
     # Without delay compensation, the tracker's stamp is that of the last input that it has used.
     compensation = f"enable_delay_compensation:={str(options.delay_compensation).lower()}"
     parameters = ["--ros-args", "-p", "use_sim_time:=true", "-p", compensation]
@@ -116,13 +116,14 @@ def main() -> None:
     rows = [("case", "behind", *(title for title, _ in FIGURES.values()))]
     for name in options.cases:
         scene, faults = CASES[name]
-        staged = dict.fromkeys(Drive.of(vehicle).radars, faults)
-        # With no message at all from the radars, the tracker shows what the lidar alone gives.
-        for behind in [
-            "ours",
-            *["chain"] * bool(options.upstream),
-            *["lidar alone"] * (not faults),
-        ]:
+        staged = {  # A radar that sends RadarTracks has no RadarInfo to leave out.
+            radar: [each for each in faults if each != "no-info" or own.source.driver == "ars548"]
+            for radar, own in Drive.of(vehicle).radars.items()
+        }
+        sources = ["ours", "chain"] if options.upstream else ["ours"]
+        if not faults:
+            sources.append("lidar alone")  # The tracker gets no radar message at all.
+        for behind in sources:
             print(f"{name}: {behind}", file=sys.stderr)
             scores = []
             for seed in options.seeds:

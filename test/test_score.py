@@ -1,6 +1,7 @@
 """The scorer, on outputs whose mistakes are known."""
 
 import math
+import runpy
 import sys
 from itertools import islice
 
@@ -21,6 +22,7 @@ sys.path.append(str(ROOT / "benchmarks"))
 from concatenation import score_concatenation
 from tracker_score import score_tracker
 
+NUSCENES = ROOT.parent / "shared/real/nuscenes"
 DRIVE = Drive({"front_center": SIX_RADARS["front_center"]}, scene="jam")
 
 
@@ -106,3 +108,14 @@ def test_the_scenes_are_as_hard_as_intended(scene, rms):
     assert result.radars_rms == pytest.approx(rms, rel=0.15)
     assert result.uuids_per_object > 2
     assert result.missing == result.passed_uuids == 0
+
+
+@pytest.mark.skipif(not NUSCENES.exists(), reason="the real drives are not beside the checkout")
+def test_a_real_drive_that_cannot_be_scored_is_refused_and_not_called_perfect():
+    pytest.importorskip("mcap")
+    score_drive = runpy.run_path(str(ROOT / "benchmarks/real_drive.py"))["score_drive"]
+    drive = NUSCENES / "0103.mcap", NUSCENES / "0103_boxes.csv"
+    with pytest.raises(SystemExit, match="check --epoch"):
+        score_drive(*drive, NUSCENES / "vehicle.yaml", epoch=1_700_000_000)
+    with pytest.raises(SystemExit, match="has no `merge` section"):
+        score_drive(*drive, ROOT / "config/single_radar.yaml")
