@@ -2,6 +2,7 @@
 
 from time import perf_counter
 
+from fleet_adapter.batch import read_waiting_frames
 from fleet_adapter.config import Vehicle
 from fleet_adapter.ego import Ego
 from fleet_adapter.events.report import PERIOD, Report
@@ -54,6 +55,8 @@ class Manager:
             feeds = [radar.feed for radar in radars if radar.feed]
             self.merger = Merger(vehicle.merge, feeds, self.ego, reference, space, now)
             self.outputs += self.merger.outputs
+            for radar in radars:
+                radar.may_wait = live  # Offline tools look at each frame as it comes.
             self._schedule = Schedule(vehicle.merge.rate, self.clock, now)
             self._merged_reporter = MergedReporter(self.merger, radars, context, now)
         self.markers = Markers(radars, self.merger, self.ego, self.clock, live)
@@ -80,6 +83,7 @@ class Manager:
         self.deadline = now + HEARTBEAT
         self.markers.tick(now)
         if self.merger:
+            read_waiting_frames(self.pipelines.values())
             if self.clock.simulated and self.ego.motion.stamps:
                 self.clock.catch_up(self.ego.motion.stamps[-1])
             if self._schedule.due(now):

@@ -33,7 +33,7 @@ def vector(quantity: int) -> slice:
 
 
 class Objects(NamedTuple):
-    """A column of `values` and a UUID for each object. No other Objects shares the arrays."""
+    """A column of `values` and a UUID for each object. No other Objects shares its columns."""
 
     values: Array
     uuids: Array

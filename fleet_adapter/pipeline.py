@@ -8,19 +8,23 @@ from fleet_adapter.config import DEFAULTED, Radar, Settings
 from fleet_adapter.conversion import convert
 from fleet_adapter.ego import Ego, Unknown
 from fleet_adapter.events.counters import Counters
-from fleet_adapter.inputs.checks import check_objects
+from fleet_adapter.inputs.checks import Checks
 from fleet_adapter.inputs.fields import FrameStage
 from fleet_adapter.inputs.latch import Latch
 from fleet_adapter.inputs.radar_objects import RadarObjectsReader
 from fleet_adapter.inputs.radar_tracks import RadarTracksReader
 from fleet_adapter.merging import Feed, HeldFrame, fates
-from fleet_adapter.objects import POSITION, VELOCITY, Reading
+from fleet_adapter.objects import POSITION, VELOCITY, Objects, Reading
 from fleet_adapter.ports import Input, Output, send
 from fleet_adapter.staging import Workspace
-from fleet_adapter.timing.stamps import Timing
+from fleet_adapter.timing.stamps import FrameTime, Timing
 from fleet_adapter.wire.cdr import DecodeError
 from fleet_adapter.wire.frame import Frame
 from fleet_adapter.wire.table import Array
+
+_LONGEST_TO_WAIT = 128  # Objects. A longer frame gains little from being read with others.
+
+WaitingFrame = tuple[RadarObjectsReader, Frame, FrameTime]
 
 
 class Pipeline:
@@ -37,6 +41,9 @@ class Pipeline:
         self.feed = Feed(radar.name, timing, radar.settings) if merged else None
         self.keeps_latest = merged
         self.latest: Reading | None = None
+        # A frame that only the merger needs may wait for the next tick: see batch.py.
+        self.may_wait = False
+        self.waiting: WaitingFrame | None = None
         self._ego, self._space = ego, space
         self._reader: RadarObjectsReader | RadarTracksReader | None = None
 
@@ -106,13 +113,24 @@ class Pipeline:
             self.configure(self.settings)
 
     def on_objects(self, data: bytes, now: float) -> None:
-        counters, started = self.counters, perf_counter()
-        if self._reader is None:
-            counters.before_radar_info.record(now)
-            return
+        counters, reader, started = self.counters, self._reader, perf_counter()
+        detections, tracks = self.outputs
         try:
-            frame, stage = self._reader.read(data)
-            self._pass_on(frame, stage, now)
+            if self.waiting:
+                self._read_waiting(*self.waiting)
+            if reader is None:
+                counters.before_radar_info.record(now)
+            elif isinstance(reader, RadarTracksReader):
+                frame, stage = reader.read(data)
+                self._pass_on(frame, self.timing.note(frame.stamp, now), stage)
+            else:
+                frame = reader.parse(data)
+                time = self.timing.note(frame.stamp, now)
+                wanted = detections.wanted or tracks.wanted
+                if self.may_wait and not wanted and frame.count <= _LONGEST_TO_WAIT:
+                    self.waiting = reader, frame, time
+                else:
+                    self._pass_on(frame, time, reader.read(frame))
         except DecodeError as error:
             counters.undecodable.record(now, str(error))
             self.timing.note_unreadable()
@@ -128,27 +146,37 @@ class Pipeline:
             counters.crash(error, now)
         counters.processing_seconds += perf_counter() - started
 
-    def _pass_on(self, frame: Frame, stage: FrameStage, now: float) -> None:
-        counters, (detections, tracks) = self.counters, self.outputs
-        time = self.timing.note(frame.stamp, now)
-        sound, passed = check_objects(stage, counters, now), stage.passed
-        counters.objects_in_last_frame = frame.count
-        counters.impossible_covariances += stage.impossible.count(1)
+    def keep(
+        self,
+        frame: Frame,
+        time: FrameTime,
+        objects: Objects,
+        is_sound: bool,
+        passed: Array | None = None,
+    ) -> None:
+        """Hold a frame for the merger and the watchers. `passed` is what the noise filter left."""
+        held = HeldFrame(time, frame.frame_id, objects, objects, is_sound)
+        if passed is not None:
+            held.narrow(passed, fates.NOISE)
+        self.latest = Reading(frame.stamp, frame.frame_id, held.objects)
+        if self.feed:
+            self.feed.offer(held, time.received)
+
+    def _read_waiting(self, reader: RadarObjectsReader, frame: Frame, time: FrameTime) -> None:
+        self.waiting = None
+        self._pass_on(frame, time, reader.read(frame))
+
+    def _pass_on(self, frame: Frame, time: FrameTime, stage: FrameStage) -> None:
+        counters, (detections, tracks), now = self.counters, self.outputs, time.received
+        checks, passed = stage.part(Checks), stage.passed
+        sound = checks.check(0, frame.count, checks.in_range(), counters, now)
         if passed is not None:
             counters.too_fast_sideways += frame.count - len(passed)
         # The stage is done with before anything is sent, since a sink may convert another frame.
         if self.keeps_latest:
-            objects = stage.objects()
-            held = HeldFrame(time, frame.frame_id, objects, objects, sound)
-            if passed is not None:
-                held.narrow(passed, fates.NOISE)
-            self.latest = Reading(frame.stamp, frame.frame_id, held.objects)
-            if self.feed:
-                self.feed.offer(held, now)
+            self.keep(frame, time, stage.objects(), sound, passed)
         wanted = detections.wanted or tracks.wanted
         if not wanted or send(
             convert(stage, frame.header, self.outputs, (passed, passed)), counters, now
         ):
-            if not counters.converted.count:
-                counters.first_converted = now
-            counters.converted.record(now)
+            counters.note_converted(now)

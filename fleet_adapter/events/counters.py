@@ -47,6 +47,11 @@ class Counters(Faults):
     impossible_covariances: int = 0
     too_fast_sideways: int = 0  # Tracks that `max_lateral_speed` has dropped.
 
+    def note_converted(self, now: float) -> None:
+        if not self.converted.count:
+            self.first_converted = now
+        self.converted.record(now)
+
     @property
     def drops(self) -> dict[str, Event]:
         """The dropped frames, by reason."""

@@ -7,8 +7,9 @@ import numpy as np
 
 from fleet_adapter import objects as row
 from fleet_adapter.events.counters import Counters
+from fleet_adapter.inputs.fields import FrameStage
 from fleet_adapter.inputs.track_ids import radar_id
-from fleet_adapter.staging import Program, Stage
+from fleet_adapter.staging import Program
 from fleet_adapter.wire.table import Array
 
 # What a radar can measure, with a wide margin: a name, the rows, and the least and greatest value.
@@ -36,29 +37,36 @@ def value_limits(rows: int) -> tuple[Array, Array]:
     return low, high
 
 
-class _Checks:
-    def __init__(self, stage: Stage) -> None:
-        self.program = do = Program()
-        self.ids = memoryview(stage.uuid_bytes).cast("I")[::4]
-        values = stage.values
-        self.within = bytearray(2 * values.size)
-        above, below = np.ndarray((2, *values.shape), bool, self.within)
-        low, high = (limit.repeat(stage.capacity, 1) for limit in value_limits(len(values)))
-        do(np.greater_equal, values, low, to=above)
-        do(np.less_equal, values, high, to=below)
+class Checks:
+    """The checks of one stage. Call `in_range` once, and then `check` for each frame on it."""
 
+    def __init__(self, stage: FrameStage) -> None:
+        self._values, self._uuids, self._impossible = stage.values, stage.uuids, stage.impossible
+        self._quantities = range(0, len(stage.impossible), stage.capacity)  # Where each starts.
+        self._ids = memoryview(stage.uuid_bytes).cast("I")[::4]
+        self._program = do = Program()
+        self._within = bytearray(2 * stage.values.size)
+        above, below = np.ndarray((2, *stage.values.shape), bool, self._within)
+        low, high = (limit.repeat(stage.capacity, 1) for limit in value_limits(len(above)))
+        do(np.greater_equal, stage.values, low, to=above)
+        do(np.less_equal, stage.values, high, to=below)
 
-def check_objects(stage: Stage, counters: Counters, now: float) -> bool:
-    """Count what is wrong, and say whether all values are in range and the UUIDs differ."""
-    checks = stage.part(_Checks)
-    checks.program.run()
-    sound = 0 not in checks.within or _check_values(stage.values[:, : stage.count], counters, now)
-    if len(set(checks.ids[: stage.count].tolist())) < stage.count:  # The rest of a UUID may differ.
-        [(uuid, times)] = Counter(stage.uuids[: stage.count].tolist()).most_common(1)
-        if times > 1:
-            counters.duplicate_ids.record(now, f"{times} objects have the id {radar_id(uuid)}")
-            return False
-    return sound
+    def in_range(self) -> bool:
+        self._program.run()
+        return 0 not in self._within
+
+    def check(self, start: int, end: int, in_range: bool, counters: Counters, now: float) -> bool:
+        """Count what is wrong in some columns. Return whether values and UUIDs are sound."""
+        counters.objects_in_last_frame = end - start
+        for at in self._quantities:
+            counters.impossible_covariances += self._impossible.count(1, at + start, at + end)
+        sound = in_range or _check_values(self._values[:, start:end], counters, now)
+        if len(set(self._ids[start:end])) < end - start:  # The rest of a UUID may still differ.
+            [(uuid, times)] = Counter(self._uuids[start:end].tolist()).most_common(1)
+            if times > 1:
+                counters.duplicate_ids.record(now, f"{times} objects have the id {radar_id(uuid)}")
+                return False
+        return sound
 
 
 def _check_values(values: Array, counters: Counters, now: float) -> bool:

@@ -1,10 +1,11 @@
 """The fields that both kinds of radar message have, and the rules for them."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from fleet_adapter import objects as row
 from fleet_adapter.config import DEFAULTED, Settings
-from fleet_adapter.inputs.track_ids import salt
 from fleet_adapter.objects import UUID
 from fleet_adapter.staging import Program, Stage
 from fleet_adapter.staging.program import ZERO
@@ -13,11 +14,12 @@ from fleet_adapter.wire.messages import LABELS, NOT_PROVIDED
 from fleet_adapter.wire.table import Array, Layout
 
 _VECTORS = ("position", "velocity", "acceleration", "size")
+_UUID_SIZE = UUID.itemsize
 _XX, _XY, _YY = 0, 1, 3  # In the radar's upper triangle.
 _NOT_PROVIDED, _ROUNDING_ALLOWANCE = np.array(NOT_PROVIDED), np.array(1.001)
 
-# What sets one radar's reading apart from another's.
-CONSTANTS = np.dtype([("salt", UUID), *((name, "f8") for name in DEFAULTED), ("labels", "u1", 256)])
+# The settings that reading depends on: the defaults, each in its row, and the label remap.
+CONSTANTS = np.dtype([("defaults", "f8", (row.XX, 1)), ("labels", "u1", 256)])
 
 
 def defaults(settings: Settings) -> dict[str, float]:
@@ -34,16 +36,15 @@ def row_of(field: str) -> int:
 def constants(settings: Settings) -> Array:
     """Pack a radar's settings. A label's number without a name gives UNKNOWN."""
     packed = np.zeros((), CONSTANTS)
-    packed["salt"] = salt(settings.topics.objects)
     for name, value in defaults(settings).items():
-        packed[name] = value
+        packed["defaults"][row_of(name)] = value
     remap = settings.classification_remap
     packed["labels"][: len(LABELS)] = [LABELS.index(remap[label]) for label in LABELS]
     return packed
 
 
 class FrameStage(Stage):
-    """A stage with room for a frame's bytes and a radar's constants, and a program to read them."""
+    """A stage with room for the bytes of frames and for constants, and a program to read them."""
 
     def __init__(self, capacity: int, layout: Layout, order: str, classes: int) -> None:
         super().__init__(capacity, classes)
@@ -69,10 +70,20 @@ class FrameStage(Stage):
     def field(self, names: object, code: str = "") -> Array:
         return self._layout.block(names, self._order, code).view(self._rows, self.capacity)
 
-    def load(self, frame: Frame, constants: bytes) -> None:
-        self.count, self.class_counts = frame.count, frame.class_counts
+    def load(self, frames: Iterable[tuple[Frame, bytes]], constants: bytes) -> None:
+        """Read frames, each given with its radar's salt, into one run of columns after the other.
+
+        The program finds the salts in `uuids`, and adds the radars' ids to them.
+        """
+        rows, size, start = self._rows, self._layout.size, 0
+        for frame, salt in frames:
+            end = start + frame.count
+            frame.unpack_into(rows[start * size :])
+            self.uuid_bytes[start * _UUID_SIZE : end * _UUID_SIZE] = salt * frame.count
+            start = end
+        rows[start * size :] = bytes((self.capacity - start) * size)
+        self.count, self.class_counts = start, frame.class_counts
         self._constants[:] = constants
-        frame.unpack_into(self._rows)
         self.program.run()
 
     def clean_covariances(self) -> None:

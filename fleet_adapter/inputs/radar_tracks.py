@@ -9,6 +9,7 @@ from fleet_adapter import objects as row
 from fleet_adapter.config import Settings
 from fleet_adapter.ego import Ego, Twist
 from fleet_adapter.inputs.fields import FrameStage, constants, row_of
+from fleet_adapter.inputs.track_ids import salt
 from fleet_adapter.objects import ACCELERATION, VELOCITY, X, Y, Z
 from fleet_adapter.staging import Program, Workspace
 from fleet_adapter.staging.program import ZERO
@@ -32,7 +33,7 @@ class RadarTracksReader:
         self._max_lateral_speed = settings.max_lateral_speed
         packed = constants(settings)
         packed["labels"][_NAMED_CLASSES:] = packed["labels"][0]  # They count as UNKNOWN.
-        self._constants = packed.tobytes()
+        self._constants, self._salt = packed.tobytes(), salt(settings.topics.objects)
         self.frame_id = ""  # The driver's own, in the last frame.
 
     def read(self, data: bytes) -> tuple[Frame, FrameStage]:
@@ -43,7 +44,7 @@ class RadarTracksReader:
         stage = self._space.stage(_Stage, frame.count, frame.order, self._relative)
         if self._relative:
             _TWIST.pack_into(stage.own_twist, 0, *ego.twist(frame.stamp))
-        stage.load(frame, self._constants)
+        stage.load(((frame, self._salt),), self._constants)
         stage.passed = None
         if self._max_lateral_speed < math.inf:
             slow = abs(stage.values[Y + VELOCITY, : frame.count]) < self._max_lateral_speed
@@ -71,9 +72,8 @@ class _Stage(FrameStage):
 
     def _identify(self) -> None:
         do, values = self.program, self.values
-        do.copy(self.field("uuid.uuid.0", "V16"), to=self.uuids)
-        salts = do.copy(self.constants["salt"], to=self.uuids.copy())
-        do(np.bitwise_xor, self.uuids.view("u1"), salts.view("u1"), to=self.uuids.view("u1"))
+        sent = do.copy(self.field("uuid.uuid.0", "V16"), to=self.uuids.copy())
+        do(np.bitwise_xor, self.uuids.view("u1"), sent.view("u1"), to=self.uuids.view("u1"))
 
         numbers = do.copy(self.field("classification"), to=np.zeros(self.capacity, int))
         labels = np.zeros(self.capacity, "u1")
@@ -88,9 +88,9 @@ class _Stage(FrameStage):
     def _fill_in_sizes(self) -> None:
         do, measured = self.program, []
         for name in "size_x", "size_y", "size_z":
-            size = self.values[row_of(name)]
+            size, default = self.values[row_of(name)], self.constants["defaults"][row_of(name)]
             measured.append(do(np.greater, size, ZERO))
-            do.put(self.constants[name], to=size, where=do(np.logical_not, measured[-1]))
+            do.put(default, to=size, where=do(np.logical_not, measured[-1]))
         footprint = self.values[row.SIZES][:2]
         varies = do(np.not_equal, do.copy(footprint, to=footprint.astype("f4")), _ARS408_SIZE)
         known = do(np.logical_and, do(np.logical_and, *measured[:2]), do(np.logical_or, *varies))

@@ -116,11 +116,10 @@ class Frame:
         return end
 
     def unpack_into(self, rows: memoryview) -> None:
-        """Copy the objects into rows of `layout`, and fill the rest with zeros. This works once."""
+        """Copy the objects into the first rows of `layout`. This works once."""
         data, start, size = self._data, self._start, self.layout.size
         self._data = b""  # A remembered frame must not keep its message.
         end = self.count * size
-        rows[end:] = bytes(len(rows) - end)
         if not end:
             return
         if self.class_counts is None:
