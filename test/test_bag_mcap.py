@@ -62,7 +62,7 @@ def test_every_layout_reads_alike(tmp_path, layout, shuffled):
 def test_checksums_are_verified(tmp_path, layout):
     file = write(tmp_path / "a.mcap", [("/a", "a/msg/A", 1, b"right")], **layout)
     file.write_bytes(file.read_bytes().replace(b"right", b"wrong"))
-    with pytest.raises(BagError, match="crc validation failed"):
+    with pytest.raises(BagError, match=r"crc validation failed|its data fails its checksum"):
         read(file)
 
 

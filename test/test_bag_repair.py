@@ -3,7 +3,7 @@ import random
 import shlex
 
 import pytest
-from bag_files import INPUT, STORAGES, read, write_bag
+from bag_files import INPUT, STORAGES, edit_metadata, read, write_bag
 from helpers import cli
 from zstandard import compress
 
@@ -67,3 +67,12 @@ def test_repair_keeps_whole_parts_and_drops_an_empty_one(tmp_path, storage):
     with pytest.raises(BagError, match=r"Nothing in .* can be read"):
         repair(file.with_stem("in_1"), tmp_path / "nothing")
     assert not (tmp_path / "nothing").exists()
+
+
+def test_repair_names_a_listed_part_that_is_missing(tmp_path):
+    file = write_bag(tmp_path / "in")
+    edit_metadata(file.parent, lambda metadata: metadata["relative_file_paths"].append("in_1.mcap"))
+    assert repair(file.parent, tmp_path / "out") == [
+        f"in.mcap is whole: saved {2 * len(INPUT)} messages",
+        "in_1.mcap is missing, although metadata.yaml lists it",
+    ]

@@ -1,4 +1,12 @@
-"""Read and write recordings. These modules need the pip extras, and are imported when used."""
+"""Read and write recordings. These modules need the pip extras, and are imported when used.
+
+Reading has four layers, each of which uses only the next:
+
+- `recording` gives a bag as the nodes saw it, with the help of `clock` and `transforms`.
+- `stored` joins the parts that `folder` finds, with the record times as they were written.
+- `part` opens one storage file, after `packing` has decompressed it, and names it in errors.
+- `mcap_file` and `sqlite_file` know the two storage formats.
+"""
 
 from fleet_adapter.text import printable
 

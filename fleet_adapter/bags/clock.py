@@ -1,4 +1,8 @@
-"""Turn record times into the times of the /clock that a bag has recorded."""
+"""Turn record times into the times of the /clock that a bag has recorded.
+
+A simulator stamps its messages with /clock, while the recorder notes the wall clock's time. The
+two may be years apart and run at different speeds. All times here are in nanoseconds.
+"""
 
 from array import array
 from bisect import bisect_left, bisect_right
@@ -7,25 +11,24 @@ from contextlib import suppress
 
 from fleet_adapter.bags.storage import FOREVER, Channel, Message, Span
 from fleet_adapter.bags.stored import StoredBag
-from fleet_adapter.wire.cdr import DecodeError, decode
+from fleet_adapter.wire.cdr import DecodeError
+from fleet_adapter.wire.frame import stamp_of
 from fleet_adapter.wire.messages import FIELDS
 
 CLOCK = Channel("/clock", "rosgraph_msgs/msg/Clock")
 
-# All of these are in nanoseconds.
 _SAME = 10**8  # Clocks that differ by less need not be told apart.
 _NEAR = 2 * 10**9  # A stamp that is further from /clock does not follow it.
-_SPACING = 5 * 10**7  # Of the readings of /clock that are kept.
-_LONGEST_PERIOD = 10**9  # Of /clock.
-
-_FASTEST_PACE = 100  # /clock has jumped if it seems to run faster than so many times the wall's.
+_SPACING = 5 * 10**7  # Readings of /clock are thinned to about this spacing, to save memory.
+_LONGEST_PERIOD = 10**9  # /clock is published at least this often.
+_FASTEST_PACE = 100  # If /clock seems to run this much faster than the wall clock, it has jumped.
 
 
 class RecordedClock:
     """Interpolates between readings of /clock, and stands still before and after them.
 
-    Where /clock jumps, its times go on without a jump, so that they can order a bag's messages.
-    `shown_at` gives back what /clock showed.
+    Its times never jump, so that they can order a bag's messages. If /clock goes from 60 s back to
+    0 s, `time_of` counts on from 60 s, `steps` has 60 s, and `shown_at` turns 61 s into 1 s.
     """
 
     def __init__(self, readings: Iterable[tuple[int, int]]) -> None:
@@ -37,7 +40,7 @@ class RecordedClock:
             time = shown + self._shifts[-1]
             if times:
                 passed, advance = record - records[-1], time - times[-1]
-                if not -_SAME < advance < _LONGEST_PERIOD + _FASTEST_PACE * passed:
+                if not -_SAME < advance < _LONGEST_PERIOD + _FASTEST_PACE * passed:  # A jump.
                     time = times[-1] + min(passed, _SPACING) + 1
                     self.steps.append(time)
                     self._shifts.append(time - shown)
@@ -116,6 +119,5 @@ def _times_in(messages: Iterable[Message]) -> Iterator[tuple[Channel, int, int]]
     """Give the time that each message begins with. A time of 0 means that no clock runs yet."""
     for channel, record, data in messages:
         with suppress(DecodeError):
-            time = decode("builtin_interfaces/msg/Time", data)
-            if (nanoseconds := time["sec"] * 10**9 + time["nanosec"]) > 0:
-                yield channel, record, nanoseconds
+            if (time := stamp_of(data)) > 0:
+                yield channel, record, time

@@ -14,18 +14,22 @@ METADATA = "metadata.yaml"
 _STORAGE = re.compile(r"\.(mcap|db3)(\.zstd)?$")
 _NOT_AS_EXPECTED = yaml.YAMLError, KeyError, TypeError, ValueError, RecursionError
 
+# A part is one storage file. It may be there plain, compressed, or both, in this order.
+PartFiles = tuple[Path, ...]
+
 
 def plain_name(file: Path) -> str:
+    """Give the name that a storage file has when it is not compressed."""
     return file.name.removesuffix(".zstd")
 
 
 def series(file: Path) -> str:
-    """Give what the names of all parts of one recording have in common."""
+    """Give the name without the part's number: "drive.mcap" for drive_3.mcap.zstd."""
     return re.sub(r"_\d+(?=\.\w+$)", "", plain_name(file))
 
 
-def find_parts(path: Path) -> list[tuple[Path, ...]]:
-    """List the parts in numeric order, each as its plain file, its packed file, or both."""
+def find_parts(path: Path) -> list[PartFiles]:
+    """List the parts of a bag in the order of their numbers, so part 2 before part 10."""
     if not path.exists():
         raise BagError(f"{path} does not exist")
     if not path.is_dir():
@@ -34,16 +38,16 @@ def find_parts(path: Path) -> list[tuple[Path, ...]]:
                 f"{path} is not a bag: expected a rosbag2 folder, or a .mcap or .db3 file"
             )
         return [(path,)]
-    forms = defaultdict(list)
+    files = defaultdict(list)
     for file in sorted(path.iterdir()):
         # macOS leaves a ._NAME beside each file on a foreign disk.
         if _STORAGE.search(file.name) and not file.name.startswith("._") and not file.is_dir():
-            forms[plain_name(file)].append(file)
-    in_order = sorted(forms, key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(20), name))
-    return [tuple(forms[name]) for name in in_order]
+            files[plain_name(file)].append(file)
+    in_order = sorted(files, key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(20), name))
+    return [tuple(files[name]) for name in in_order]
 
 
-def listed(folder: Path) -> tuple[set[str], Counter[Channel]]:
+def read_metadata(folder: Path) -> tuple[set[str], Counter[Channel]]:
     """Give the plain file names and the counts in the metadata, as far as it can be read."""
     names: set[str] = set()
     counts: Counter[Channel] = Counter()
@@ -65,8 +69,8 @@ def first_part_beside(file: Path) -> Path | None:
 
     Only the metadata can tell, since bus_1.mcap and bus_2.mcap may as well be two vehicles.
     """
-    names = listed(file.parent)[0] if _STORAGE.search(file.name) else set()
+    names = read_metadata(file.parent)[0] if _STORAGE.search(file.name) else set()
     if plain_name(file) not in names:
         return None
-    first = next(forms for forms in find_parts(file.parent) if plain_name(forms[0]) in names)
+    first = next(files for files in find_parts(file.parent) if plain_name(files[0]) in names)
     return None if plain_name(first[0]) == plain_name(file) else first[0]

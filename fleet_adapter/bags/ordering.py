@@ -4,44 +4,31 @@ import heapq
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing
+from itertools import accumulate, chain
+from operator import itemgetter
+from typing import Any, TypeVar
 
-from fleet_adapter.bags.storage import Channel, Message
+from fleet_adapter.bags.storage import FileMessage, Message
+
+_AnyMessage = TypeVar("_AnyMessage", Message, FileMessage)
 
 
-def merged(pieces: Iterable[tuple[int, Iterator[Message]]]) -> Iterator[Message]:
-    """Merge sorted pieces, each given with its start. None is touched before its time has come."""
-    heap: list[tuple[int, int, Message | None, Iterator[Message]]] = [
-        (start, place, None, messages) for place, (start, messages) in enumerate(pieces)
-    ]
-    heapq.heapify(heap)
-    while heap:
-        _, place, message, messages = heap[0]
-        if message:
-            yield message
-        if message := next(messages, None):
-            heapq.heapreplace(heap, (message[1], place, message, messages))
-        else:
-            heapq.heappop(heap)
+def merged(pieces: Iterable[tuple[int, Iterator[_AnyMessage]]]) -> Iterator[_AnyMessage]:
+    """Merge sorted pieces, each given with its first time. None is read before that time."""
+    # The merge takes one entry of every piece at once, so each begins with a placeholder.
+    padded: list[Iterator[Any]] = [chain([(None, start)], messages) for start, messages in pieces]
+    return (entry for entry in heapq.merge(*padded, key=itemgetter(1)) if entry[0] is not None)
 
 
 def most_held(pieces: Iterable[tuple[int, int, int]]) -> int:
-    """Give the most bytes that a merge would hold at once, from each piece's start, end, size."""
-    held = most = 0
-    ends: list[tuple[int, int]] = []
-    for start, end, size in sorted(pieces):
-        while ends and ends[0][0] <= start:
-            held -= heapq.heappop(ends)[1]
-        heapq.heappush(ends, (end, size))
-        held += size
-        most = max(most, held)
-    return most
+    """Give the most bytes that `merged` would hold at once, from each piece's start, end, size."""
+    changes = (change for start, end, size in pieces for change in ((start, size), (end, -size)))
+    return max(accumulate(size for _, size in sorted(changes)), default=0)
 
 
-def sorted_on_disk(messages: Iterable[Message]) -> Iterator[Message]:
-    with closing(sqlite3.connect("")) as spill:  # A temporary file that has no name.
-        spill.execute("CREATE TABLE messages(topic, type, time, data)")
-        spill.execute("CREATE INDEX by_time ON messages(time)")
-        rows = ((*channel, time, data) for channel, time, data in messages)
-        spill.executemany("INSERT INTO messages VALUES (?, ?, ?, ?)", rows)
-        for topic, kind, time, data in spill.execute("SELECT * FROM messages ORDER BY time, rowid"):
-            yield Channel(topic, kind), time, data
+def sorted_on_disk(messages: Iterable[FileMessage]) -> Iterator[FileMessage]:
+    with closing(sqlite3.connect("")) as database:  # A temporary file that has no name.
+        database.execute("CREATE TABLE messages(channel, time, data)")
+        database.execute("CREATE INDEX by_time ON messages(time)")
+        database.executemany("INSERT INTO messages VALUES (?, ?, ?)", messages)
+        yield from database.execute("SELECT * FROM messages ORDER BY time, rowid")

@@ -12,8 +12,9 @@ from fleet_adapter.bags.storage import FOREVER, Channel, Message, Span
 from fleet_adapter.bags.stored import StoredBag
 from fleet_adapter.bags.transforms import STATIC, RecordedTransforms, tf_message
 
-_NEAR_ZERO = 10**9  # ns. A simulation that is recorded from its first second does begin at 0.
-_LONGEST_LEAD = 60 * 10**9  # ns by which a latched message may precede a drive and belong to it.
+# A latched message belongs to the drive if it was recorded at most so many ns before the rest.
+_LONGEST_LEAD = 60 * 10**9
+_LONGEST_LEAD_FROM_ZERO = 10**9  # A record time of 0 is true only at the start of a simulation.
 
 
 class Recording:
@@ -37,7 +38,7 @@ class Recording:
             self.start, self.end = clock.time_of(self.start), clock.time_of(self.end)
 
         self.transforms_from: Path | None = None
-        self._borrowed: list[bytes] = []
+        self._borrowed: list[bytes] = []  # That bag's transforms, as a message for /tf_static.
         if transforms:
             self._borrow_transforms(transforms, with_fixed=True)
             if not self._borrowed:
@@ -69,6 +70,7 @@ class Recording:
         if span[0] <= start < span[1]:
             yield from ((STATIC, start, data) for data in borrowed)
         first, stop = clock.record_span(span) if clock else span
+        # Messages that were recorded before the drive count as sent at its start.
         stored_span = FOREVER[0] if span[0] <= start else first, stop
         for channel, recorded, data in self._stored.read(wanted, stored_span):
             time = max(clock.time_of(recorded) if clock else recorded, start)
@@ -82,6 +84,7 @@ class Recording:
         found = RecordedTransforms(other, _start_of_drive(other))
         if links := (found.fixed if with_fixed else {}) | found.static:
             self.transforms_from, self._borrowed = source, [tf_message(links)]
+            # `read` yields them at the start, and again after each of the bag's own messages.
             self.counts[STATIC] += 1 + self.counts[STATIC]
             self.publishers.setdefault(STATIC, 1)
 
@@ -92,9 +95,10 @@ def _start_of_drive(bag: StoredBag) -> int:
     Old recorders wrote 0 for whatever came before their clock ran, and converted bags may keep the
     time at which a latched message was first sent.
     """
-    lead = _LONGEST_LEAD if bag.start else _NEAR_ZERO
+    lead = _LONGEST_LEAD if bag.start else _LONGEST_LEAD_FROM_ZERO
     if bag.end - bag.start <= lead:
         return bag.start
+    # A latched topic has at most one message for each of its publishers.
     streams = {channel for channel, count in bag.counts.items() if count > bag.publishers[channel]}
     first = bag.first(streams - {STATIC} or bag.counts, (1, FOREVER[1]))
     return first[0][1] if first and first[0][1] - bag.start > lead else bag.start

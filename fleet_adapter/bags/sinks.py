@@ -31,7 +31,7 @@ CREATE INDEX timestamp_idx ON messages (timestamp ASC);
 
 
 class McapSink:
-    """Chunks are packed with zstd. Each has a CRC, and so has the summary."""
+    """Chunks are compressed with zstd. Each has a CRC, and so has the summary."""
 
     SUFFIX = ".mcap"
 

@@ -3,11 +3,11 @@
 import shutil
 import sqlite3
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
-from fleet_adapter.bags.storage import Channel, Contents, Message, Span, count_profiles
+from fleet_adapter.bags.storage import Channel, FileMessage, Span
 
 
 def connect(path: Path) -> sqlite3.Connection:
@@ -15,13 +15,13 @@ def connect(path: Path) -> sqlite3.Connection:
 
 
 def logs(path: Path) -> dict[str, Path]:
-    """Find what a recorder that was cut off left beside its file, by the ending of its name."""
+    """Find the transaction logs that a recorder left beside its file, by their names' endings."""
     found = {ending: Path(f"{path.resolve()}{ending}") for ending in ("-wal", "-journal")}
     return {ending: log for ending, log in found.items() if log.exists() and log.stat().st_size}
 
 
 def copy_with_logs(path: Path, copy: Path) -> None:
-    """Copy a file and have SQLite work its logs into the copy."""
+    """Copy a file and have SQLite apply its transaction logs to the copy."""
     shutil.copyfile(path, copy)
     for ending, log in logs(path).items():
         shutil.copyfile(log, f"{copy}{ending}")
@@ -30,43 +30,27 @@ def copy_with_logs(path: Path, copy: Path) -> None:
 
 
 class SqliteFile:
-    def __init__(self, path: Path) -> None:
-        self._database = connect(path)
-        try:
-            self.contents = self._survey(path.stat().st_size)
-        except Exception:
-            self.close()
-            raise
-
-    def _survey(self, size: int) -> Contents:
-        query = self._database.execute
+    def __init__(self, database: sqlite3.Connection, size: int) -> None:
+        """`size` is that of the file, in bytes."""
+        self._query = query = database.execute
         if size % query("PRAGMA page_size").fetchone()[0]:  # SQLite would read the rest as zeros.
             raise ValueError("it ends inside a page")
-        self._channels: dict[int, Channel] = {}
-        publishers: Counter[Channel] = Counter()
-        topics = query("SELECT * FROM topics")  # The oldest files have no column for QoS.
-        for values in topics:
-            row = {column[0]: v for column, v in zip(topics.description, values, strict=True)}
-            channel = Channel.stored(str(row["name"]), str(row["type"]))
-            self._channels[row["id"]] = channel
-            publishers[channel] += count_profiles(row.get("offered_qos_profiles") or "")
-        counts = Counter(dict.fromkeys(publishers, 0))
-        for key, count in query("SELECT topic_id, count(*) FROM messages GROUP BY topic_id"):
-            if key not in self._channels:
-                raise ValueError(f"topic {key} has messages but no description")
-            counts[self._channels[key]] += count
-        ends = (f"SELECT ifnull({end}(timestamp), 0) FROM messages" for end in ("min", "max"))
-        first, last = (int(query(end).fetchone()[0]) for end in ends)
-        return Contents(counts, publishers, (first, last))
+        cursor = query("SELECT * FROM topics")  # The oldest files have no column for QoS.
+        columns = [name for name, *_ in cursor.description]
+        topics = [dict(zip(columns, row, strict=True)) for row in cursor]
+        self.channels = {t["id"]: Channel.stored(str(t["name"]), str(t["type"])) for t in topics}
+        self.qos = {t["id"]: t.get("offered_qos_profiles") or "" for t in topics}
+        self.counts = Counter(dict(query("SELECT topic_id, count(*) FROM messages GROUP BY 1")))
+        first, last = (
+            int(query(f"SELECT ifnull({end}(timestamp), 0) FROM messages").fetchone()[0])
+            for end in ("min", "max")
+        )
+        self.span = first, last
 
-    def read(self, wanted: Collection[Channel], span: Span) -> Iterator[Message]:
-        keys = ",".join(f"{key:d}" for key, channel in self._channels.items() if channel in wanted)
-        for key, time, data in self._database.execute(
-            f"SELECT topic_id, timestamp, data FROM messages WHERE topic_id IN ({keys})"
+    def read(self, ids: set[int], span: Span) -> Iterator[FileMessage]:
+        listed = ",".join(f"{key:d}" for key in ids)
+        return self._query(
+            f"SELECT topic_id, timestamp, data FROM messages WHERE topic_id IN ({listed})"
             " AND timestamp >= ? AND timestamp < ? ORDER BY timestamp, id",
             span,
-        ):
-            yield self._channels[key], time, data
-
-    def close(self) -> None:
-        self._database.close()
+        )

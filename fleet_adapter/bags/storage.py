@@ -1,10 +1,6 @@
-"""What the readers of both storage formats have in common."""
+"""The types in which a bag's contents are passed around. All times are in nanoseconds."""
 
-from collections import Counter
 from typing import NamedTuple
-
-Span = tuple[int, int]  # Record times in nanoseconds.
-FOREVER: Span = (-(2**63), 2**63 - 1)
 
 
 class Channel(NamedTuple):
@@ -17,22 +13,8 @@ class Channel(NamedTuple):
         return cls(topic if topic[:1] == "/" else "/" + topic, kind)
 
 
-Message = tuple[Channel, int, bytes]  # With its record time in nanoseconds.
+Message = tuple[Channel, int, bytes]  # Its channel, its record time and its content.
+FileMessage = tuple[int, int, bytes]  # The same, with the id that its file gives the channel.
 
-
-class Contents(NamedTuple):
-    counts: Counter[Channel]
-    publishers: Counter[Channel]  # 0 where the recorder noted no QoS.
-    span: Span  # The first and the last record time, if there is a message.
-
-
-def count_profiles(offered_qos_profiles: str) -> int:
-    """Count the entries of rosbag2's YAML list, each of which has this key in every version."""
-    return offered_qos_profiles.count("reliability")
-
-
-def shortfall(expected: Counter[Channel], found: Counter[Channel]) -> str:
-    return ", ".join(
-        f"{lack} of {expected[channel]} messages on {channel.topic}"
-        for channel, lack in (expected - found).items()
-    )
+Span = tuple[int, int]  # A start and an end.
+FOREVER: Span = (-(2**63), 2**63 - 1)

@@ -1,17 +1,23 @@
 """Read all parts of a bag as they were stored, and make sure that no message is missed."""
 
 from collections import Counter
-from collections.abc import Collection, Generator, Iterator, Mapping
-from contextlib import closing
+from collections.abc import Collection, Iterator, Mapping
 from functools import lru_cache, partial
 from itertools import combinations, islice, pairwise
 from pathlib import Path
 
 from fleet_adapter.bags import BagError
-from fleet_adapter.bags.folder import METADATA, find_parts, listed, plain_name, series
+from fleet_adapter.bags.folder import (
+    METADATA,
+    PartFiles,
+    find_parts,
+    plain_name,
+    read_metadata,
+    series,
+)
 from fleet_adapter.bags.ordering import merged
-from fleet_adapter.bags.part import open_part
-from fleet_adapter.bags.storage import FOREVER, Channel, Contents, Message, Span, shortfall
+from fleet_adapter.bags.part import Contents, open_part, shortfall
+from fleet_adapter.bags.storage import FOREVER, Channel, Message, Span
 
 _SAMPLED_PLACES, _SAMPLE_SIZE = 5, 300
 
@@ -24,9 +30,9 @@ class StoredBag:
 
     def __init__(self, path: Path) -> None:
         self.path = path = path.parent if path.name == METADATA else path
-        # The last part stays open, so a bag of one file is unpacked and surveyed only once.
+        # The last part stays open, so a bag of one file is decompressed and indexed only once.
         self._open = lru_cache(maxsize=1)(partial(open_part, bag=path))
-        self._parts = {forms: self._open(forms).contents for forms in find_parts(path)}
+        self._parts = {files: self._open(files).contents for files in find_parts(path)}
 
         self.counts: Counter[Channel] = Counter()
         for contents in self._parts.values():
@@ -43,25 +49,22 @@ class StoredBag:
             raise BagError(f"{path} is not a bag: it has no .mcap or .db3 file")
         self._refuse_copies()
 
-    def read(
-        self, wanted: Collection[Channel], span: Span = FOREVER
-    ) -> Generator[Message, None, None]:
+    def read(self, wanted: Collection[Channel], span: Span = FOREVER) -> Iterator[Message]:
         """Yield messages by record time, from the span's start up to but without its end."""
 
-        def messages(forms: tuple[Path, ...]) -> Iterator[Message]:
-            yield from self._open(forms).read(wanted, span)
+        def messages(files: PartFiles) -> Iterator[Message]:
+            yield from self._open(files).read(wanted, span)  # Opens it only when it is reached.
 
-        yield from merged(
-            (part.span[0], messages(forms))
-            for forms, part in self._parts.items()
+        return merged(
+            (part.span[0], messages(files))
+            for files, part in self._parts.items()
             if part.span[0] < span[1] and part.span[1] >= span[0]
             if any(part.counts[channel] for channel in wanted)
         )
 
     def first(self, wanted: Collection[Channel], span: Span, count: int = 1) -> list[Message]:
         """Read no more than the first messages of a span."""
-        with closing(self.read(wanted, span)) as messages:
-            return list(islice(messages, count))
+        return list(islice(self.read(wanted, span), count))
 
     def samples(self, wanted: Collection[Channel], span: Span) -> Iterator[list[Message]]:
         """Yield a short run of messages from each of a few places that are spread over a span."""
@@ -70,9 +73,10 @@ class StoredBag:
         return (self.first(wanted, piece, _SAMPLE_SIZE) for piece in pairwise(edges))
 
     def _check_against_metadata(self) -> None:
-        names, expected = listed(self.path)
-        present = {plain_name(forms[0]): part.counts for forms, part in self._parts.items()}
+        names, expected = read_metadata(self.path)
+        present = {plain_name(files[0]): part.counts for files, part in self._parts.items()}
         if missing := sorted(names - set(present)):
+            # Files that were only renamed still hold just the messages that are listed.
             renamed = +expected and +expected == +self.counts and len(names) == len(present)
             lack = "" if renamed else ", ".join(missing)
         else:  # A part that is not listed must not make up for one that is.
@@ -84,18 +88,19 @@ class StoredBag:
             )
 
     def _refuse_copies(self) -> None:
-        """A copy of a part, or its repair, would give each of its messages twice."""
-        if len({series(forms[0]) for forms in self._parts}) < 2:
+        """Refuse a copy of a part beside the part, since each message would be read twice."""
+        if len({series(files[0]) for files in self._parts}) < 2:
             return
         for ((one, *_), part), ((other, *_), other_part) in combinations(self._parts.items(), 2):
-            if series(one) != series(other) and (topic := _in_both(part, other_part)):
+            if series(one) != series(other) and (topic := _topic_in_both(part, other_part)):
                 raise BagError(
                     f"{self.path} has {one.name} and {other.name}, which both hold {topic} for "
                     "the same time. Move one out of the folder, or name one as the bag."
                 )
 
 
-def _in_both(one: Contents, other: Contents) -> str | None:
+def _topic_in_both(one: Contents, other: Contents) -> str | None:
+    """Name a topic that both parts have messages on, if their times overlap."""
     if max(one.span[0], other.span[0]) >= min(one.span[1], other.span[1]):
         return None
     return next((channel.topic for channel in one.counts & other.counts), None)

@@ -21,6 +21,7 @@ class RecordedTransforms:
     """Reads each topic when first asked. Of /tf, which is busy, it reads only samples."""
 
     def __init__(self, bag: StoredBag, start: int, more_static: Iterable[bytes] = ()) -> None:
+        """`start` is the record time of the drive's start. `more_static` overrules the bag."""
         self._bag, self._start, self._more_static = bag, start, more_static
 
     @cached_property
@@ -35,10 +36,12 @@ class RecordedTransforms:
 
     @property
     def moving(self) -> Links:
+        """The others on /tf."""
         return {child: link for child, (link, moves) in self._dynamic.items() if moves}
 
     @cached_property
     def _dynamic(self) -> dict[str, tuple[Any, bool]]:
+        """Each child frame's first transform on /tf, and whether a later one differs."""
         found: dict[str, tuple[Any, bool]] = {}
         samples = self._bag.samples([DYNAMIC], (self._start, self._bag.end + 1))
         for child, link in _links(data for sample in samples for _, _, data in sample):

@@ -39,7 +39,10 @@ def new_folder(path: Path) -> Iterator[Path]:
 def new_bag(
     path: Path, storage: str, roles: Mapping[str, str], publishers: Mapping[str, int] = {}
 ) -> Iterator[Callable[[str, int, bytes], None]]:
-    """Give a function that takes topic, record time and content. `roles` has each topic's role."""
+    """Give a function that writes a message, from its topic, its record time and its content.
+
+    `roles` has each topic's key in ROLES, and `publishers` its number of publishers if not 1.
+    """
     topics = [
         topic_metadata(topic, ROLES[role], publishers.get(topic, 1))
         for topic, role in roles.items()
@@ -56,9 +59,10 @@ def new_bag(
 
     with new_folder(path) as folder, closing(SINKS[storage](folder / name, topics)) as sink:
         yield write
-        start = min(start, end)
+        start = min(start, end)  # A bag without messages starts at 0.
 
         def extent() -> dict[str, object]:
+            """Build these anew for each use, or PyYAML would write an alias for the second."""
             return {
                 "starting_time": {"nanoseconds_since_epoch": int(start)},
                 "duration": {"nanoseconds": int(end - start)},
