@@ -106,7 +106,7 @@ def test_it_stops_reading_once_it_knows(record, monkeypatch):
     recording, times = record(drive("relative", CONVOY, seconds=30)), []
     read = recording.read
     monkeypatch.setattr(recording, "read", lambda w: (times.append(m[1]) or m for m in read(w)))
-    assert draft(recording).verdicts["left"].velocities == "relative"
+    assert draft(recording).radars["left"]["velocities"] == "relative"
     assert times[-1] < 15e9
 
 
@@ -139,5 +139,5 @@ def test_real_radars(vehicle_file, bag, answer, code):
 
 @pytest.mark.skipif(not REAL.exists(), reason="the real recordings are not beside the checkout")
 def test_five_real_radars_are_decided_in_the_clutter_of_a_town():
-    verdicts = draft(Recording(REAL / "nuscenes/0103.mcap")).verdicts
-    assert [verdict.velocities for verdict in verdicts.values()] == ["relative"] * 5
+    radars = draft(Recording(REAL / "nuscenes/0103.mcap")).radars
+    assert [keys["velocities"] for keys in radars.values()] == ["relative"] * 5

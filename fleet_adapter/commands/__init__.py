@@ -43,4 +43,6 @@ def chosen_vehicle(options: Namespace) -> Vehicle | None:
 
 
 def add_storage_option(parser: ArgumentParser) -> None:
-    parser.add_argument("--storage", choices=("mcap", "sqlite3"), default="mcap")
+    parser.add_argument(
+        "--storage", choices=("mcap", "sqlite3"), default="mcap", help="the format (default: mcap)"
+    )

@@ -10,7 +10,7 @@ from fleet_adapter.config import NodeName, load_vehicle
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("input", type=Path, help="a rosbag2 folder, or a .mcap or .db3 file")
     parser.add_argument("output", type=Path, help="the folder to create")
-    parser.add_argument("--config", required=True, metavar="VEHICLE.yaml")
+    parser.add_argument("--config", required=True, metavar="VEHICLE.yaml", help="the vehicle")
     parser.add_argument(
         "--markers", action="store_true", help="also write markers for RViz or Foxglove"
     )
@@ -25,8 +25,5 @@ def run(options: Namespace) -> None:
     node = NodeName(options.name, options.namespace)
     vehicle = load_vehicle(options.config, node)
     markers_of = node if options.markers else None
-    print(
-        convert(
-            options.input, options.output, vehicle, options.storage, options.transforms, markers_of
-        )
-    )
+    source, target = options.input, options.output
+    print(convert(source, target, vehicle, options.storage, options.transforms, markers_of))

@@ -7,7 +7,7 @@ from fleet_adapter.commands import add_transforms_option
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("bag", type=Path)
+    parser.add_argument("bag", type=Path, help="a rosbag2 folder, or a .mcap or .db3 file")
     add_transforms_option(parser)
 
 

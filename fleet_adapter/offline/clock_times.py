@@ -24,6 +24,7 @@ def time_of_day(moment: int) -> str:
 
 
 def zone(moment: int) -> str:
+    """Name the local time zone at a time in ns, as in "UTC" or "JST (UTC+09:00)"."""
     name, offset = f"{_local(moment):%Z %z}".split()[-2:]
     numeric = f"UTC{offset[:3]}:{offset[3:5]}"
     return name if name == "UTC" else f"{name} ({numeric})" if name.isalpha() else numeric
@@ -69,7 +70,11 @@ def find_moment(text: str, recording: Recording) -> int:
 
 
 def _clock_times(clock: re.Match[str], start: int, end: int) -> set[int]:
-    """Try the days around both ends of the bag, and both sides of a change from summer time."""
+    """Give every moment that a clock time could mean.
+
+    Without a date it could be on any day around the ends of the bag, and when summer time ends an
+    hour comes twice.
+    """
     where = None
     if named := (clock["zone"] or "").upper().replace(":", ""):
         offset = "+0000" if named.isalpha() else named.ljust(5, "0")

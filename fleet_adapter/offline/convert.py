@@ -38,10 +38,11 @@ def convert(
     if markers_of:
         outputs[markers_of.expand(manager.markers.output.topic)] = manager.markers.output
     roles = {topic: port.role for topic, port in outputs.items()}
-    # The manager takes an error in `send` as a lost frame, but a full disk must end the run.
+    # The manager would count an error in `send` as a lost frame and go on, but a full disk must end
+    # the run. So `send` only queues a message, and it is written outside the manager.
     waiting: list[tuple[str, int, bytes]] = []
 
-    def keep(topic: str, data: bytes) -> None:
+    def queue(topic: str, data: bytes) -> None:
         waiting.append((topic, replay.time, data))
 
     def flush(write: Callable[[str, int, bytes], None]) -> None:
@@ -50,11 +51,11 @@ def convert(
         waiting.clear()
 
     for topic, output in outputs.items():
-        output.wanted, output.send = True, partial(keep, topic)
+        output.wanted, output.send = True, partial(queue, topic)
     with new_bag(target, storage, roles | {port.topic: port.role for port in context}) as write:
         for port, data in replay.run(context):
             if port in context:
-                keep(port.topic, data)
+                queue(port.topic, data)
             flush(write)
         flush(write)
         table = summary.table()

@@ -19,25 +19,26 @@ from fleet_adapter.wire.messages import RADAR_OBJECTS, RADAR_TRACKS, TRACKED_OBJ
 class Playback:
     """Replays a recording for a vehicle or, without one, for the vehicle that `init` drafts.
 
-    It always merges, so that radars can be compared: at `rate`, unless the user's file has `merge`.
+    It always merges, so that radars can be compared. If the user's vehicle file has `merge`, that
+    applies. Otherwise it merges `rate` times a second.
     """
 
     def __init__(self, recording: Recording, vehicle: Vehicle | None, rate: float) -> None:
-        self.assumed: list[str] = []  # The radars whose velocities may be relative after all.
-        has = recording.topics
-        if has(TRACKED_OBJECTS) and not (has(RADAR_OBJECTS) or has(RADAR_TRACKS)):
+        self.assumed: list[str] = []  # The radars whose velocities are only assumed absolute.
+        types = {channel.type for channel in recording.counts}
+        if TRACKED_OBJECTS in types and types.isdisjoint((RADAR_OBJECTS, RADAR_TRACKS)):
             raise BagError(
                 f"{recording.path} has converted objects, but no radar's own frames. "
                 "Give the recording that it was converted from."
             )
         if vehicle is None:
             found = draft(recording)
-            vehicle = found.vehicle(assume="absolute")  # Which needs no odometry.
+            vehicle = found.vehicle(assume="absolute")  # Absolute ones need no odometry.
             if vehicle.merge:
                 topics: Any = dict(vehicle.merge.topics)  # A section is built from plain mappings.
                 vehicle = replace(vehicle, merge=Merge(topics=topics, rate=rate))
-            self.assumed = [name for name, of in found.verdicts.items() if not of.velocities]
-        self.merges = vehicle.merge is not None
+            self.assumed = found.undecided
+        self.merges = vehicle.merge is not None  # Whether the vehicle itself does.
         self.replay = Replay(recording, replace(vehicle, merge=vehicle.merge or Merge(rate=rate)))
         self.manager = self.replay.manager
         for output in self.manager.outputs:

@@ -17,9 +17,9 @@ class Summary:
         self._replay = replay
         self.causes: dict[str, dict[str, tuple[float, Finding]]] = defaultdict(dict)
         self._tracebacks: list[str] = []
-        replay.on_reports = self.note
+        replay.on_reports = self._note
 
-    def note(self, reports: list[Report], now: float) -> None:
+    def _note(self, reports: list[Report], now: float) -> None:
         for report in reports:
             causes = self.causes[report.name]
             for finding in () if report.starting_up else report.status.findings:
@@ -48,6 +48,7 @@ class Summary:
         return "\n".join([columns(rows), *map(printable, notes)])
 
     def _rows(self, name: str, *counts: object) -> list[list[object]]:
+        """Give a row with the counts and the first cause, and a row for each further cause."""
         first, *others = [
             f"{finding} (at {time:.1f} s)" if time else str(finding)
             for time, finding in self.causes[name].values()
@@ -59,7 +60,7 @@ class Summary:
 def remarks(replay: Replay) -> list[str]:
     """Say what a user should know about the bag and how it was read, a line for each thing."""
     recording, ego = replay.recording, replay.manager.ego
-    lines = [f"No radar reads {topic}" for topic in unread_topics(replay)]
+    lines = [f"No radar reads {topic}" for topic in _unread_topics(replay)]
     if recording.follows_clock:
         lines.append("The stamps follow the bag's /clock, so all times are on that clock.")
     if recording.transforms_from:
@@ -69,7 +70,7 @@ def remarks(replay: Replay) -> list[str]:
     return lines
 
 
-def unread_topics(replay: Replay) -> list[str]:
+def _unread_topics(replay: Replay) -> list[str]:
     manager, recording = replay.manager, replay.recording
     read = {pipeline.settings.topics.objects for pipeline in manager.pipelines.values()}
     # An ARS548 also sends RadarTracks, and a noise filter repeats them on two more topics.

@@ -1,7 +1,6 @@
 """Draft a vehicle file for the radars in a recording."""
 
 import textwrap
-from collections import Counter
 from pathlib import Path
 from tempfile import gettempdir
 from typing import Any, NamedTuple
@@ -32,41 +31,34 @@ from fleet_adapter.text import printable
 from fleet_adapter.wire.messages import RADAR_INFO, RADAR_OBJECTS, RADAR_TRACKS
 from fleet_adapter.wire.roles import ROLES, TF_STATIC
 
-_OUTPUTS = {
-    "detections": "detected_objects",
-    "tracks": "tracked_objects",
-}  # With their usual names.
+_OUTPUTS = {"detections": "detected_objects", "tracks": "tracked_objects"}  # The usual names.
 _TOPICS_PER_RADAR = 4  # Its RadarObjects, its RadarTracks and the two of a noise filter.
 
 
 class Draft(NamedTuple):
-    radars: dict[str, dict[str, Any]]  # Each one's keys, but `input` and `velocities`.
-    verdicts: dict[str, VelocityVerdict]  # Of each radar that sends RadarTracks.
+    radars: dict[str, dict[str, Any]]  # Each one's keys, by its name.
     ego: dict[str, str]  # The keys that differ from their defaults.
     merged_topics: dict[str, str]
-    notes: list[str]
+    notes: list[str]  # The comments at the top of the file.
+
+    @property
+    def undecided(self) -> list[str]:
+        """The radars for which the bag cannot tell `velocities`."""
+        return [name for name, keys in self.radars.items() if keys.get("velocities") == ""]
 
     def text(self, assume: str = "") -> str:
         """Write the file. `assume` stands in for `velocities` where the bag cannot tell."""
         content: dict[str, Any] = {"ego": self.ego} if self.ego else {}
-        content |= _factored(self.radars)
-        for name, verdict in self.verdicts.items():
-            kind = {"input": "radar_tracks", "velocities": verdict.velocities or assume}
-            content["radars"][name] = kind | content["radars"][name]
+        assumed = {name: self.radars[name] | {"velocities": assume} for name in self.undecided}
+        content |= _with_common_topics(self.radars | assumed)
         if self.merged_topics:
             content["merge"] = {"topics": self.merged_topics}
-        lines = (
-            line
-            for note in self.notes
-            for line in textwrap.wrap(
-                printable(note), 118, break_long_words=False, break_on_hyphens=False
-            )
-        )
-        comments = "".join(f"# {line}\n" for line in lines)
+        wrap = textwrap.TextWrapper(118, break_long_words=False, break_on_hyphens=False).wrap
+        comments = "".join(f"# {line}\n" for note in self.notes for line in wrap(printable(note)))
         return comments + yaml.safe_dump(content, sort_keys=False, width=1000)
 
     def vehicle(self, assume: str = "") -> config.Vehicle:
-        """Load the file. Without `assume`, an open question is a ConfigError."""
+        """Load the file. Without `assume`, an undecided radar is a ConfigError."""
         with scratch_folder(Path(gettempdir())) as folder:
             (folder / "vehicle.yaml").write_bytes(self.text(assume).encode())
             return config.load_vehicle(folder / "vehicle.yaml")
@@ -86,35 +78,36 @@ def draft(recording: Recording) -> Draft:
     _check_names(recording, [*objects, *tracks, *infos, odometry])
     names = radar_names(sorted(objects + tracks))
 
-    read = {t: [t, *(filters[t].passed if t in filters else ())] for t in names}
+    chains = {t: [t, *(filters[t].passed if t in filters else ())] for t in names}
     old = {
-        role: find_old_outputs(read, recording.topics(ROLES[role].type), sample)
+        role: find_old_outputs(chains, recording.topics(ROLES[role].type), sample)
         for role in _OUTPUTS
     }
     merged = {role: found.merged for role, found in old.items() if found.merged}
-    _check_names(
-        recording, [*merged.values(), *(t for of in old.values() for t in of.own.values())]
-    )
+    own = [(radar, topic) for found in old.values() for radar, topic in found.own.items()]
+    _check_names(recording, [*merged.values(), *(topic for _, topic in own)])
 
     frames = {topic: sample[topic][0].frame_id for topic in names if sample[topic]}
-    # An adapter leaves RadarObjects in the radar's frame, where a converter or merger moves them.
-    moved = [*merged.values(), *(of.own[t] for of in old.values() for t in tracks if t in of.own)]
+    # Mergers and converters of RadarTracks publish in the vehicle's frame. Adapters do not.
+    moved = [*merged.values(), *(topic for radar, topic in own if radar in tracks)]
     old_frames = [sample[topic][0].frame_id for topic in moved if sample[topic]]
     frame, why = propose_frame(recording, odometry, set(frames.values()), old_frames)
     notes += why
     ego = Ego(frame, odometry, TF_STATIC)
-    placed = {frames[topic] for topic in frames if merged or topic in tracks}
-    notes += _load_mounts(recording, ego, placed)
+    need_mounts = {frames[topic] for topic in frames if merged or topic in tracks}
+    notes += _load_mounts(recording, ego, need_mounts)
     if merged or tracks:
         notes += odometry_advice(recording, odometry)
     judged = judge_velocities(recording, tracks, ego)
 
     radars: dict[str, dict[str, Any]] = {}
     for topic, name in names.items():
-        radars[name], topics = {}, {"objects": topic}
+        keys = radars[name] = {}
+        topics = {"objects": topic}
         folder = _output_folder(topic, list(names))
         if topic in judged:
-            notes.append(_explain(name, judged[topic]))
+            keys.update(input="radar_tracks", velocities=judged[topic].velocities)
+            notes.append(_explain_velocities(name, judged[topic]))
         else:
             info = radar_info_for(topic, objects, infos)
             topics["radar_info"] = info or f"{folder}/radar_info"
@@ -130,15 +123,15 @@ def draft(recording: Recording) -> Draft:
         elif noise_filter := filters.get(topic):
             notes.append(noise_filter.explain(name))
             if noise_filter.limit:
-                radars[name]["max_lateral_speed"] = noise_filter.limit
+                keys["max_lateral_speed"] = noise_filter.limit
         for role, usual in _OUTPUTS.items():
             topics[role] = old[role].own.get(topic, f"{folder}/{usual}")
-        radars[name]["topics"] = topics
+        keys["topics"] = topics
 
     notes += _explain_outputs(old, sample, frame)
     proposed = {"frame": frame, "odometry": odometry}
     ego_keys = {key: proposed[key] for key, usual in config.EgoSettings() if proposed[key] != usual}
-    return Draft(radars, {names[t]: judged[t] for t in tracks}, ego_keys, merged, notes)
+    return Draft(radars, ego_keys, merged, notes)
 
 
 def _sample(recording: Recording) -> Sample:
@@ -164,7 +157,10 @@ def _check_names(recording: Recording, topics: list[str]) -> None:
 
 
 def _inputs(recording: Recording, filters: list[NoiseFilter]) -> tuple[list[str], list[str]]:
-    """Where a radar has both kinds, take RadarObjects, unless only the other has messages."""
+    """Give the drivers' RadarObjects topics and RadarTracks topics, one topic for each radar.
+
+    Where a radar has both kinds, take RadarObjects, unless only the other has messages.
+    """
     repeats = {topic for found in filters for topic in found.outputs}
     objects = recording.topics(RADAR_OBJECTS)
     tracks = [topic for topic in recording.topics(RADAR_TRACKS) if topic not in repeats]
@@ -174,8 +170,8 @@ def _inputs(recording: Recording, filters: list[NoiseFilter]) -> tuple[list[str]
 
     only_tracks = sending(tracks, RADAR_TRACKS) - sending(objects, RADAR_OBJECTS)
     objects = [topic for topic in objects if radar_of(topic) not in only_tracks]
-    served = set(map(radar_of, objects))
-    return objects, [topic for topic in tracks if radar_of(topic) not in served]
+    with_objects = set(map(radar_of, objects))
+    return objects, [topic for topic in tracks if radar_of(topic) not in with_objects]
 
 
 def _load_mounts(recording: Recording, ego: Ego, frames: set[str]) -> list[str]:
@@ -194,12 +190,12 @@ def _load_mounts(recording: Recording, ego: Ego, frames: set[str]) -> list[str]:
 
 
 def _output_folder(topic: str, inputs: list[str]) -> str:
-    """Put outputs beside their input, unless their names would be taken there."""
-    shared = Counter(map(folder_of, inputs))[folder_of(topic)] > 1
+    """Put outputs in their input's namespace or, if their names would clash there, under it."""
+    shared = sum(folder_of(other) == folder_of(topic) for other in inputs) > 1
     return topic if shared or topic.rpartition("/")[2] in _OUTPUTS.values() else folder_of(topic)
 
 
-def _explain(name: str, verdict: VelocityVerdict) -> str:
+def _explain_velocities(name: str, verdict: VelocityVerdict) -> str:
     if verdict.velocities:
         return f"{name} has {verdict.velocities} velocities: {verdict.evidence}."
     return (
@@ -221,7 +217,7 @@ def _explain_outputs(old: dict[str, OldOutputs], sample: Sample, frame: str) -> 
     return notes
 
 
-def _factored(radars: dict[str, dict[str, Any]]) -> dict[str, Any]:
+def _with_common_topics(radars: dict[str, dict[str, Any]]) -> dict[str, Any]:
     """Move the topics to `common` if one pattern gives them all."""
     patterns = [
         {role: topic.replace(f"/{name}/", "/{name}/") for role, topic in keys["topics"].items()}
@@ -233,4 +229,4 @@ def _factored(radars: dict[str, dict[str, Any]]) -> dict[str, Any]:
             for name, keys in radars.items()
         }
         return {"common": {"topics": patterns[0]}, "radars": rest}
-    return {"radars": dict(radars)}
+    return {"radars": radars}

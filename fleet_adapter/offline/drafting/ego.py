@@ -1,7 +1,7 @@
 """Propose the `ego` section: the odometry's topic, and the vehicle's frame."""
 
 from collections import Counter
-from contextlib import closing, suppress
+from contextlib import suppress
 
 from fleet_adapter.bags.recording import Recording
 from fleet_adapter.bags.storage import Channel
@@ -12,8 +12,8 @@ from fleet_adapter.wire.cdr import DecodeError, decode
 from fleet_adapter.wire.messages import ODOMETRY
 
 _DEFAULT = EgoSettings()
-_OF_THE_WORLD = {"map", "odom", "world", "earth"}
-_OF_SENSORS = {"imu", "ins", "gnss", "gps", "lidar", "camera", "radar"}
+_WORLD_FRAMES = {"map", "odom", "world", "earth"}
+_SENSOR_WORDS = {"imu", "ins", "gnss", "gps", "lidar", "camera", "radar"}
 
 
 def propose_odometry(recording: Recording) -> tuple[str, list[str]]:
@@ -39,30 +39,27 @@ def propose_frame(
     needed = (radar_frames | {child}) - {""}
     links = recording.transforms.static
     mounts = mounts_of(links)
-    if not all(
-        mounts.between(frame, _DEFAULT.frame) for frame in needed
-    ):  # Else spare reading /tf.
+    # Reading /tf takes time, so do it only if /tf_static does not join them all to base_link.
+    if not all(mounts.between(frame, _DEFAULT.frame) for frame in needed):
         links = recording.transforms.fixed | links
         mounts = mounts_of(links)
 
     def moves_with_vehicle(frame: str) -> bool:
-        return frame not in ("", world) and frame.rpartition("/")[2] not in _OF_THE_WORLD
+        return frame not in ("", world) and frame.rpartition("/")[2] not in _WORLD_FRAMES
 
-    parent_of = {of: link["header"]["frame_id"].removeprefix("/") for of, link in links.items()}
-    roots = sorted(
-        {of for of in parent_of.values() if not moves_with_vehicle(parent_of.get(of, ""))}
-    )
-    of_odometry = child, f"the child frame of {odometry}"
+    parents = {name: link["header"]["frame_id"].removeprefix("/") for name, link in links.items()}
+    roots = {name for name in parents.values() if not moves_with_vehicle(parents.get(name, ""))}
+    odometry_child = child, f"the child frame of {odometry}"
     candidates = [  # The best first.
         *((frame, "the frame of the old chain's outputs") for frame in old_frames),
         (_DEFAULT.frame, ""),
-        *([of_odometry] if words(child).isdisjoint(_OF_SENSORS) else []),
-        *((frame, "the root of the vehicle's transforms") for frame in roots),
-        of_odometry,
+        *([odometry_child] if words(child).isdisjoint(_SENSOR_WORDS) else []),
+        *((frame, "the root of the vehicle's transforms") for frame in sorted(roots)),
+        odometry_child,
     ]
     frame, why = max(
         (candidate for candidate in candidates if moves_with_vehicle(candidate[0])),
-        key=lambda candidate: sum(bool(mounts.between(of, candidate[0])) for of in needed),
+        key=lambda candidate: sum(bool(mounts.between(name, candidate[0])) for name in needed),
         default=(_DEFAULT.frame, ""),
     )
     return frame, [] if frame == _DEFAULT.frame else [f"ego.frame is {why}."]
@@ -70,10 +67,9 @@ def propose_frame(
 
 def _frames_of(recording: Recording, odometry: str) -> tuple[str, str]:
     """Give the frame that the odometry's pose is in, and the frame whose pose it is."""
-    with closing(recording.read([Channel(odometry, ODOMETRY)])) as messages:
-        for _, _, data in messages:
-            with suppress(DecodeError):
-                message = decode(ODOMETRY, data)
-                world, child = message["header"]["frame_id"], message["child_frame_id"]
-                return world.removeprefix("/"), child.removeprefix("/")
+    for _, _, data in recording.read([Channel(odometry, ODOMETRY)]):
+        with suppress(DecodeError):
+            message = decode(ODOMETRY, data)
+            world, child = message["header"]["frame_id"], message["child_frame_id"]
+            return world.removeprefix("/"), child.removeprefix("/")
     return "", ""

@@ -3,6 +3,7 @@
 import os
 import re
 
+# Words that say what kind of topic it is, and not whose.
 _KINDS = {"", "radar", "object", "objects", "track", "tracks", "raw", "output", "filtered", "noise"}
 
 
@@ -15,12 +16,18 @@ def folder_of(topic: str) -> str:
 
 
 def radar_of(topic: str) -> tuple[str, ...]:
-    """Give the words that all RadarObjects and RadarTracks topics of one radar have in common."""
+    """Give the words that all RadarObjects and RadarTracks topics of one radar have in common.
+
+    /radar/front/objects_raw and /radar/front/noise_objects both give ("front",).
+    """
     return tuple(word for word in re.split("[/_]", topic) if word not in _KINDS)
 
 
 def radar_names(topics: list[str]) -> dict[str, str]:
-    """Name each topic's radar after the parts that set the topic apart from the others."""
+    """Name each topic's radar after the parts that set the topic apart from the others.
+
+    /radar/front/objects and /radar/rear/objects give "front" and "rear".
+    """
     paths = [topic.strip("/").split("/") for topic in topics]
     shared = set(paths[0]).intersection(*paths)
     if len({tuple(path[:-1]) for path in paths}) == len(paths):  # The folders tell them apart.
@@ -41,7 +48,7 @@ def radar_info_for(topic: str, objects: list[str], infos: list[str]) -> str | No
     def distance(one: str, other: str) -> tuple[int, int]:
         return len(words(one) ^ words(other)), -len(os.path.commonpath([one, other]))
 
-    ours = [
-        info for info in infos if distance(topic, info) == min(distance(t, info) for t in objects)
-    ]
-    return min(ours, key=lambda info: distance(topic, info), default=None)
+    for info in sorted(infos, key=lambda info: distance(topic, info)):
+        if all(distance(topic, info) <= distance(other, info) for other in objects):
+            return info
+    return None

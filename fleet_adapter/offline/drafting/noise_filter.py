@@ -4,7 +4,7 @@ The filter splits each frame of a driver in two, by the size of each track's vel
 """
 
 import math
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import permutations
 
@@ -17,9 +17,9 @@ from fleet_adapter.wire.messages import RADAR_TRACKS
 
 STOCK_LIMIT = 7.0  # m/s
 
-_CLOSE_ENOUGH = 0.3  # m/s between the two sides of the limit. An ARS408 has steps of 0.25 m/s.
+_CLOSE_ENOUGH = 0.3  # m/s. The limit need not be known better: an ARS408 has steps of 0.25 m/s.
 
-_Places = dict[tuple[int, str], set[tuple[float, ...]]]  # Of the tracks, by stamp and frame id.
+_Positions = dict[tuple[int, str], set[tuple[float, ...]]]  # Tracks' x and y, by stamp and frame.
 
 
 @dataclass
@@ -37,9 +37,14 @@ class NoiseFilter:
         return self.passed + self.noise
 
     @property
+    def is_measured(self) -> bool:
+        return self.slowest_dropped - self.fastest_kept < _CLOSE_ENOUGH
+
+    @property
     def limit(self) -> float | None:
         """The stock limit if it fits the data, else the roundest that does, if there is one."""
         low, high = self.fastest_kept, self.slowest_dropped
+        # The next multiples of 1, 0.5, 0.25, 0.1 and 0.01 m/s.
         above = (math.floor(low * parts + 1) / parts for parts in (1, 2, 4, 10, 100))
         fitting = (limit for limit in (STOCK_LIMIT, *above, high) if low < limit <= high)
         return next(fitting, None)
@@ -64,7 +69,7 @@ def find_noise_filters(recording: Recording, sample: Sample) -> list[NoiseFilter
     topics = recording.topics(RADAR_TRACKS)
     if len(topics) < 2:
         return []
-    places = {topic: _places(sample, topic) for topic in topics}
+    positions = {topic: _positions(sample, topic) for topic in topics}
 
     def upstream_first(topic: str) -> tuple[object, ...]:
         lists = sample[topic]
@@ -72,13 +77,13 @@ def find_noise_filters(recording: Recording, sample: Sample) -> list[NoiseFilter
         named = words(topic)
         return "noise" in named, "filtered" in named, "raw" not in named, -mean, len(topic)
 
-    source: dict[str, str] = {}
+    source: dict[str, str] = {}  # The driver's topic of each output of a filter.
     ranked = sorted(topics, key=upstream_first)
     for one, other in permutations(ranked, 2):
         if one not in source and other not in source and other not in source.values():
             named = is_named_output(other) and radar_of(other) == radar_of(one)
             beside = folder_of(other) == folder_of(one)
-            if named or _repeats(places[other], places[one], beside, one in source.values()):
+            if named or _repeats(positions[other], positions[one], beside, one in source.values()):
                 source[other] = one
 
     filters = {raw: NoiseFilter(raw) for raw in source.values()}
@@ -93,19 +98,22 @@ def is_named_output(topic: str) -> bool:
     return not words(topic).isdisjoint(("filtered", "noise"))
 
 
-def _places(sample: Sample, topic: str) -> _Places:
-    places: _Places = {}
+def _positions(sample: Sample, topic: str) -> _Positions:
+    positions: _Positions = {}
     for entry in sample[topic]:
         _, columns = track_fields(entry.data, "position.x", "position.y")
-        places.setdefault((entry.stamp, entry.frame_id), set()).update(zip(*columns, strict=True))
-    return places
+        positions.setdefault((entry.stamp, entry.frame_id), set()).update(
+            zip(*columns, strict=True)
+        )
+    return positions
 
 
-def _repeats(part: _Places, whole: _Places, beside: bool, is_filtered: bool) -> bool:
+def _repeats(part: _Positions, whole: _Positions, beside: bool, is_filtered: bool) -> bool:
     """Say whether one topic has nothing but tracks of another.
 
-    Simulated radars may share their stamps and even their tracks, so a topic that has all of the
-    tracks, or none, counts only if it lies beside the other.
+    Simulated radars may share their stamps and even their tracks. So a topic that has all of the
+    tracks counts only if it is `beside` the other, in the same namespace. One that has none also
+    needs the other to be known as a filter's input, which `is_filtered` says.
     """
     pairs = [(part[header], whole[header]) for header in part.keys() & whole.keys()]
     if not pairs or not all(some <= every for some, every in pairs):
@@ -117,34 +125,29 @@ def _repeats(part: _Places, whole: _Places, beside: bool, is_filtered: bool) -> 
 
 def _measure(recording: Recording, filters: list[NoiseFilter]) -> None:
     """Narrow down each limit, and read no further than that takes."""
-    open_filters = {topic: one for one in filters for topic in _telling_topics(one)}
-    raw_frames: dict[str, tuple[int, set[float]]] = {}
-    wanted = [Channel(topic, RADAR_TRACKS) for topic in open_filters]
-    with closing(recording.read(wanted)) as messages:
-        while open_filters and (message := next(messages, None)):
-            (topic, _), _, data = message
-            if not (one := open_filters.get(topic)):
+    filter_of = {topic: one for one in filters for topic in one.outputs}
+    # If the bag has only one output, the other is the rest of the driver's frame.
+    filter_of |= {one.raw: one for one in filters if len(one.outputs) == 1}
+    raw_frames: dict[str, tuple[int, set[float]]] = {}  # The latest stamp and speeds, by topic.
+    for (topic, _), _, data in recording.read([Channel(t, RADAR_TRACKS) for t in filter_of]):
+        if (one := filter_of[topic]).is_measured:
+            continue
+        with suppress(DecodeError):
+            stamp, speeds = _lateral_speeds(data)
+            if topic == one.raw:
+                raw_frames[topic] = stamp, speeds
                 continue
-            with suppress(DecodeError):
-                stamp, speeds = _lateral_speeds(data)
-                if topic == one.raw:
-                    raw_frames[topic] = stamp, speeds
-                    continue
-                raw_stamp, raw_speeds = raw_frames.get(one.raw, (None, set()))
-                rest = raw_speeds - speeds if raw_stamp == stamp else set()
-                kept, dropped = (rest, speeds) if topic in one.noise else (speeds, rest)
-                one.fastest_kept = max((one.fastest_kept, *kept))
-                one.slowest_dropped = min((one.slowest_dropped, *dropped))
-            if one.slowest_dropped - one.fastest_kept < _CLOSE_ENOUGH:
-                open_filters = {name: of for name, of in open_filters.items() if of is not one}
-
-
-def _telling_topics(one: NoiseFilter) -> list[str]:
-    """With only one output in the bag, the other is what the driver's frame has besides."""
-    return one.outputs if len(one.outputs) > 1 else [one.raw, *one.outputs]
+            raw_stamp, raw_speeds = raw_frames.get(one.raw, (None, set()))
+            rest = raw_speeds - speeds if raw_stamp == stamp else set()
+            kept, dropped = (rest, speeds) if topic in one.noise else (speeds, rest)
+            one.fastest_kept = max((one.fastest_kept, *kept))
+            one.slowest_dropped = min((one.slowest_dropped, *dropped))
+        if all(one.is_measured for one in filters):
+            return
 
 
 def _has_noise(topic: str, raw: str, sample: Sample) -> bool:
+    """Tell the output with the dropped tracks by its name, or else by its lack of slow tracks."""
     if is_named_output(topic):
         return "filtered" not in words(topic)
     own, every = (

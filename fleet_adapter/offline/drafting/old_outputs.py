@@ -12,12 +12,13 @@ from typing import NamedTuple
 from fleet_adapter.offline.drafting.naming import words
 from fleet_adapter.offline.drafting.sample import Sample, SampledList
 
-_OF_ANY_RADAR = words("radar/radars/object/objects/track/tracks/raw/filtered/input/output")
-_OF_ANY_OUTPUT = _OF_ANY_RADAR - {"filtered"} | words("detected/detections/tracked")
-_OF_CONVERTERS = _OF_ANY_OUTPUT | words("adapter/msgs/converter/converted")
-_OF_MERGERS = _OF_ANY_OUTPUT | words("merged/merger/simple/all/fleet/adapter")
-# What lies behind the mergers may have just the same objects for a while.
-_ELSEWHERE = words(
+# The words that may appear in the topic names of each kind of node.
+_RADAR_WORDS = words("radar/radars/object/objects/track/tracks/raw/filtered/input/output")
+_OUTPUT_WORDS = _RADAR_WORDS - {"filtered"} | words("detected/detections/tracked")
+_CONVERTER_WORDS = _OUTPUT_WORDS | words("adapter/msgs/converter/converted")
+_MERGER_WORDS = _OUTPUT_WORDS | words("merged/merger/simple/all/fleet/adapter")
+# A node behind the mergers may publish the same objects for a while, so only its name rules it out.
+_FOREIGN_WORDS = words(
     "perception/sorted/sorter/filtered/filter/lanelet/far/near/tracking/tracker/lidar/camera/fusion"
 )
 _MOSTLY = 0.9
@@ -26,15 +27,17 @@ _RECENT = 3  # A merged message has one of the last so many frames of each radar
 
 
 class OldOutputs(NamedTuple):
-    """Of one message type."""
+    """The old chain's topics of one message type."""
 
     own: dict[str, str]  # By the radar's input topic.
     merged: str  # Empty if there is none.
 
 
 def find_old_outputs(inputs: dict[str, list[str]], topics: list[str], sample: Sample) -> OldOutputs:
-    """`inputs` has each radar's topic, with the topics that its converter may have read, in the
-    order of the chain.
+    """Choose among `topics`, which all have one type.
+
+    `inputs` maps each radar's topic to those that its converter may have read: that topic itself,
+    and then the output of its noise filter, if it has one.
     """
     shared = set.intersection(*map(words, inputs))
     free = set(topics)
@@ -47,25 +50,25 @@ def find_old_outputs(inputs: dict[str, list[str]], topics: list[str], sample: Sa
         return found
 
     def is_named_own(radar: str, topic: str) -> bool:
-        return words(topic) - _OF_CONVERTERS == words(radar) - _OF_CONVERTERS - _OF_ANY_RADAR
+        return words(topic) - _CONVERTER_WORDS == words(radar) - _CONVERTER_WORDS - _RADAR_WORDS
 
     def is_named_merged(topic: str) -> bool:
         of_radars = not words(topic).isdisjoint(("radar", "radars", "fleet"))
-        return of_radars and words(topic) <= shared | _OF_MERGERS
+        return of_radars and words(topic) <= shared | _MERGER_WORDS
 
-    def may_be_unusually_named(topic: str) -> bool:
-        return words(topic).isdisjoint(_ELSEWHERE - shared)
+    def is_not_foreign(topic: str) -> bool:
+        return words(topic).isdisjoint(_FOREIGN_WORDS - shared)
 
     def has_frames_of(radar: str, topic: str) -> bool:
         converts = any(_converts(sample[topic], sample[read]) for read in inputs[radar])
-        return converts and may_be_unusually_named(topic) and not is_named_merged(topic)
+        return converts and is_not_foreign(topic) and not is_named_merged(topic)
 
     def has_all_frames(topic: str) -> bool:
         parts = [sample[own[radar] or inputs[radar][-1]] for radar in inputs]
-        return may_be_unusually_named(topic) and _concatenates(sample[topic], parts)
+        return is_not_foreign(topic) and _concatenates(sample[topic], parts)
 
     own = {radar: take(partial(is_named_own, radar), radar) for radar in inputs}
-    # Radars that are in step may fit each other's topics, so the most alike names go first.
+    # Radars with the same stamps and counts fit each other's topics, so try alike names first.
     for radar, topic in sorted(
         ((radar, topic) for radar in inputs if not own[radar] for topic in free),
         key=lambda pair: (-len(words(pair[0]) & words(pair[1])), len(pair[1]), pair),
@@ -89,15 +92,14 @@ def _converts(output: list[SampledList], frames: list[SampledList]) -> bool:
 
 def _concatenates(output: list[SampledList], radars: list[list[SampledList]]) -> bool:
     """Say whether each message has as many objects as the radars' recent frames together."""
-    times = [[frame.time for frame in frames] for frames in radars]
+
+    def recent_lengths(frames: list[SampledList], time: int) -> list[int]:
+        end = bisect(frames, time, key=lambda frame: frame.time)
+        return [frame.length for frame in frames[max(end - _RECENT, 0) : end]]
+
     verdicts = []
     for entry in output:
-        ends = (bisect(of, entry.time) for of in times)
-        recent = [
-            [frame.length for frame in frames[max(end - _RECENT, 0) : end]]
-            for frames, end in zip(radars, ends, strict=True)
-            if frames
-        ]
+        recent = [recent_lengths(frames, entry.time) for frames in radars if frames]
         if all(recent) and (most := sum(map(max, recent))):
             verdicts.append(sum(map(min, recent)) <= entry.length <= most)
     return _mostly(verdicts)

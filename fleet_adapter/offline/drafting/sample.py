@@ -1,7 +1,7 @@
 """Read the first seconds of a recording's object lists, to see how its topics are related."""
 
 from collections.abc import Collection
-from contextlib import closing, suppress
+from contextlib import suppress
 from typing import NamedTuple
 
 from fleet_adapter.bags.recording import Recording
@@ -9,10 +9,10 @@ from fleet_adapter.bags.storage import Channel
 from fleet_adapter.wire.cdr import DecodeError
 from fleet_adapter.wire.frame import Frame
 from fleet_adapter.wire.messages import RADAR_TRACK
-from fleet_adapter.wire.table import Table, layout
+from fleet_adapter.wire.table import layout
 
 _LENGTH = 4 * 10**9  # ns that are read after the last radar has begun to send.
-_LONGEST_WAIT = 60 * 10**9  # ns, for that radar.
+_LONGEST_WAIT = 60 * 10**9  # ns. A radar that begins later is not waited for.
 _MOST_PER_TOPIC = 200
 _TRACK = layout(RADAR_TRACK, 0)
 
@@ -36,21 +36,20 @@ def read_sample(
     sample: Sample = {channel.topic: [] for channel in (*radars, *others)}
     silent = {channel for channel in radars if recording.counts[channel]}
     stop = None
-    with closing(recording.read({*radars, *others})) as messages:
-        for channel, time, data in messages:
-            stop = stop or time + _LONGEST_WAIT
-            if time > stop:
-                break
-            if channel in silent:
-                silent.remove(channel)
-                stop = stop if silent else time + _LENGTH
-            with suppress(DecodeError):
-                # The objects of every such message are at least as long as a RadarTrack, so this
-                # reads the header and the count of any of them.
-                frame, lists = Frame(data, _TRACK), sample[channel.topic]
-                frame_id = frame.frame_id.removeprefix("/")
-                lists.append(SampledList(time, frame.stamp, frame_id, frame.count, data))
-                del lists[:-_MOST_PER_TOPIC]
+    for channel, time, data in recording.read({*radars, *others}):
+        stop = stop or time + _LONGEST_WAIT
+        if time > stop:
+            break
+        if channel in silent:
+            silent.remove(channel)
+            stop = stop if silent else time + _LENGTH
+        with suppress(DecodeError):
+            # The objects of every such message are at least as long as a RadarTrack, so this
+            # reads the header and the count of any of them.
+            frame, lists = Frame(data, _TRACK), sample[channel.topic]
+            frame_id = frame.frame_id.removeprefix("/")
+            lists.append(SampledList(time, frame.stamp, frame_id, frame.count, data))
+            del lists[:-_MOST_PER_TOPIC]
     return sample
 
 
@@ -59,7 +58,7 @@ def track_fields(data: bytes, *fields: str) -> tuple[int, list[list[float]]]:
     frame = Frame(data, _TRACK)
     if not frame.count:
         return frame.stamp, [[] for _ in fields]
-    table = Table(_TRACK, frame.count, memoryview(bytearray(frame.count * _TRACK.size)))
-    frame.unpack_into(table.bytes)
+    rows = memoryview(bytearray(frame.count * _TRACK.size))
+    frame.unpack_into(rows)
     blocks = (_TRACK.block(field, frame.order) for field in fields)
-    return frame.stamp, [block.view(table.bytes, frame.count).tolist() for block in blocks]
+    return frame.stamp, [block.view(rows, frame.count).tolist() for block in blocks]

@@ -2,11 +2,11 @@
 
 A velocity predicts where its object is half a second later. Read as relative and as absolute, it
 gives two places that differ by the vehicle's own travel, and the later frame shows which is right.
-Ids help but are not needed, and traffic at the vehicle's speed does not pass for standing.
+Track ids help but are not needed. Unlike a count of the objects that seem to stand still, this is
+not misled by traffic that drives at the vehicle's speed.
 """
 
 from collections import Counter
-from contextlib import closing
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +24,7 @@ from fleet_adapter.wire.table import Array
 
 _STEP = 5 * 10**8  # ns between the frames that are compared.
 _SLOWEST = 2.0  # m/s. Below it, the predictions are as close as a radar's noise.
-_WIDEST_GATE = 2.0  # m
+_WIDEST_GATE = 2.0  # m. A prediction has come true if an object is this close to it.
 _FEWEST_VOTES, _ENOUGH_VOTES, _MAJORITY = 20, 100, 0.85
 _FEWEST_STEPS, _MOST_STEPS = 4, 600
 
@@ -44,17 +44,17 @@ class _Snapshot(NamedTuple):
     uuids: Array
 
 
-class _Ballot:
+class _Tally:
     """Counts, for one radar, how often only one of the two predictions came true."""
 
     def __init__(self, ego: Ego) -> None:
         self._ego = ego
-        # As absolute, a velocity gets nothing added.
+        # With "absolute", the reader does not add the vehicle's motion to the velocities.
         self._reader = RadarTracksReader(Settings(velocities="absolute"), ego, Workspace())
         self._before: _Snapshot | None = None
         self._due = self._steps = 0
         self._votes = Counter(relative=0, absolute=0)
-        self._obstacles: Counter[str] = Counter()
+        self._skipped: Counter[str] = Counter()  # Why frames could not be used.
 
     def see(self, time: int, data: bytes) -> None:
         if time < self._due:
@@ -66,11 +66,11 @@ class _Ballot:
             stamp, objects = frame.stamp, stage.objects()
             twist = self._ego.twist(stamp)
         except (DecodeError, Unknown) as error:
-            if len(self._obstacles) < 100 or str(error) in self._obstacles:
-                self._obstacles[str(error)] += 1
+            if len(self._skipped) < 100 or str(error) in self._skipped:
+                self._skipped[str(error)] += 1
             return
         if abs(travel := complex(twist.x, twist.y)) < _SLOWEST:
-            self._obstacles[f"the vehicle is slower than {_SLOWEST:g} m/s"] += 1
+            self._skipped[f"the vehicle is slower than {_SLOWEST:g} m/s"] += 1
             return
         at, velocities = objects.plane(POSITION), objects.plane(VELOCITY)
         self._before = after = _Snapshot(
@@ -84,6 +84,7 @@ class _Ballot:
         gate = np.minimum(abs(before.own) * seconds / 2, _WIDEST_GATE)[:, np.newaxis]
 
         def fits(drift: Array) -> Array:
+            """Say for each pair of an earlier and a later object whether they match."""
             predicted = before.positions + drift * seconds
             return np.asarray(abs(predicted[:, np.newaxis] - after.positions) < gate)
 
@@ -92,7 +93,7 @@ class _Ballot:
         same_id = before.uuids[:, np.newaxis] == after.uuids
         either = pairs[0] | pairs[1]
         ids_last = (either & same_id).any(axis=1).sum() > either.any(axis=1).sum() / 2
-        relative, absolute = ((of & same_id if ids_last else of).any(axis=1) for of in pairs)
+        relative, absolute = ((fit & same_id if ids_last else fit).any(axis=1) for fit in pairs)
         self._votes["relative"] += int((relative & ~absolute).sum())
         self._votes["absolute"] += int((absolute & ~relative).sum())
         self._steps += 1
@@ -103,8 +104,8 @@ class _Ballot:
 
     def verdict(self) -> VelocityVerdict:
         if not self._steps:
-            obstacles = self._obstacles.most_common(1)
-            return VelocityVerdict("", obstacles[0][0] if obstacles else "it has too few objects")
+            causes = self._skipped.most_common(1)
+            return VelocityVerdict("", causes[0][0] if causes else "it has too few objects")
         (best, votes), (other, against) = self._votes.most_common()
         clear = votes >= max(_FEWEST_VOTES, _MAJORITY * (votes + against))
         return VelocityVerdict(
@@ -121,16 +122,17 @@ def judge_velocities(
     odometry = Channel(ego.odometry.topic, ODOMETRY)
     if not recording.counts[odometry]:
         return dict.fromkeys(topics, VelocityVerdict("", "it has no odometry"))
-    ballots = {Channel(topic, RADAR_TRACKS): _Ballot(ego) for topic in topics}
-    left = +Counter({channel: recording.counts[channel] for channel in ballots})
-    with closing(recording.read({odometry, *left})) as messages, np.errstate(all="ignore"):
+    tallies = {Channel(topic, RADAR_TRACKS): _Tally(ego) for topic in topics}
+    left = +Counter({channel: recording.counts[channel] for channel in tallies})  # Frames to come.
+    messages = recording.read({odometry, *left})
+    with np.errstate(all="ignore"):
         while left and (message := next(messages, None)):
             channel, time, data = message
             if channel == odometry:
                 ego.odometry.receive(data, 0.0)
             elif channel in left:
-                ballots[channel].see(time, data)
+                tallies[channel].see(time, data)
                 left[channel] -= 1
-                if not left[channel] or ballots[channel].is_done():
+                if not left[channel] or tallies[channel].is_done():
                     del left[channel]
-    return {channel.topic: ballot.verdict() for channel, ballot in ballots.items()}
+    return {channel.topic: tally.verdict() for channel, tally in tallies.items()}
