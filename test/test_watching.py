@@ -134,6 +134,13 @@ def test_one_frozen_object_is_named_if_it_claims_to_approach(bench):
     assert drive(bench(RELATIVE), 3, lambda _: [track(1, 30, -10)]).logged("front") == {FROZEN}
 
 
+def test_a_radar_with_late_stamps_does_not_hide_that_another_is_frozen(vehicle_file):
+    vehicle = load_vehicle(vehicle_file("merge:\nradars: {front_center: , rear_center: }"))
+    faults = {"front_center": "frozen@6", "rear_center": "clock-ahead:-4"}
+    times, _ = warnings(simulate(vehicle, 10, faults=faults, rate=5))
+    assert times["front_center", FROZEN][0] <= 6 + 3
+
+
 def test_absolute_velocities_that_are_taken_as_relative_are_named(bench):
     def posts(now):  # One passes each second, so that only their ids tell them apart.
         return [track(n, 10 * (n - now) + 4j) for n in range(int(now) + 1, int(now) + 9)]

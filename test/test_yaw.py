@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 from fleet_adapter.ego import Ego, Transform, Twist
-from fleet_adapter.objects import CLASSES, SIZE, UUID, Objects, Reading, X
+from fleet_adapter.objects import UUID
 from fleet_adapter.offline.inspecting.mounting import MountSurvey
 from fleet_adapter.watching.odometry import OdometryCheck
-from fleet_adapter.watching.route import PlacedFrame
+from fleet_adapter.watching.sample import PlacedFrame
 from fleet_adapter.watching.yaw import YawCheck
 
 FRONT, CORNER, SIDE, REAR = MOUNTS = [(5.7, 0), (5.4 + 1.1j, 70), (-1.3 - 1.1j, -110), (-1.5, 180)]
@@ -52,28 +52,23 @@ class Rig:
         self.ego = Ego("base_link", "/odometry", "/tf_static")
         self.ego.mounts = SimpleNamespace(between=lambda *_: mount)
         timing = SimpleNamespace(frames=1)
-        self.radar = SimpleNamespace(mount_frame="radar", reads_tracks=True, timing=timing)
-        self.check = YawCheck(self.radar, self.ego)
-        self.survey = MountSurvey(self.radar, self.ego, OdometryCheck(self.ego))
+        radar = SimpleNamespace(mount_frame="radar", reads_tracks=True, timing=timing, latest=None)
+        self.survey = MountSurvey(radar, self.ego, OdometryCheck(self.ego))
+        self.check = YawCheck(self.survey.mounts, self.ego.motion)
         self.named = []  # The metres at which the check had a finding.
         self._looks = 0
 
-    def frame(self, seconds, ids, positions, lengths):
-        values = np.zeros((CLASSES, len(ids)))
-        values[X + SIZE] = lengths
+    def frame(self, seconds, ids, beams, lengths):
         uuids = np.repeat(np.asarray(ids, np.uint64), 2).view(UUID)
-        self.view = PlacedFrame(round(seconds * 1e9), uuids, positions, lengths)
-        self.radar.latest = Reading(self.view.stamp, "base_link", Objects(values, uuids))
+        self.view = PlacedFrame(round(seconds * 1e9), uuids, beams, lengths)
         self.survey.add(self.view.stamp, self.view, seconds)
 
     def look(self, metres):
         """Sample as the node does. It never says here that the odometry is suspect."""
         self._looks += 1
         if self._looks % 2 or self.check.wants_more:
-            stamp, _, positions, _ = self.view
-            sample = SimpleNamespace(stamp=stamp, position=positions, odometry_is_suspect=False)
-            sample.twist = self.ego.twist(stamp)
-            self.check.add(sample)
+            speed = abs(self.ego.twist(self.view.stamp).x)
+            self.check.add(self.view, self.survey.mounts.pose(), speed, bad_odometry=False)
         if self.check.finding:
             self.named.append(metres)
 
@@ -149,7 +144,7 @@ def drive(seed, mount, error, speed=9.0, bend=0.012, seconds=30, **hazard):
             ids = np.arange(len(seen))
         if "absurd" in hazard:
             beam[seen[:4]] = [math.nan, math.inf, 1e300, 0][: len(seen)]
-        rig.frame(now - hazard.get("late", 0), ids, seat + beam[seen], size.real[seen])
+        rig.frame(now - hazard.get("late", 0), ids, beam[seen], size.real[seen])
         if step % 25 == 0:
             rig.look(metres[step])
     return Drive(rig, metres)

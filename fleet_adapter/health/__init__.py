@@ -1,1 +1,1 @@
-"""From counters and a time to a status."""
+"""Turn counters and findings into a status for each radar, and one for the merged output."""

@@ -22,9 +22,8 @@ class MergedReporter:
         merger, counters = self._merger, self._merger.counters
         since = now - max(_RECENT, 2 / merger.settings.rate)
         # After a stall of the node, the radars that were used just before it are not missing.
-        heard = (
-            min(since, self._stalls.began - _RECENT) if self._stalls.event.last >= since else since
-        )
+        stalled = self._stalls.event.last >= since
+        heard = min(since, self._stalls.began - _RECENT) if stalled else since
         used = [feed.name for feed in merger.feeds if feed.used >= heard]
         set_aside = [radar.name for radar in self._radars if not radar.settings.merged]
         missing = ", ".join(
@@ -33,13 +32,11 @@ class MergedReporter:
             if feed.used < heard and feed.name not in set_aside
         )
         topic = merger.settings.topics.tracks
-        findings = of_publishing(counters, merger.outputs, self._stalls, topic, since)
-        if missing:
-            findings.append(
-                Finding("radars are missing" if used else "no radar is used", f": {missing}")
-            )
-        elif not used:
-            findings.append(Finding("no radar is used", ": each has merged: false"))
+        findings = list(of_publishing(counters, merger.outputs, self._stalls, topic, since))
+        if not used:
+            findings.append(Finding("no radar is used", f": {missing or 'each has merged: false'}"))
+        elif missing:
+            findings.append(Finding("radars are missing", f": {missing}"))
         if self._context.live:
             findings += of_outputs(merger.outputs, self._context.publishers)
         lasting = max(since, counters.with_odometry.last + _LOOPING)

@@ -37,23 +37,17 @@ class Averages:
     def update(self, count: int, seconds: float, now: float) -> dict[str, object]:
         then, count_then, seconds_then = self._history[0]
         self._history.append((now, count, seconds))
-        done = count - count_then if now > then else 0
-        return {
-            "rate (Hz)": round(done / (now - then), 1) if done else 0.0,
-            "processing time (ms)": round((seconds - seconds_then) / done * 1e3, 2)
-            if done
-            else 0.0,
-        }
+        rate = each = 0.0
+        if now > then and (done := count - count_then):
+            rate, each = done / (now - then), (seconds - seconds_then) / done
+        return {"rate (Hz)": round(rate, 1), "processing time (ms)": round(each * 1e3, 2)}
 
 
 class RadarReporter:
     def __init__(self, radars: list[Pipeline], context: Context, now: float) -> None:
-        self._radars, self._started = radars, now
-        self._publishers, self._ego, self._watch, self._reference, self._stalls, self._live = (
-            context
-        )
+        self._radars, self._context, self._started = radars, context, now
         self._averages = {radar: Averages(now) for radar in radars}
-        self._announced: set[Pipeline] = set()
+        self._announced: set[Pipeline] = set()  # The radars whose one-time news has been given.
         uses = Counter(port.topic for radar in radars for port in radar.inputs)
         self._shared = {topic for topic, count in uses.items() if count > 1}
 
@@ -63,7 +57,7 @@ class RadarReporter:
         return [
             Report(
                 radar.name,
-                self.status(radar, now),
+                self._status(radar, now),
                 self._values(radar, now),
                 now - self._started < START_UP and not radar.has_delivered,
                 self._news(radar),
@@ -71,56 +65,53 @@ class RadarReporter:
             for radar in self._radars
         ]
 
-    def status(self, radar: Pipeline, now: float) -> Status:
-        settings, counters, stalls = radar.settings, radar.counters, self._stalls
+    def _status(self, radar: Pipeline, now: float) -> Status:
+        publishers, ego, watch, reference, stalls, live = self._context
+        settings, counters, topics = radar.settings, radar.counters, radar.settings.topics
         # A fault stays in view for at least one report, however short the timeout.
-        recent = now - max(settings.timeout, PERIOD)
+        since = now - max(settings.timeout, PERIOD)
         heard = counters.converted.last
         if heard + settings.timeout >= stalls.began:  # It was alive when the node stalled.
             heard = max(heard, stalls.event.last)
-        off = warnings.of_clock(radar, self._reference, recent)
+        wrong_clock = warnings.of_clock(radar, reference, since)
         if now - heard > settings.timeout:
-            # A wrong clock is why no odometry fits.
-            cause = off if counters.no_odometry.last >= recent else []
-            findings = [*cause, why_silent(radar, self._publishers, recent)]
-            return Status(
-                Level.ERROR, warnings.with_odometry_type(findings, self._ego, self._publishers)
-            )
+            findings = [why_silent(radar, publishers, since)]
+            if counters.no_odometry.last >= since:  # A wrong clock would be why no odometry fits.
+                findings = wrong_clock + findings
+            return Status(Level.ERROR, warnings.with_odometry_type(findings, ego, publishers))
 
-        if crowded := warnings.of_publishers(radar, self._publishers, self._shared, recent):
+        if two_publishers := warnings.of_publishers(radar, publishers, self._shared, since):
             radar.timing.relearn()  # The rate of two publishers together is not the radar's.
+        adds_twist = radar.reads_tracks and settings.velocities == "relative"
         findings = [
-            *warnings.of_publishing(
-                counters, radar.outputs, stalls, settings.topics.objects, recent
-            ),
-            *crowded,
-            *(warnings.of_outputs(radar.outputs, self._publishers) if self._live else ()),
-            *off,
-            *warnings.of_stamps(radar, recent),
-            *warnings.of_frames(radar, recent, self._watch.has_suspect_twist(radar)),
-            *self._watch.findings(radar, now),
-            *(
-                warnings.of_radar_info(radar.latch, settings.topics.radar_info)
-                if radar.latch
-                else ()
-            ),
+            *warnings.of_publishing(counters, radar.outputs, stalls, topics.objects, since),
+            *two_publishers,
+            *(warnings.of_outputs(radar.outputs, publishers) if live else ()),
+            *wrong_clock,
+            *warnings.of_stamps(radar, since),
+            *warnings.of_frames(radar, since, adds_twist and watch.odometry.is_suspect),
+            *watch.findings(radar, now),
+            *([watch.odometry.finding] if adds_twist and watch.odometry.finding else ()),
+            *warnings.of_radar_info(radar.latch, topics.radar_info),
         ]
         return Status(Level.WARN if findings else Level.OK, findings)
 
     def _news(self, radar: Pipeline) -> list[str]:
+        """Give the lines that are logged only once."""
         news = radar.counters.new_tracebacks()
-        if radar.latch and (latched := radar.latch.latched) and radar not in self._announced:
+        if radar in self._announced:
+            return news
+        if radar.latch and (latched := radar.latch.latched):
             self._announced.add(radar)
-            values = defaults(radar.settings)
+            values, built_in = defaults(radar.settings), defaults(type(radar.settings)())
             used = ", ".join(f"{name}={values[name]}" for name in latched.defaulted)
             news.append(f"latched; defaults in use: {used or 'none'}")
-            built_in = defaults(type(radar.settings)())
             news += [
                 f"default_{name}={values[name]} has no effect, since the radar declares {name}"
                 for name in radar.unused_defaults
                 if values[name] != built_in[name]
             ]
-        if radar.reads_tracks and radar not in self._announced and (faults := self._ego.faults()):
+        elif radar.reads_tracks and (faults := self._context.ego.faults()):
             self._announced.add(radar)
             news += [str(finding) for _, finding in faults]
         return news
@@ -128,14 +119,10 @@ class RadarReporter:
     def _values(self, radar: Pipeline, now: float) -> dict[str, object]:
         counters, timing = radar.counters, radar.timing
         latched = radar.latch and radar.latch.latched
-        of_tracks = {
-            "tracks dropped by max_lateral_speed": counters.too_fast_sideways,
-            **self._ego.counts(),
-        }
-        return {
-            **self._averages[radar].update(
-                counters.converted.count, counters.processing_seconds, now
-            ),
+        values = self._averages[radar].update(
+            counters.converted.count, counters.processing_seconds, now
+        )
+        values |= {
             "objects in last frame": counters.objects_in_last_frame,
             "stamp age (s)": "" if timing.offset is None else round(-timing.offset, 2),
             "frames converted": counters.converted.count,
@@ -148,5 +135,8 @@ class RadarReporter:
             "undecodable RadarInfos": counters.undecodable_radar_info.count,
             "impossible covariances": counters.impossible_covariances,
             "defaulted fields": ", ".join(latched.defaulted) if latched else "",
-            **(of_tracks if radar.reads_tracks else {}),
         }
+        if radar.reads_tracks:
+            values["tracks dropped by max_lateral_speed"] = counters.too_fast_sideways
+            values |= self._context.ego.counts()
+        return values

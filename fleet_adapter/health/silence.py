@@ -13,25 +13,25 @@ from fleet_adapter.wire.roles import ROLES
 _INPUTS = {RADAR_OBJECTS: "radar_objects", RADAR_TRACKS: "radar_tracks"}
 
 
-def why_silent(radar: Pipeline, published: Publishers, recent: float) -> Finding:
+def why_silent(radar: Pipeline, published: Publishers, since: float) -> Finding:
     counters, topics, latch = radar.counters, radar.settings.topics, radar.latch
     topic, wanted = topics.objects, ROLES[radar.frames.role].type
     last_frame = max(event.last for event in (counters.converted, *counters.drops.values()))
-    if last_frame < recent and (finding := _publisher_fault(topic, wanted, published)):
+    if last_frame < since and (finding := _publisher_fault(topic, wanted, published)):
         if counters.converted.count:
             return Finding("objects stopped", f": {finding}")
         return finding
     if latch and latch.latched is None:
         return _why_unlatched(topics.radar_info, latch, counters, published)
-    if counters.crashed.last >= recent:
+    if counters.crashed.last >= since:
         return Finding("internal error", f" on {topic}: {counters.crashed.detail}")
-    if counters.failed.last >= recent:
+    if counters.failed.last >= since:
         return Finding("frames cannot be published", f" from {topic}: {counters.failed.detail}")
-    if counters.unknown and max(counters.no_transform.last, counters.no_odometry.last) >= recent:
+    if counters.unknown and max(counters.no_transform.last, counters.no_odometry.last) >= since:
         return counters.unknown
-    if counters.undecodable.last >= max(recent, counters.converted.last):
+    if counters.undecodable.last >= max(since, counters.converted.last):
         return Finding("frames cannot be decoded", f" on {topic}: {counters.undecodable.detail}")
-    if counters.before_radar_info.last == last_frame >= recent:  # It has only just latched.
+    if counters.before_radar_info.last == last_frame >= since:  # It has only just latched.
         return Finding("no RadarInfo yet", f" on {topics.radar_info}")
     if last_frame > -math.inf:
         return Finding("objects stopped", f" on {topic}")

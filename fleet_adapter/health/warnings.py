@@ -1,7 +1,10 @@
-"""Say what makes an output doubtful while it flows."""
+"""Say what makes an output doubtful while it flows. `since` is how far back an event counts."""
+
+from collections.abc import Iterator
 
 from fleet_adapter.ego import Ego
 from fleet_adapter.events.counters import Faults
+from fleet_adapter.events.event import Event
 from fleet_adapter.events.report import Finding
 from fleet_adapter.inputs.latch import KNOWN, Latch
 from fleet_adapter.pipeline import Pipeline
@@ -13,24 +16,23 @@ from fleet_adapter.wire.roles import ROLES
 
 _TAI = 37.0  # s ahead of UTC.
 _REPLAY = 5.0  # s. Stamps that are less old come from an overloaded machine, not from a bag.
-_SLOWEST = 0.25  # A period above this share of `timeout`, and of a second, is too slow.
-_LOW = 1.6  # Times the usual period.
+_SLOWEST = 0.25  # A period is too long above this share of `timeout` or of 1 s, whichever is more,
+_LOW = 1.6  # or if it is steadily this many times the usual one.
 
 
 def of_publishing(
     faults: Faults, outputs: list[Output], stalls: Stalls, source: str, since: float
-) -> list[Finding]:
-    """List what has gone wrong on our own side since a time."""
-    return [
-        Finding(cause, f"{where}: {event.detail}")
-        for event, cause, where in (
-            (stalls.event, "node fell behind", ""),
-            (faults.crashed, "internal error", f" on {source}"),
-            (faults.failed, "some frames cannot be published", f" from {source}"),
-            *((port.blocked, "slow subscriber", f" on {port.topic}") for port in outputs),
-        )
-        if event.last >= since
-    ]
+) -> Iterator[Finding]:
+    """Find what has gone wrong on our own side."""
+    if stalls.event.last >= since:
+        yield Finding("node fell behind", f": {stalls.event.detail}")
+    if faults.crashed.last >= since:
+        yield Finding("internal error", f" on {source}: {faults.crashed.detail}")
+    if faults.failed.last >= since:
+        yield Finding("some frames cannot be published", f" from {source}: {faults.failed.detail}")
+    for port in outputs:
+        if port.blocked.last >= since:
+            yield Finding("slow subscriber", f" on {port.topic}: {port.blocked.detail}")
 
 
 def of_outputs(outputs: list[Output], published: Publishers) -> list[Finding]:
@@ -55,42 +57,35 @@ def with_odometry_type(findings: list[Finding], ego: Ego, published: Publishers)
     return [Finding(f.cause, detail) if f.cause == "no odometry" else f for f in findings]
 
 
-def of_frames(radar: Pipeline, since: float, suspect_twist: bool) -> list[Finding]:
-    """A suspect twist that is added to the velocities may be what puts them out of range."""
-    counters, topic = radar.counters, radar.settings.topics.objects
-    findings = []
+def of_frames(radar: Pipeline, since: float, suspect_twist: bool) -> Iterator[Finding]:
+    counters, where = radar.counters, f" on {radar.frames.topic}: "
     if counters.undecodable.last >= since:
-        detail = f" on {topic}: {counters.undecodable.detail}"
-        findings.append(Finding("some frames cannot be decoded", detail))
-    dropped = max(counters.no_transform.last, counters.no_odometry.last)
-    if counters.unknown and dropped >= since and dropped > counters.first_converted:
-        findings.append(counters.unknown)
-    for event, cause in (
-        (counters.non_finite, "non-finite values"),
-        (counters.out_of_range, "values out of range"),
-        (counters.duplicate_ids, "one id twice in a frame"),
-    ):
-        if event.last >= since and not (suspect_twist and event is counters.out_of_range):
-            example = f", last: {event.detail}" if event.detail else ""
-            findings.append(Finding(cause, f" on {topic}: {_frames(event.count)}{example}"))
+        yield Finding("some frames cannot be decoded", where + counters.undecodable.detail)
+    if counters.unknown:
+        dropped = max(counters.no_transform.last, counters.no_odometry.last)
+        if dropped >= since and dropped > counters.first_converted:
+            yield counters.unknown
+    if counters.non_finite.last >= since:
+        yield Finding("non-finite values", where + _count_and_example(counters.non_finite))
+    # A wrong twist that is added to the velocities may be what puts them out of range.
+    if counters.out_of_range.last >= since and not suspect_twist:
+        yield Finding("values out of range", where + _count_and_example(counters.out_of_range))
+    if counters.duplicate_ids.last >= since:
+        yield Finding("one id twice in a frame", where + _count_and_example(counters.duplicate_ids))
     if radar.feed and radar.feed.left_out.last >= since:
-        findings.append(Finding("left out of the merged output", f": {radar.feed.left_out.detail}"))
-    return findings
+        yield Finding("left out of the merged output", f": {radar.feed.left_out.detail}")
 
 
-def of_radar_info(latch: Latch, topic: str) -> list[Finding]:
-    findings = []
-    if latch.latched and latch.latest:
-        if not latch.latest.absolute_dynamics:
-            findings.append(Finding("radar declares relative dynamics", f" on {topic}"))
-        if changed := latch.latest.fields ^ latch.latched.fields:
-            names = ", ".join(
-                ("+" if name in latch.latest.fields else "-") + name
-                for name in KNOWN
-                if name in changed
-            )
-            findings.append(Finding("RadarInfo declares other fields", f" on {topic}: {names}"))
-    return findings
+def of_radar_info(latch: Latch | None, topic: str) -> Iterator[Finding]:
+    if not (latch and latch.latched and (latest := latch.latest)):
+        return
+    if not latest.absolute_dynamics:
+        yield Finding("radar declares relative dynamics", f" on {topic}")
+    if changed := latest.fields ^ latch.latched.fields:
+        names = [
+            ("+" if name in latest.fields else "-") + name for name in KNOWN if name in changed
+        ]
+        yield Finding("RadarInfo declares other fields", f" on {topic}: {', '.join(names)}")
 
 
 def of_publishers(
@@ -115,41 +110,39 @@ def of_clock(radar: Pipeline, reference: Reference, since: float) -> list[Findin
     offset = radar.timing.wrong_offset
     digits = 1 if abs(offset) >= 1 else 2
     size = f"{abs(offset):.{digits}f} s {'ahead of' if offset > 0 else 'behind'} the clock"
-    guess = _guess(offset, reference)
+    guess = _likely_cause(offset, reference)
     return [Finding("stamps are off", f" on {radar.frames.topic}: {size}{guess}")]
 
 
-def of_stamps(radar: Pipeline, since: float) -> list[Finding]:
+def of_stamps(radar: Pipeline, since: float) -> Iterator[Finding]:
     timing, where = radar.timing, f" on {radar.frames.topic}: "
     if timing.in_bursts.last >= since:  # Its stamps then say nothing about the rate.
         cure = "If the driver is ars408_driver, set its sequential_publish to false"
-        return [Finding("frames come in bursts", f"{where}{timing.in_bursts.detail}. {cure}")]
-    findings = []
+        yield Finding("frames come in bursts", f"{where}{timing.in_bursts.detail}. {cure}")
+        return
     if timing.repeated.last >= since:
         detail = f"{_frames(timing.repeated.count)} had the stamp of the one before"
-        findings.append(Finding("frames are repeated", where + detail))
+        yield Finding("frames are repeated", where + detail)
     if timing.disordered.last >= since:
         detail = f"back by {timing.disordered.detail} again and again, as from two publishers"
-        findings.append(Finding("stamps are out of order", where + detail))
+        yield Finding("stamps are out of order", where + detail)
     if not (usual := timing.cadence.usual):
-        return findings
+        return
 
     period, losses = timing.cadence.recent_period(), timing.losses
     if timing.overrun.last >= since:
         lost = f"{timing.missed_frames} of {timing.frames + timing.missed_frames}"
-        findings.append(Finding("node fell behind", f" and lost frames{where}{lost}"))
+        yield Finding("node fell behind", f" and lost frames{where}{lost}")
     elif period > _LOW * usual.period and timing.cadence.is_regular():
-        rates = f"{1 / period:.1f} Hz, usually {1 / usual.period:.1f}"
-        findings.append(Finding("rate is low", where + rates))
+        yield Finding("rate is low", f"{where}{1 / period:.1f} Hz, usually {1 / usual.period:.1f}")
     elif losses.too_many:
         lost = f"{losses.missed} of the last {losses.due}, at {1 / usual.period:.1f} Hz"
-        findings.append(Finding("frames are missed", where + lost))
+        yield Finding("frames are missed", where + lost)
     elif usual.period > _SLOWEST * max(radar.settings.timeout, 1):
-        findings.append(Finding("rate is low", f"{where}{1 / usual.period:.1f} Hz"))
-    return findings
+        yield Finding("rate is low", f"{where}{1 / usual.period:.1f} Hz")
 
 
-def _guess(offset: float, reference: Reference) -> str:
+def _likely_cause(offset: float, reference: Reference) -> str:
     clock = reference.clock
     if clock.simulated and not clock.at(0):
         return " (use_sim_time is on, but nothing has come on /clock)"
@@ -158,6 +151,10 @@ def _guess(offset: float, reference: Reference) -> str:
     if offset < -_REPLAY and not clock.simulated and not reference.is_node_clock:
         return " (likely a replay without use_sim_time)"
     return ""
+
+
+def _count_and_example(event: Event) -> str:
+    return _frames(event.count) + (f", last: {event.detail}" if event.detail else "")
 
 
 def _frames(count: int) -> str:

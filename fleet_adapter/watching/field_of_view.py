@@ -1,6 +1,6 @@
 """Work out which objects a radar should see, from what was seen at other times and by others."""
 
-import math
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -8,11 +8,11 @@ import numpy as np
 from fleet_adapter.watching.sample import Sample
 from fleet_adapter.wire.table import Array
 
-_FEWEST_KNOWN = 4  # Objects.
-_MORE = 1.5  # Times the objects that the radar itself has there.
+# A radar misses objects if others have this many in its view, plus a multiple of those that it has.
+_FEWEST_KNOWN, _TIMES_ITS_OWN = 4, 1.5
 _CELL = 4.0  # m. Objects in a square of this size count once, since several radars may have them.
 _STANDING = 1.5  # m/s
-_CLOSE = 0.7, 8.0  # m. A nearer echo may be the snow on the radar itself.
+_BLOCKS_FROM, _BLOCKS_TO = 0.7, 8.0  # m. A nearer echo may be the snow on the radar itself.
 
 
 class Sector(NamedTuple):
@@ -23,41 +23,37 @@ class Sector(NamedTuple):
 
 
 def misses_objects(
-    viewer: Sample, sector: Sector, witnesses: list[Sample], only_standing: bool
+    own: Sample, sector: Sector, others: Iterable[Sample], only_standing: bool
 ) -> bool:
-    """Say whether the witnesses have far more objects in a sector of the viewer's than it has."""
-    known = np.concatenate([_carried(witness, viewer, only_standing) for witness in witnesses])
-    expected = _count(known, viewer, sector)
-    if expected < _FEWEST_KNOWN:
-        return False
-    return expected >= _FEWEST_KNOWN + _MORE * _count(viewer.position, viewer, sector)
+    """Say whether other samples have far more objects in a sector of the radar's than its own."""
+    known = np.concatenate([_as_seen_from(own, other, only_standing) for other in others])
+    expected, seen = (_count(beams / own.radar.axis, sector) for beams in (known, own.beams))
+    return expected >= _FEWEST_KNOWN + _TIMES_ITS_OWN * seen
 
 
 def is_blocked(sample: Sample) -> bool:
-    """Say whether something stays close before the radar, as a truck does in a jam."""
-    seat, axis, own = sample.seat, sample.axis or 1, sample.own_velocity
-    for position, velocity in zip(sample.position.tolist(), sample.velocity.tolist(), strict=True):
-        beam, relative = (position - seat) / axis, velocity - own
-        is_close = _CLOSE[0] < beam.real < _CLOSE[1] and abs(beam.imag) < beam.real
-        if is_close and math.hypot(relative.real, relative.imag) < _STANDING:
-            return True
-    return False
+    """Say whether something stays close in front of the radar, as a truck does in a jam."""
+    beams, speeds = sample.beams / sample.radar.axis, abs(sample.velocities - sample.own_velocity)
+    return any(
+        _BLOCKS_FROM < beam.real < _BLOCKS_TO and abs(beam.imag) < beam.real and speed < _STANDING
+        for beam, speed in zip(beams.tolist(), speeds.tolist(), strict=True)
+    )
 
 
-def _carried(witness: Sample, viewer: Sample, only_standing: bool) -> Array:
-    """Give the positions of the witness's objects in the vehicle's frame at the viewer's time."""
+def _as_seen_from(own: Sample, other: Sample, only_standing: bool) -> Array:
+    """Give the beams that another sample's objects would have in our own, at its time and place."""
     if only_standing:
-        position = witness.position[abs(witness.velocity) < _STANDING]
+        beams = other.beams[abs(other.velocities) < _STANDING]
     else:
-        position = witness.position + witness.velocity * ((viewer.stamp - witness.stamp) / 1e9)
-    turn, shift = witness.forward / viewer.forward, (witness.place - viewer.place) / viewer.forward
-    carried: Array = position * turn + shift
-    return carried
+        beams = other.beams + other.velocities * ((own.stamp - other.stamp) / 1e9)
+    turn, shift = other.forward / own.forward, (other.place - own.place) / own.forward
+    moved: Array = beams * turn + (other.radar.position * turn + shift - own.radar.position)
+    return moved
 
 
-def _count(positions: Array, viewer: Sample, sector: Sector) -> int:
-    beam = (positions - viewer.seat) / (viewer.axis or 1)
-    distance, bearing = abs(beam), np.arctan2(beam.imag, beam.real)
+def _count(beams: Array, sector: Sector) -> int:
+    """Count the occupied cells in a sector. The beams' x is along the radar's axis."""
+    distance, bearing = abs(beams), np.arctan2(beams.imag, beams.real)
     inside = (sector.near < distance) & (distance < sector.far)
     inside &= (sector.right < bearing) & (bearing < sector.left)
-    return len(set((beam[inside] / _CELL).round().tolist()))
+    return len(set((beams[inside] / _CELL).round().tolist()))

@@ -6,19 +6,19 @@ from fleet_adapter.watching.sample import Sample
 FROZEN = "objects are frozen"
 
 _LEAST_TRAVEL = 1.0  # m
-_MANY = 5  # So many objects never all keep pace with the vehicle to the last digit.
+_MANY = 5  # This many objects never all keep pace with the vehicle to the last digit.
 
 
 class FrozenCheck:
     def __init__(self) -> None:
         self.finding: Finding | None = None
-        self._first: Sample | None = None  # The first sample with the positions at hand.
+        self._first: Sample | None = None  # The first sample that had the current list.
 
     def add(self, sample: Sample) -> None:
         first, count = self._first, len(sample.ids)
         # Evenly spaced posts can be in the same places a second later, but with other ids.
-        same = first and count and first.ids == sample.ids
-        if not (first and same and first.position.tobytes() == sample.position.tobytes()):
+        same_ids = first and count and first.ids == sample.ids
+        if not (first and same_ids and first.beams.tobytes() == sample.beams.tobytes()):
             self.finding, self._first = None, sample
             return
         travel, seconds = abs(sample.place - first.place), (sample.stamp - first.stamp) / 1e9
@@ -35,7 +35,6 @@ class FrozenCheck:
 
 
 def _range_rate(sample: Sample) -> float:
-    """Give the fastest speed at which an object claims to approach or leave the radar."""
-    beam = sample.position - sample.seat
-    relative = sample.velocity - sample.own_velocity
-    return float((abs((relative * beam.conj()).real) / (abs(beam) + 1e-9)).max())
+    """Give the highest speed at which an object claims to approach or leave the radar."""
+    beams, relative = sample.beams, sample.velocities - sample.own_velocity
+    return float((abs((relative * beams.conj()).real) / (abs(beams) + 1e-9)).max())

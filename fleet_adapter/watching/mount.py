@@ -1,18 +1,28 @@
 """Find where a radar is mounted, and say how to correct its yaw."""
 
+import cmath
 import math
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from fleet_adapter.ego import Ego, Transform
 from fleet_adapter.events.report import Finding
 from fleet_adapter.pipeline import Pipeline
+from fleet_adapter.watching.sample import RadarPose
 from fleet_adapter.watching.yaw_fit import Yaw
 
 TURNED = "mounting yaw is off"
 
 _SIDEWAYS = math.radians(40)  # From the vehicle's x axis.
-_ANY_RADAR = {"radar", "link", "base", "frame", "sensor", ""}
+_FILLERS = {
+    "radar",
+    "link",
+    "base",
+    "frame",
+    "sensor",
+    "",
+}  # Words that tell no radar from another.
 
 
 class DeclaredMount(NamedTuple):
@@ -21,7 +31,11 @@ class DeclaredMount(NamedTuple):
 
 
 class MountFinder:
-    """Where the messages name only the vehicle's frame, as an SRR520's do, go by the name."""
+    """Takes the frame that the radar's messages name.
+
+    If they name only the vehicle's, as an SRR520's do, it takes the frame that is named like the
+    radar: `front_left/radar_link` or `radar_front_left` for `front_left`.
+    """
 
     def __init__(self, radar: Pipeline, ego: Ego) -> None:
         self._radar, self._ego = radar, ego
@@ -38,6 +52,9 @@ class MountFinder:
             frame = self._named_alike
         return DeclaredMount(frame, mounts.between(frame, self._ego.frame) if frame else None)
 
+    def pose(self) -> RadarPose:
+        return _pose_of(self.find().transform)
+
     def advice(self, yaw: Yaw) -> Finding:
         """Say what a yaw error does to the objects, and where to correct it."""
         radar, (frame, mount), error = self._radar, self.find(), yaw.error
@@ -49,12 +66,9 @@ class MountFinder:
         else:
             change = f"{'lower' if error > 0 else 'raise'} its yaw by {abs(error):.1f}°"
             cure = f"in the radar's stored mounting, since TF does not move its objects: {change}"
-        side = (
-            f"{abs(error):.1f}° ± {yaw.uncertainty:.1f}° to the {'left' if error > 0 else 'right'}"
-        )
-        return Finding(
-            TURNED, f": objects appear {side}. Straighten the radar, or correct it {cure}"
-        )
+        side = "left" if error > 0 else "right"
+        effect = f"objects appear {abs(error):.1f}° ± {yaw.uncertainty:.1f}° to the {side}"
+        return Finding(TURNED, f": {effect}. Straighten the radar, or correct it {cure}")
 
 
 def looks_sideways(mount: Transform) -> bool:
@@ -62,5 +76,12 @@ def looks_sideways(mount: Transform) -> bool:
     return abs(math.sin(mount.yaw)) > math.sin(_SIDEWAYS)
 
 
+@lru_cache(64)
+def _pose_of(mount: Transform | None) -> RadarPose:
+    if mount is None:
+        return RadarPose()
+    return RadarPose(mount.position, cmath.rect(1, mount.yaw), looks_sideways(mount))
+
+
 def _words(name: str) -> set[str]:
-    return set(re.split(r"[\W_]", name.lower())) - _ANY_RADAR
+    return set(re.split(r"[\W_]", name.lower())) - _FILLERS

@@ -1,4 +1,4 @@
-"""Hold the odometry's twist against its pose."""
+"""Compare the odometry's twist with the way that its pose moves."""
 
 import cmath
 import math
@@ -14,15 +14,15 @@ CONTRADICTION = "odometry contradicts itself"
 _SHORTEST_STEP, _LONGEST_STEP = 0.35, 2.0  # s
 _WINDOW = 3.3  # s of steps that must disagree. A jump of the localisation is over sooner.
 _CLEARING = 3  # Steps in a row that agree, after which a fault has passed.
-_TRAVEL_SHARE = 0.15  # Worn tyres, slopes and side slip stay below this share of the way.
-_LEVER = 2.0  # m between the points whose pose and whose twist are given, at most.
-_SPEED_NOISE = 0.3  # m/s
-_TURN_SHARE = 0.4
-_GYRO_NOISE = math.radians(1.5)  # rad/s
+# What a step may be off by: a share of its travel or its turn, and noise.
+_TRAVEL_SHARE, _SPEED_NOISE = 0.15, 0.3  # m/s. Worn tyres, slopes and side slip stay below this.
+_TURN_SHARE, _GYRO_NOISE = 0.4, math.radians(1.5)  # rad/s
+_LEVER = 2.0  # m. The pose and the twist may be those of two points that are this far apart.
 _LEAST_TRAVEL, _LEAST_TURN = 2.5, math.radians(6)  # The error in a window, in m and rad.
 _ALIKE = 0.7  # Errors add up to this share of their sizes if they have one cause. Noise cancels.
-_ROUGH, _FADING = 2.5, 0.95  # Recent errors that undid the one before, and their weight a step on.
-_ALONG_X = 0.02  # rad. A vehicle that has a heading of 0 travels so near to the map's x axis.
+# A pose is noisy once this many errors have each undone the one before. The count fades each step.
+_NOISY, _FADING = 2.5, 0.95
+_ALONG_X = 0.02  # rad. A vehicle whose heading really is 0 travels this near to the map's x axis.
 _UNITS = {"km/h": 3.6, "mph": 2.237, "knots": 1.944, "cm/s": 100.0}  # In one m/s.
 
 
@@ -55,7 +55,7 @@ class Step(NamedTuple):
 
     @property
     def turn_error(self) -> float:
-        """The same for turns. It counts along the twist's turn, so that an S-bend adds up."""
+        """The same for turns. Its sign flips in a right turn, so that an S-bend adds up."""
         error = self.twist_turn - self.pose_turn
         noise = _GYRO_NOISE * self.seconds
         if abs(error) <= _TURN_SHARE * abs(self.pose_turn) + noise:
@@ -64,17 +64,16 @@ class Step(NamedTuple):
 
 
 class OdometryCheck:
-    """A pose that is not filled in, or has no heading, is no fault: it only shows less."""
+    """A pose that is not filled in, or has no heading, is no fault. Less is compared then."""
 
     def __init__(self, ego: Ego) -> None:
         self.finding: Finding | None = None
         self._ego = ego
         self._steps: deque[Step] = deque()
-        self._errors: deque[tuple[complex, float]] = deque()  # Of each step's travel and turn.
         self._last: tuple[int, Pose | None] = 0, None
         self._agreeing = _CLEARING  # Steps in a row.
         self._pose_has_moved = self._heading_is_blank = False
-        self._last_error, self._roughness = 0j, 0.0
+        self._last_error, self._reversals = 0j, 0.0
 
     @property
     def is_suspect(self) -> bool:
@@ -82,7 +81,7 @@ class OdometryCheck:
 
         A pose that is noisy or moves in stairs disagrees all the time, but the twist is sound.
         """
-        return self.finding is not None or (not self._agreeing and self._roughness < _ROUGH)
+        return self.finding is not None or (not self._agreeing and self._reversals < _NOISY)
 
     def update(self) -> None:
         """Take the step from the last call to the newest odometry."""
@@ -94,19 +93,17 @@ class OdometryCheck:
         step = None
         if before and after and 0 < end - start < _LONGEST_STEP * 1e9:
             step = self._step(start, end, before, after)
-        errors = (step.travel_error, step.turn_error) if step else (0j, 0.0)
-        self._agreeing = 0 if any(errors) else self._agreeing + 1
-        self._roughness *= _FADING
-        if errors[0]:
-            self._roughness += (errors[0] * self._last_error.conjugate()).real < 0
-            self._last_error = errors[0]
+        error = step.travel_error if step else 0j
+        self._agreeing = 0 if step and (error or step.turn_error) else self._agreeing + 1
+        self._reversals *= _FADING
+        if error:
+            self._reversals += (error * self._last_error.conjugate()).real < 0
+            self._last_error = error
         if self._agreeing >= _CLEARING:
             self.finding = None
             self._steps.clear()
-            self._errors.clear()
         elif step:
             self._steps.append(step)
-            self._errors.append(errors)
             self._judge()
 
     def _step(self, start: int, end: int, before: Pose, after: Pose) -> Step | None:
@@ -134,12 +131,12 @@ class OdometryCheck:
         steps, seconds = self._steps, sum(step.seconds for step in self._steps)
         while seconds - steps[0].seconds >= _WINDOW:
             seconds -= steps.popleft().seconds
-            self._errors.popleft()
         if seconds < _WINDOW:
             return
-        travel_errors, turn_errors = zip(*self._errors, strict=True)
+        travel_errors = [step.travel_error for step in steps]
+        turn_errors = [step.turn_error for step in steps]
         if all(travel_errors) and _is_lasting(travel_errors, _LEAST_TRAVEL):
-            what = _describe_travel([step for step in steps if step.travel_error])
+            what = _describe_travel(steps)
         # In an S-bend, one step has no turn to be wrong about.
         elif turn_errors.count(0) <= 1 and _is_lasting(turn_errors, _LEAST_TURN):
             what = _describe_turn([step for step in steps if step.turn_error])
@@ -149,12 +146,12 @@ class OdometryCheck:
 
 
 def _is_lasting(errors: Sequence[complex], least: float) -> bool:
-    """Say whether the steps err alike. The largest error is left out, since it may be a jump."""
+    """Say whether the errors add up. The largest is left out, since it may be a jump."""
     rest = sorted(errors, key=abs)[:-1]
     return abs(sum(rest)) > max(least, _ALIKE * sum(map(abs, rest)))
 
 
-def _describe_travel(steps: list[Step]) -> str:
+def _describe_travel(steps: Sequence[Step]) -> str:
     step = sorted(steps, key=lambda step: abs(step.travel_error))[len(steps) // 2]
     said, seen = step.twist_travel / step.seconds, step.pose_travel / step.seconds
     speeds = f"the twist says {abs(said):.1f} m/s, and the pose moves at {abs(seen):.1f} m/s"
@@ -172,7 +169,7 @@ def _describe_travel(steps: list[Step]) -> str:
     return f"{directions}. {cure}"
 
 
-def _describe_turn(steps: list[Step]) -> str:
+def _describe_turn(steps: Sequence[Step]) -> str:
     step = sorted(steps, key=lambda step: abs(step.turn_error))[len(steps) // 2]
     said, seen = step.twist_turn / step.seconds, step.pose_turn / step.seconds
     rates = f"the twist's yaw rate is {said:.2f} rad/s, and the pose turns at {seen:.2f} rad/s"

@@ -1,36 +1,53 @@
-"""What a check of one radar is given, and what it must offer."""
+"""What the checks are given of a radar's frame.
 
-from collections.abc import Hashable, Sequence
-from typing import NamedTuple, Protocol
+Vectors are complex numbers, x + iy, along the vehicle's axes. Those of objects may be NaN.
+"""
 
-from fleet_adapter.ego import Twist
-from fleet_adapter.events.report import Finding
+from typing import NamedTuple
+
+from fleet_adapter import objects as row
+from fleet_adapter.ego import Ego
 from fleet_adapter.wire.table import Array
 
 
-class Sample(NamedTuple):
-    """A radar's newest frame, in the vehicle's frame. Vectors are x + iy, and may be NaN."""
+class RadarPose(NamedTuple):
+    """Where a radar is on the vehicle. The defaults stand for a mount that is unknown."""
+
+    position: complex = 0j  # m
+    axis: complex = 0j  # The unit vector along which it looks.
+    sideways: bool = True  # False if it is known to look ahead or back.
+
+
+class PlacedFrame(NamedTuple):
+    """The part of a frame that the yaw is measured from."""
 
     stamp: int  # ns
-    position: Array  # m
-    velocity: Array  # m/s over ground
-    twist: Twist  # The vehicle's, at the stamp.
-    odometry_is_suspect: bool  # Its twist and its pose disagree, for now or for good.
-    ids: Sequence[Hashable]
-    seat: complex  # Where the radar sits, or 0 if that is unknown.
-    axis: complex | None  # Where it looks, with the length 1.
-    is_lengthwise: bool  # It looks ahead or back.
-    place: complex  # Where the vehicle is, by dead reckoning, which never jumps.
-    forward: complex  # Its heading by the same, with the length 1.
+    uuids: Array
+    beams: Array  # m: the vector from the radar to each object.
+    lengths: Array  # m
 
-    @property
-    def own_velocity(self) -> complex:
-        """The radar's velocity over ground."""
-        return complex(self.twist.x, self.twist.y) + 1j * self.twist.yaw_rate * self.seat
+    @classmethod
+    def of(cls, reading: row.Reading, radar: RadarPose, ego: Ego) -> "PlacedFrame | None":
+        """Return None if no transform leads from the message's frame to the vehicle's."""
+        stamp, frame_id, objects = reading
+        positions = objects.plane(row.POSITION)
+        if frame_id != ego.frame:
+            if not (transform := ego.mounts.between(frame_id, ego.frame)):
+                return None
+            positions = transform.turn(positions) + transform.position
+        lengths = objects.values[row.X + row.SIZE].copy()  # A view would keep the whole matrix.
+        return cls(stamp, objects.uuids, positions - radar.position, lengths)
 
 
-class Check(Protocol):
-    finding: Finding | None  # The fault, for as long as it lasts.
+class Sample(NamedTuple):
+    """A frame and the vehicle's motion. One comes about every second, or a replay loops back."""
 
-    def add(self, sample: Sample) -> None:
-        """Take a sample. They come about once a second, and a replay may set their stamps back."""
+    stamp: int  # ns
+    ids: list[bytes]
+    beams: Array  # m: the vector from the radar to each object.
+    velocities: Array  # m/s over ground
+    radar: RadarPose
+    own_velocity: complex  # m/s: the radar's, over ground.
+    odometry_is_suspect: bool
+    place: complex  # m: where the vehicle is, by dead reckoning.
+    forward: complex  # Its heading by the same, as a unit vector.

@@ -1,13 +1,13 @@
 """Notice a radar that sees far fewer objects than usual, or far less far.
 
-That alone is no fault: the road may be empty, or a wall may be near. It is one where the radar
-misses objects that are known to be in its field of view.
+Such a sample is called poor. That alone is no fault: the road may be empty, or a wall may be near.
+It is one if most recent samples are poor, and several miss objects that are known to be in view.
 """
 
 import math
 from collections import deque
+from dataclasses import dataclass
 from statistics import median_high
-from typing import NamedTuple
 
 from fleet_adapter.events.report import Finding
 from fleet_adapter.watching.field_of_view import Sector, is_blocked, misses_objects
@@ -16,45 +16,43 @@ from fleet_adapter.watching.usual import Usual
 
 BLIND, SHORT_RANGE = "radar is blind", "range has shrunk"
 
-# A healthy radar that looks ahead or back falls to about half of its usual count and reach.
+# The shares of the usual count and reach below which a sample is poor. A healthy radar that looks
+# ahead or back falls to about half of each. The second applies once there is a finding.
 _FEW, _STILL_FEW, _SHORT = 0.35, 0.45, 0.45
 _SPARSE = 12  # A radar that usually has fewer objects is blind only with one or none.
-_ALIKE = 0.7  # Of the usual count of a radar of the same kind, if its own is lower.
-_LEAST_REACH = 80.0  # m. Any radar of a vehicle sees so far, also if it has not yet shown that.
-_FULL = 0.85  # Of the usual count. A radar whose list is full may drop the far objects.
-_FULL_AT_FIRST = 30  # Objects, before there is a usual count.
+_ALIKE = 0.7  # A radar is expected to have this share of the objects of another of its kind.
+_LEAST_REACH = 80.0  # m. Any radar of a vehicle sees this far, even if it has not yet shown that.
+# A radar whose list is full may drop the far objects. Full is this share of the usual count, or
+# this many objects while there is no usual count.
+_FULL, _FULL_AT_FIRST = 0.85, 30
 
-_SHORT_WINDOW, _LONG_WINDOW = 7, 11  # Samples. All but one of them must be poor,
-_MISSES_LENGTHWISE, _MISSES_SIDEWAYS = 3, 6  # and so many must miss known objects.
-# A radar that looks sideways is often behind a wall, so it is given more doubt.
-_PATIENCE = 45  # Poor samples in a row, before it is called blind.
+# In a fault, all but one of a window's samples are poor, and this many miss known objects.
+_SHORT_WINDOW, _LONG_WINDOW = 7, 11
+_MISSES, _MISSES_SIDEWAYS = 3, 6
+_PATIENCE = 45  # Poor samples in a row until a side radar, which often faces a wall, is blind.
 _WALL = 10.0  # m. If it has objects further aside than this, a wall is not what limits its range.
-_OVERLAP = math.cos(math.radians(75))  # Radars whose axes are further apart are no witnesses.
+_OVERLAP = math.cos(math.radians(75))  # It is compared only with radars that point this near to it.
 _RECOVERY, _SLOW_RECOVERY = 2, 15  # Samples in a row that are as usual, or that miss nothing.
-_SAME_TIME, _MEMORY = 1.7e9, 15e9  # ns
-_LAG = 60.0  # m of driving, after which the radars at the other end see the same stretch of road.
+_SAME_TIME, _MEMORY = 1.7e9, 15e9  # ns within which samples count as simultaneous, and at all.
+_LAG = 60.0  # m of driving, after which the rear radars see the road that the front ones saw.
 
 
-class _Sight(NamedTuple):
+@dataclass(slots=True)
+class _Sight:
+    """How much a radar saw in one sample."""
+
     sample: Sample
     objects: int
     reach: float  # m
-    few: bool
-    near: bool  # All of its objects are.
-
-    @property
-    def short(self) -> bool:
-        return self.near and self.objects > 1
-
-
-class _Comparison(NamedTuple):
-    own: _Sight
-    others: list[Sample]  # The other radars' at that time.
-    misses: bool
+    few: bool  # It has far fewer objects than usual.
+    near: bool  # All of them are near,
+    short: bool  # and there are enough to tell.
+    others: tuple[Sample, ...] = ()  # The other radars' samples, if it was compared with them.
+    misses: bool = False  # The result of that.
 
 
 class SightCheck:
-    """One for each radar. They are each other's witnesses."""
+    """One for each radar. Each compares its radar with those of the others."""
 
     def __init__(self, kind: object, all_radars: list["SightCheck"]) -> None:
         """Radars of an equal `kind` are taken to report about as many objects."""
@@ -62,127 +60,131 @@ class SightCheck:
         self._kind, self._all_radars, self._usual = kind, all_radars, Usual()
         self._latest: _Sight | None = None
         self._last_good: Sample | None = None
-        self._window: deque[_Comparison] = deque(maxlen=_LONG_WINDOW)  # Empty while all is well.
+        self._window: deque[_Sight] = deque(maxlen=_LONG_WINDOW)  # Empty while all is well.
         self._good = self._poor = self._missing_nothing = 0  # Samples in a row.
-        self._of_its_kind = 0  # The usual count of the others that look ahead or back, if it does.
+        self._of_its_kind = 0  # The highest usual count of its kind. Side radars take no part.
 
     def add(self, sample: Sample) -> None:
-        sample = self._usual.with_axis(sample)
+        if not sample.radar.axis:
+            sample = sample._replace(radar=self._usual.pose)
         self._latest = sight = self._measure(sample)
-        if not (sight.few or sight.short):
-            self._usual.add(sample, sight.reach)
-            self._last_good, self._good = sample, self._good + 1
-            if self._good >= _RECOVERY:
-                self.finding, self._poor, self._missing_nothing = None, 0, 0
-                self._window.clear()
-            elif self._window:
-                self._window.append(_Comparison(sight, [], False))
+        if sight.few or sight.short:
+            self._good, self._poor = 0, self._poor + 1
+            if sample.radar.axis:
+                self._judge(sight)
             return
-        self._good, self._poor = 0, self._poor + 1
-        if sample.axis is None:
-            return
-        if not (sample.is_lengthwise or self.finding or self._is_suspect_sideways(sight)):
-            self._window.append(_Comparison(sight, [], False))
-            return
-        if is_blocked(sample):
-            return
-        self._window.append(entry := self._compare(sight))
-        seems_sound = sight.objects and not (entry.misses or sight.near)
-        self._missing_nothing = self._missing_nothing + 1 if seems_sound else 0
-        if self._missing_nothing >= _SLOW_RECOVERY:  # The road has become emptier.
-            self._usual.add(sample, sight.reach)
-            self.finding = None
-        elif poor := self._lasting(sample.is_lengthwise):
-            self.finding = self._describe(poor)
+        self._usual.add(sample, sight.reach)
+        self._last_good, self._good = sample, self._good + 1
+        if self._good >= _RECOVERY:
+            self.finding, self._poor, self._missing_nothing = None, 0, 0
+            self._window.clear()
+        elif self._window:
+            self._window.append(sight)
 
     def _measure(self, sample: Sample) -> _Sight:
-        usual, distance = self._usual, abs(sample.position - sample.seat)
-        distance.sort()
-        count = len(distance)
-        reach = distance.item(-2 if count > 3 else -1) if count else 0.0  # One may be a ghost.
+        usual, distances = self._usual, abs(sample.beams)
+        distances.sort()
+        count, usual_reach = len(distances), max(usual.reach, _LEAST_REACH)
+        reach = distances.item(-2 if count > 3 else -1) if count else 0.0  # One may be a ghost.
         if not reach < 1e4:  # Values that are not finite have a warning of their own.
-            reach = max(usual.reach, _LEAST_REACH)
-        if sample.is_lengthwise and usual.is_new:  # It may have been under snow from the start.
+            reach = usual_reach
+        if not sample.radar.sideways and usual.is_new:  # It may be under snow from the start.
             self._of_its_kind = max(
-                (
-                    other._usual.objects
-                    for other in self._all_radars
-                    if other._kind == self._kind
-                    and other._latest
-                    and other._latest.sample.is_lengthwise
-                ),
+                (other._usual.objects for other in self._all_radars if self._is_like(other)),
                 default=0,
             )
         expected = max(usual.objects, _ALIKE * self._of_its_kind)
         share = _STILL_FEW if self.finding else _FEW
         few = count <= (share * expected if expected >= _SPARSE else 1)
         full = count >= (max(_FULL * expected, _SPARSE) if usual.objects else _FULL_AT_FIRST)
-        near = not full and reach < _SHORT * max(usual.reach, _LEAST_REACH)
-        return _Sight(sample, count, reach, few, near)
+        near = not full and reach < _SHORT * usual_reach
+        return _Sight(sample, count, reach, few, near, near and count > 1)
 
-    def _compare(self, sight: _Sight) -> _Comparison:
-        now = sight.sample
+    def _is_like(self, other: "SightCheck") -> bool:
+        latest = other._latest
+        return other._kind == self._kind and latest is not None and not latest.sample.radar.sideways
+
+    def _judge(self, sight: _Sight) -> None:
+        """Take a poor sample."""
+        sideways = sight.sample.radar.sideways
+        if sideways and not (self.finding or self._is_more_than_a_wall(sight)):
+            self._window.append(sight)
+            return
+        if is_blocked(sight.sample):
+            return
+        self._compare(sight)
+        self._window.append(sight)
+        seems_sound = sight.objects and not (sight.misses or sight.near)
+        self._missing_nothing = self._missing_nothing + 1 if seems_sound else 0
+        if self._missing_nothing >= _SLOW_RECOVERY:  # The road has become emptier.
+            self._usual.add(sight.sample, sight.reach)
+            self.finding = None
+        elif poor := self._lasting_fault(sideways):
+            self.finding = self._describe(poor)
+
+    def _is_more_than_a_wall(self, sight: _Sight) -> bool:
+        """Say whether a side radar has seen too little for so long that it is worth comparing."""
+        if self._poor > _PATIENCE - _MISSES_SIDEWAYS:
+            return True
+        for_long = sight.short and self._poor >= _LONG_WINDOW - _MISSES_SIDEWAYS - 2
+        return for_long and bool(abs(sight.sample.beams.imag).max() > _WALL)
+
+    def _compare(self, sight: _Sight) -> None:
+        """Fill in the sight's `others` and `misses`."""
+        stamp, pose = sight.sample.stamp, sight.sample.radar
         others = [
             (latest, other._usual.objects)
             for other in self._all_radars
             if other is not self
             and (latest := other._latest)
             and latest.objects > 1
-            and abs(latest.sample.stamp - now.stamp) < _SAME_TIME
+            and abs(latest.sample.stamp - stamp) < _SAME_TIME
         ]
         # If all radars see little at once, the cause is around the vehicle.
         if sight.short:
             do_better = any(other.reach > 2 * sight.reach for other, _ in others)
         else:
             do_better = 2 * sum(other.objects for other, _ in others) > sum(n for _, n in others)
-        samples = [
+        sight.others = tuple(
             other.sample
             for other, _ in others
-            if now.is_lengthwise or ((other.sample.axis or 0) / (now.axis or 1)).real > _OVERLAP
-        ]
-        return _Comparison(
-            sight, samples, do_better and bool(samples) and self._misses(sight, samples)
+            if not pose.sideways or (other.sample.radar.axis / pose.axis).real > _OVERLAP
+        )
+        sight.misses = do_better and bool(sight.others) and self._misses_known_objects(sight)
+
+    def _misses_known_objects(self, sight: _Sight) -> bool:
+        now, usual_reach = sight.sample, max(self._usual.reach, _LEAST_REACH)
+
+        def misses(own: _Sight, others: tuple[Sample, ...], far: float, standing: bool) -> bool:
+            near = 1.3 * own.reach + 5 if sight.short else 0.0  # Clearly beyond what it sees.
+            sector = Sector(near, far, *self._usual.view)
+            return misses_objects(own.sample, sector, others, only_standing=standing)
+
+        if misses(sight, sight.others, usual_reach, standing=False):
+            return True
+        # What stands on or beside the road ahead is seen from behind a little later, so samples of
+        # other times count too. Not so to the side, where buildings hide much from each place.
+        if now.radar.sideways or now.odometry_is_suspect:
+            return False
+        good = self._last_good
+        if good and _is_recent(good, now) and misses(sight, (good,), usual_reach, standing=True):
+            return True
+        if not (compared := [earlier for earlier in self._window if earlier.others]):
+            return False
+        passed = [earlier for earlier in compared if abs(earlier.sample.place - now.place) > _LAG]
+        then = passed[-1] if passed else compared[0]
+        return _is_recent(then.sample, now) and (
+            misses(then, sight.others, _LEAST_REACH, standing=True)
+            or misses(sight, then.others, _LEAST_REACH, standing=True)
         )
 
-    def _is_suspect_sideways(self, sight: _Sight) -> bool:
-        if self._poor > _PATIENCE - _MISSES_SIDEWAYS:
-            return True
-        if not (sight.short and self._poor >= _LONG_WINDOW - _MISSES_SIDEWAYS - 2):
-            return False
-        return bool(abs(sight.sample.position.imag - sight.sample.seat.imag).max() > _WALL)
-
-    def _misses(self, sight: _Sight, others: list[Sample]) -> bool:
-        now, far = sight.sample, max(self._usual.reach, _LEAST_REACH)
-
-        def misses(own: _Sight, witnesses: list[Sample], limit: float, at_once: bool) -> bool:
-            near = 1.3 * own.reach + 5 if sight.short else 0.0
-            sector = Sector(near, limit, *self._usual.view)
-            return misses_objects(own.sample, sector, witnesses, only_standing=not at_once)
-
-        # What stands on or beside the road ahead is seen from behind a little later. To the side
-        # that does not hold: buildings hide from one place what can be seen from the next.
-        if now.is_lengthwise and not now.odometry_is_suspect:
-            good = self._last_good
-            if good and 0 < now.stamp - good.stamp < _MEMORY and misses(sight, [good], far, False):
-                return True
-            if earlier := [entry for entry in self._window if entry.others]:
-                passed = [e for e in earlier if abs(e.own.sample.place - now.place) > _LAG]
-                then = passed[-1] if passed else earlier[0]
-                if 0 < now.stamp - then.own.sample.stamp < _MEMORY and (
-                    misses(then.own, others, _LEAST_REACH, False)
-                    or misses(sight, then.others, _LEAST_REACH, False)
-                ):
-                    return True
-        return misses(sight, others, far, True)
-
-    def _lasting(self, lengthwise: bool) -> list[_Sight]:
-        """Give the poor samples of a window that shows a fault. Few objects show it sooner."""
-        window = list(self._window)
-        least = _MISSES_LENGTHWISE if lengthwise else _MISSES_SIDEWAYS
-        for size in (_SHORT_WINDOW, _LONG_WINDOW) if lengthwise else (_LONG_WINDOW,):
-            latest = window[-size:]
-            poor = [own for own, *_ in latest if own.few or (own.short and size == _LONG_WINDOW)]
-            if len(poor) >= size - 1 and sum(entry.misses for entry in latest) >= least:
+    def _lasting_fault(self, sideways: bool) -> list[_Sight]:
+        """Give the poor samples of a window that shows a fault. A short range needs a long one."""
+        least_misses = _MISSES_SIDEWAYS if sideways else _MISSES
+        for size in (_LONG_WINDOW,) if sideways else (_SHORT_WINDOW, _LONG_WINDOW):
+            window = list(self._window)[-size:]
+            poor = [of for of in window if of.few or (of.short and size == _LONG_WINDOW)]
+            if len(poor) >= size - 1 and sum(of.misses for of in window) >= least_misses:
                 return poor
         return []
 
@@ -203,3 +205,7 @@ class SightCheck:
         distance += f" (usually {usual.reach:.0f} m)" if usual.objects else ""
         where = "and is blind to what the other radars show beyond"
         return Finding(SHORT_RANGE, f": it sees {distance} with {objects}, {where}. {cure}")
+
+
+def _is_recent(earlier: Sample, now: Sample) -> bool:
+    return 0 < now.stamp - earlier.stamp < _MEMORY

@@ -1,23 +1,22 @@
-"""Sample each radar's objects now and then, and pass the samples to its checks."""
+"""Sample each radar's newest frame now and then, and pass the samples to its checks."""
 
-import cmath
 import math
-from functools import lru_cache
 
-from fleet_adapter.ego import Ego, Transform, Twist
+from fleet_adapter.ego import Ego
 from fleet_adapter.events.report import Finding
+from fleet_adapter.objects import VELOCITY
 from fleet_adapter.pipeline import Pipeline
+from fleet_adapter.watching.dead_reckoning import DeadReckoning
 from fleet_adapter.watching.frozen import FrozenCheck
-from fleet_adapter.watching.mount import MountFinder, looks_sideways
+from fleet_adapter.watching.mount import MountFinder
 from fleet_adapter.watching.odometry import OdometryCheck
-from fleet_adapter.watching.sample import Check, Sample
+from fleet_adapter.watching.sample import PlacedFrame, Sample
 from fleet_adapter.watching.sight import SightCheck
 from fleet_adapter.watching.velocities import VelocityCheck
 from fleet_adapter.watching.yaw import YawCheck
 
-_SPACING = 0.7e9  # ns between two samples at least, which matters in a slow replay.
-_LONGEST_STEP = 3.0  # s over which the vehicle's way is still reckoned.
-_STALE = 5.0  # s without a sample, after which a radar's findings are no longer known to hold.
+_SPACING = 0.7e9  # ns between the stamps of two samples at least, which matters in a slow replay.
+_STALE = 5.0  # s without a new frame, after which a radar's findings are no longer shown.
 
 
 class Watch:
@@ -25,107 +24,75 @@ class Watch:
 
     def __init__(self, radars: list[Pipeline], ego: Ego) -> None:
         self.odometry = OdometryCheck(ego)
-        self._ego, self._reckoning, self._in_turn = ego, _DeadReckoning(), False
+        self._ego, self._reckoning = ego, DeadReckoning(ego.motion)
+        self._all_checks_due = False
         sights: list[SightCheck] = []
-        self._radars = {radar: _Watched(radar, ego, sights) for radar in radars}
+        self._checks = {radar: _Checks(radar, ego, sights) for radar in radars}
         self._unmerged = [radar for radar in radars if not radar.keeps_latest]
         for radar in self._unmerged:
             radar.keeps_latest = True
 
     def look(self, now: float) -> None:
-        """Check the odometry. Check the radars at every second call, and their yaw if it asks.
+        """Check the odometry, and at every second call the radars. A yaw check may ask for both.
 
-        All radars are taken at one call, since most of the cost is that of filling the caches.
+        The radars do not take turns, since most of the cost is that of filling the CPU's caches.
         """
-        self._in_turn = in_turn = not self._in_turn
-        if self._radars:
-            try:
-                self.odometry.update()
-            except Exception as error:  # A fault of ours must not disturb the outputs.
-                next(iter(self._radars)).counters.crash(error, now)
-        for radar, watched in self._radars.items():
-            try:
-                if (in_turn or watched.yaw.wants_more) and (sample := self._sample(radar, watched)):
-                    watched.add(sample, in_turn, now)
-            except Exception as error:
-                radar.counters.crash(error, now)
+        if not self._checks:
+            return
+        self._all_checks_due = due = not self._all_checks_due
+        try:
+            self.odometry.update()
+            if stamps := self._ego.motion.stamps:
+                self._reckoning.advance(stamps[-1])
+        except Exception as error:  # A fault of ours must not disturb the outputs.
+            next(iter(self._checks)).counters.crash(error, now)
+        for radar, checks in self._checks.items():
+            if due or checks.yaw.wants_more:
+                try:
+                    self._check(radar, checks, now)
+                except Exception as error:
+                    radar.counters.crash(error, now)
         for radar in self._unmerged:  # Keeping a frame costs a copy, so skip those between looks.
-            radar.keeps_latest = not in_turn or self._radars[radar].yaw.wants_more
+            radar.keeps_latest = not due or self._checks[radar].yaw.wants_more
 
     def findings(self, radar: Pipeline, now: float) -> list[Finding]:
-        found: list[Finding | None] = []
-        if (watched := self._radars.get(radar)) and now - watched.sampled < _STALE:
-            found = [watched.frozen.finding, watched.yaw.finding]
-            found += [check.finding for check in watched.checks]
-        if self.has_suspect_twist(radar):
-            found.append(self.odometry.finding)
-        return [finding for finding in found if finding]
+        if not (of := self._checks.get(radar)) or now - of.looked_at >= _STALE:
+            return []
+        found = of.frozen.finding, of.yaw.finding, of.sight.finding, of.velocities.finding
+        return list(filter(None, found))
 
-    def has_suspect_twist(self, radar: Pipeline) -> bool:
-        """Say whether the radar's output has a twist in it that the pose does not bear out."""
-        relative = radar.reads_tracks and radar.settings.velocities == "relative"
-        return relative and self.odometry.is_suspect
-
-    def _sample(self, radar: Pipeline, watched: "_Watched") -> Sample | None:
-        if not (glance := radar.glance()):
-            return None
-        stamp, frame_id, position, velocity, ids = glance
-        if stamp == watched.stamp or not (twist := self._ego.motion.at(stamp)):
-            return None
-        if frame_id != self._ego.frame:
-            if not (placed := self._ego.mounts.between(frame_id, self._ego.frame)):
-                return None
-            position, velocity = placed.turn(position) + placed.position, placed.turn(velocity)
-        return Sample(
-            *(stamp, position, velocity, twist, self.odometry.is_suspect, ids),
-            *_describe_mount(watched.mounts.find().transform),
-            *self._reckoning.at(stamp, twist),
-        )
-
-
-@lru_cache(64)
-def _describe_mount(mount: Transform | None) -> tuple[complex, complex | None, bool]:
-    """Give a Sample's `seat`, `axis` and `is_lengthwise`."""
-    if mount is None:
-        return 0j, None, False
-    return mount.position, cmath.rect(1, mount.yaw), not looks_sideways(mount)
+    def _check(self, radar: Pipeline, checks: "_Checks", now: float) -> None:
+        ego, reading, pose = self._ego, radar.latest, checks.mounts.pose()
+        if not reading or (stamp := reading.stamp) == checks.last_stamp:
+            return
+        if not ((twist := ego.motion.at(stamp)) and (frame := PlacedFrame.of(reading, pose, ego))):
+            return
+        checks.last_stamp, checks.looked_at = stamp, now
+        suspect = self.odometry.is_suspect
+        if self._all_checks_due and not 0 <= stamp - checks.sample_stamp < _SPACING:
+            checks.sample_stamp = stamp
+            ids, velocities = frame.uuids.tolist(), reading.objects.plane(VELOCITY)
+            if reading.frame_id != ego.frame:
+                velocities = ego.mount(reading.frame_id).turn(velocities)
+            own = complex(twist.x, twist.y) + 1j * twist.yaw_rate * pose.position
+            place, forward = self._reckoning.extrapolate(stamp, twist)
+            sample = Sample(stamp, ids, frame.beams, velocities, pose, own, suspect, place, forward)
+            checks.frozen.add(sample)
+            if not checks.frozen.finding:  # A frozen list would fail the other checks too.
+                checks.sight.add(sample)
+                checks.velocities.add(sample)
+        if not checks.frozen.finding:
+            checks.yaw.add(frame, pose, abs(twist.x), suspect)
 
 
-class _Watched:
-    """One radar's checks."""
+class _Checks:
+    """One radar's checks. The `finding` of each is its fault, for as long as that lasts."""
 
     def __init__(self, radar: Pipeline, ego: Ego, sights: list[SightCheck]) -> None:
         self.mounts = MountFinder(radar, ego)
-        self.frozen, self.yaw = FrozenCheck(), YawCheck(radar, ego)
-        sights.append(SightCheck((radar.settings.input, radar.settings.velocities), sights))
-        self.checks: list[Check] = [sights[-1], VelocityCheck(radar)]
-        self.stamp, self.sampled = 0, -math.inf  # Of the last sample, and its steady time.
-        self._checked = 0  # The stamp of the last sample that all checks had.
-
-    def add(self, sample: Sample, in_turn: bool, now: float) -> None:
-        """Out of turn, a sample is for the yaw alone."""
-        self.stamp, self.sampled = sample.stamp, now
-        if for_all := in_turn and not 0 <= sample.stamp - self._checked < _SPACING:
-            self._checked = sample.stamp
-            self.frozen.add(sample)
-        if not self.frozen.finding:  # A frozen list would fail the other checks too.
-            for check in self.yaw, *(self.checks if for_all else ()):
-                check.add(sample)
-
-
-class _DeadReckoning:
-    def __init__(self) -> None:
-        self._stamp, self._twist = 0, Twist(0, 0, 0, 0)
-        self._place, self._heading = 0j, 0.0
-
-    def at(self, stamp: int, twist: Twist) -> tuple[complex, complex]:
-        """Go on to a stamp, or a little back, and give the vehicle's place and heading."""
-        seconds = (stamp - self._stamp) / 1e9
-        if abs(seconds) < _LONGEST_STEP:
-            before = self._twist
-            turned = (before.yaw_rate + twist.yaw_rate) / 2 * seconds
-            travelled = complex(before.x + twist.x, before.y + twist.y) / 2 * seconds
-            self._place += travelled * cmath.rect(1, self._heading + turned / 2)
-            self._heading += turned
-        self._stamp, self._twist = stamp, twist
-        return self._place, cmath.rect(1, self._heading)
+        self.frozen, self.velocities = FrozenCheck(), VelocityCheck(radar)
+        self.yaw = YawCheck(self.mounts, ego.motion)
+        self.sight = SightCheck((radar.settings.input, radar.settings.velocities), sights)
+        sights.append(self.sight)
+        self.last_stamp, self.looked_at = 0, -math.inf  # The last frame taken, and the steady time.
+        self.sample_stamp = 0  # Of the last frame that went to all checks.

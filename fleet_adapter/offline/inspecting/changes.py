@@ -10,13 +10,13 @@ from fleet_adapter.watching.yaw_fit import StretchFit, Yaw, combine, wrapped
 from fleet_adapter.wire.table import Array
 
 _CANDIDATE = 4.0  # Standard deviations between two sides, from which a cut is worth a closer look.
-_SMALLEST_CHANGE, _MARGIN = 1.0, 1.3  # A change exceeds these degrees by so many uncertainties.
+_SMALLEST_CHANGE, _MARGIN = 1.0, 1.3  # A change must exceed 1° by 1.3 times its uncertainty.
 
 
-class Dated(NamedTuple):
+class DatedFit(NamedTuple):
     start: float  # s from the start of the bag
     end: float
-    stretch: StretchFit
+    fit: StretchFit
 
 
 class Period(NamedTuple):
@@ -25,14 +25,14 @@ class Period(NamedTuple):
     yaw: Yaw
 
 
-def find_periods(dated: list[Dated]) -> list[Period]:
+def find_periods(dated: list[DatedFit]) -> list[Period]:
     """Cut wherever the error seems to step, and then undo the cuts that do not hold."""
     if not dated:
         return []
-    stretches = [of.stretch for of in dated]
+    stretches = [of.fit for of in dated]
     errors = np.array([stretch.error for stretch in stretches])
     errors = wrapped(errors - math.radians(combine(stretches).error))
-    if len(errors) > 2:  # One wild stretch is no step.
+    if len(errors) > 2:  # A running median of three, since one wild stretch is no step.
         errors[1:-1] = np.sort([errors[:-2], errors[1:-1], errors[2:]], axis=0)[1]
     weights = np.array([stretch.deviation**-2 for stretch in stretches])
     cuts = _cut(errors, weights)
@@ -51,7 +51,7 @@ def find_periods(dated: list[Dated]) -> list[Period]:
 
 
 def _cut(errors: Array, weights: Array) -> list[int]:
-    """Halve the stretches where their means differ most, again and again. Give all the ends."""
+    """Cut where the means of the two sides differ most, then cut each side. Give all the ends."""
     cuts, parts = [0, len(errors)], [(0, len(errors))]
     while parts:
         start, end = parts.pop()
@@ -66,7 +66,7 @@ def _cut(errors: Array, weights: Array) -> list[int]:
 
 
 def _yaw(stretches: list[StretchFit], start: int, end: int) -> Yaw:
-    """The stretch in which a knock came shows nonsense, so leave it out if it stands out."""
+    """Combine a period's stretches. One beside a cut may hold the knock, and goes if it is off."""
     part = stretches[start:end]
     for edge, at_a_cut in (0, start > 0), (-1, end < len(stretches)):
         if at_a_cut and len(part) > 1:

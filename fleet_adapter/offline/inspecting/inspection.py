@@ -4,12 +4,10 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from fleet_adapter import objects as row
 from fleet_adapter.bags.recording import Recording
 from fleet_adapter.config import Vehicle
-from fleet_adapter.ego import Ego
 from fleet_adapter.events.report import START_UP
-from fleet_adapter.objects import Reading
+from fleet_adapter.objects import POSITION
 from fleet_adapter.offline.clock_times import describe_drive, time_of_day
 from fleet_adapter.offline.inspecting.episodes import Episode, Episodes
 from fleet_adapter.offline.inspecting.mounting import Mounting, MountSurvey
@@ -18,7 +16,7 @@ from fleet_adapter.offline.playback import Playback
 from fleet_adapter.offline.summary import remarks
 from fleet_adapter.watching.mount import TURNED
 from fleet_adapter.watching.odometry import CONTRADICTION
-from fleet_adapter.watching.route import PlacedFrame
+from fleet_adapter.watching.sample import PlacedFrame
 from fleet_adapter.watching.velocities import MOVING
 from fleet_adapter.wire.cdr import DecodeError
 from fleet_adapter.wire.frame import stamp_of
@@ -78,14 +76,13 @@ def inspect(
         except DecodeError:
             timeline.add(now, None, None)
             continue
-        view = distances = None
-        if reading and (view := _view(reading, ego)):
-            mount = survey.mounts.find().transform
-            distances = abs(view.positions - (mount.position if mount else 0))
-        elif reading:  # No transform places its objects, so they are in the radar's own frame.
-            distances = abs(reading.objects.plane(row.POSITION))
+        placed = distances = None
+        if reading:
+            placed = PlacedFrame.of(reading, survey.mounts.pose(), ego)
+            # Objects that no transform places are in the radar's own frame.
+            distances = abs(placed.beams if placed else reading.objects.plane(POSITION))
         timeline.add(now, (recording.clock_at(playback.replay.time) - stamp) / 1e9, distances)
-        survey.add(stamp, view, now)
+        survey.add(stamp, placed, now)
 
     # Without a vehicle file, `velocities` may have been a guess, and a wrong guess is no fault.
     misread = [name for name in playback.assumed if episodes.of[name].pop(MOVING, None)]
@@ -116,16 +113,6 @@ def inspect(
         notes.append(f"Absolute velocities were assumed for {names}, and are wrong. Use --config.")
     covers = describe_drive(recording)
     return Inspection(bag, start, length, covers, ego.frame, radars, [*faults.values()], notes)
-
-
-def _view(reading: Reading, ego: Ego) -> PlacedFrame | None:
-    """Place a frame's objects in the vehicle's frame, if a transform does that."""
-    positions, (values, uuids) = reading.objects.plane(row.POSITION), reading.objects
-    if reading.frame_id != ego.frame:
-        if not (mount := ego.mounts.between(reading.frame_id, ego.frame)):
-            return None
-        positions = mount.turn(positions) + mount.position
-    return PlacedFrame(reading.stamp, uuids, positions, values[row.X + row.SIZE])
 
 
 def _comes_from_gaps(episode: Episode, gaps: list[RecordedGap]) -> bool:

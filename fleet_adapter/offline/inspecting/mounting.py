@@ -9,13 +9,14 @@ from typing import NamedTuple
 
 from fleet_adapter.ego import Ego
 from fleet_adapter.ego.motion import REACH
-from fleet_adapter.offline.inspecting.changes import Dated, Period, find_periods
+from fleet_adapter.offline.inspecting.changes import DatedFit, Period, find_periods
 from fleet_adapter.offline.inspecting.thinned import Thinned
 from fleet_adapter.pipeline import Pipeline
 from fleet_adapter.watching.mount import DeclaredMount, MountFinder
 from fleet_adapter.watching.odometry import OdometryCheck
-from fleet_adapter.watching.route import LONGEST_STRETCH, STRETCH, PlacedFrame, Routes
-from fleet_adapter.watching.yaw import EARLIEST, LATEST, SOUND
+from fleet_adapter.watching.route import STRETCH, Stretch
+from fleet_adapter.watching.sample import PlacedFrame
+from fleet_adapter.watching.yaw import EARLIEST, HARMLESS, LATEST
 from fleet_adapter.watching.yaw_fit import Yaw, fit_stretch
 
 _MEASURABLE = 0.5  # Degrees. An error that is certain to be larger is worth a remark.
@@ -36,7 +37,7 @@ class Mounting(NamedTuple):
 
     @property
     def is_off(self) -> bool:
-        return self._exceeds(SOUND)
+        return self._exceeds(HARMLESS)
 
     @property
     def is_slightly_off(self) -> bool:
@@ -50,18 +51,17 @@ class MountSurvey:
     def __init__(self, radar: Pipeline, ego: Ego, odometry: OdometryCheck) -> None:
         self.mounts = MountFinder(radar, ego)
         self._radar, self._ego, self._odometry = radar, ego, odometry
-        self._routes = Routes(ego.motion)
-        self._stretches: Thinned[Dated] = Thinned(_STRETCHES_KEPT)
-        self._fit_at = STRETCH  # m along the stretch
-        self._now = 0.0  # Of the last frame that was added.
-        self._frames: Counter[str] = Counter()  # By what was wrong with them.
+        self._stretch = Stretch(ego.motion)
+        self._fits: Thinned[DatedFit] = Thinned(_STRETCHES_KEPT)
+        self._now = 0.0  # s into the bag, of the stretch's last frame.
+        self._frames: Counter[str] = Counter()  # By what was wrong with them, or "".
         self._lag = 0.0  # s behind the odometry, of the last frame with a bad clock
         self._newest_odometry = 0, -math.inf  # Its stamp, and when that was first seen.
-        self._untrusted = 0.0  # m
+        self._untrusted = 0.0  # m on which the odometry was not to be trusted.
 
-    def add(self, stamp: int, view: PlacedFrame | None, now: float) -> None:
+    def add(self, stamp: int, frame: PlacedFrame | None, now: float) -> None:
         """Take a frame, with its objects unless the node dropped it."""
-        stamps, routes = self._ego.motion.stamps, self._routes
+        stamps, stretch = self._ego.motion.stamps, self._stretch
         if stamps and stamps[-1] != self._newest_odometry[0]:
             self._newest_odometry = stamps[-1], now
         newest, since = self._newest_odometry
@@ -72,39 +72,35 @@ class MountSurvey:
             self._lag = lag
         elif self._odometry.finding:
             self._frames["wrong odometry"] += 1
-            routes.forget()
-        elif view:
+            stretch.forget()
+        elif frame:
             self._frames[""] += 1
-            if routes.drive_to(stamp):
-                routes.add(view)
+            if stretch.add(frame):
                 self._now = now
-                if not routes.length:
-                    self._fit_at = STRETCH
-                elif routes.length >= self._fit_at:
+                if stretch.length >= stretch.due_at:
                     self._end_stretch()
 
     def judge(self) -> Mounting:
-        if self._routes.length > STRETCH / 2:
+        if self._stretch.length > STRETCH / 2:
             self._end_stretch()
-        mount, periods = self.mounts.find(), find_periods(self._stretches.items)
-        if missing := self._missing(mount, [period.yaw for period in periods]):
+        mount, periods = self.mounts.find(), find_periods(self._fits.items)
+        if missing := self._missing(mount, periods):
             return Mounting(mount, missing)
         return Mounting(mount, "", tuple(periods), str(self.mounts.advice(periods[-1].yaw)))
 
     def _end_stretch(self) -> None:
-        routes, mount = self._routes, self.mounts.find().transform
-        if not (route := mount and routes.route(mount.position)):
-            self._untrusted += routes.length
-        elif stretch := fit_stretch(route):
-            self._stretches.add(Dated(self._now - route.seconds[-1], self._now, stretch))
-        elif route.length < LONGEST_STRETCH:
-            self._fit_at = route.length + STRETCH
+        stretch, mount = self._stretch, self.mounts.find().transform
+        if not (route := mount and stretch.route(mount.position)):
+            self._untrusted += stretch.length
+        elif fit := fit_stretch(route):
+            self._fits.add(DatedFit(self._now - route.seconds[-1], self._now, fit))
+        elif stretch.extend():
             return
-        self._fit_at = STRETCH
-        routes.begin_next()
+        stretch.begin_next()
 
-    def _missing(self, mount: DeclaredMount, yaws: list[Yaw]) -> str:
-        ego, driven = self._ego, self._routes.driven
+    def _missing(self, mount: DeclaredMount, periods: list[Period]) -> str:
+        """Say why there is no number, or nothing if there is one."""
+        ego, driven = self._ego, self._stretch.reckoning.driven
         commonest = max(self._frames, key=self._frames.__getitem__, default="no odometry")
         if not self._radar.timing.frames and (mount.transform or not mount.frame):
             return "no usable frames"
@@ -114,7 +110,7 @@ class MountSurvey:
             return f"no mount: {ego.tf_static.topic} has {lack}"
         if not ego.motion.stamps:
             return f"no odometry on {ego.odometry.topic}"
-        if driven >= _SHORTEST_DRIVE and yaws and yaws[-1].is_usable:
+        if driven >= _SHORTEST_DRIVE and periods and periods[-1].yaw.is_usable:
             return ""
         if commonest == "bad clock":
             side = "behind" if self._lag > 0 else "ahead of"
