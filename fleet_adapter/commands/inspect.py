@@ -40,7 +40,8 @@ def run(options: Namespace) -> None:
         from fleet_adapter.offline.pictures import picture
 
         picture.check_target(options.output)
-    bags, many = list(dict.fromkeys(options.bags)), len(set(options.bags)) > 1
+    bags = list(dict.fromkeys(options.bags))
+    many = len(bags) > 1
     work = partial(
         inspect, vehicle=chosen_vehicle(options), transforms=options.transforms, curves=not many
     )

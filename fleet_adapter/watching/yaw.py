@@ -27,7 +27,7 @@ _BRISK = 3.0  # m/s. Below this, one frame a second is always enough.
 
 
 class YawCheck:
-    """A quick look at two frames passes most stretches. Only the others get the whole fit."""
+    """A quick look passes most stretches. Only the others get the fit, at ten times the cost."""
 
     def __init__(self, mounts: MountFinder, motion: Motion) -> None:
         self.finding: Finding | None = None

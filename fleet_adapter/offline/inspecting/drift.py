@@ -2,17 +2,18 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from statistics import median, median_high
 from typing import NamedTuple
 
 from fleet_adapter.offline.inspecting.inspection import Inspection, Verdict
 from fleet_adapter.watching.mount import looks_sideways
 
-_EARLY_DRIVES = 5  # At most so many, and at most half of all, say what is usual.
+_EARLY_DRIVES = 5  # The first half of the drives, but at most this many, say what is usual.
 _LEAST_TURN, _TURN_MARGIN = 0.75, 0.3  # Degrees: at least, and beyond the uncertainty.
 # The factors that are a drift in the last drive alone, and in both of the last two.
-_FACTORS = {"ahead": (1.6, 1.3), "sideways": (3.0, 2.0)}
-_FEW = 2  # Is added to each count and range, so that 1 against 3 is no factor of three.
+_FACTORS, _FACTORS_SIDEWAYS = (1.6, 1.3), (3.0, 2.0)
+_PADDING = 2  # Is added to each count and range, so that 1 against 3 is no factor of three.
 
 
 class Drift(NamedTuple):
@@ -44,60 +45,53 @@ def _of_yaw(name: str, drives: list[Inspection]) -> Drift | None:
     usual = sorted(early)[len(early) // 2] if len(early) > 2 else early[0]
     since = None
     for drive, yaw in reversed(known):
-        doubt = math.hypot(yaw.uncertainty, usual.uncertainty)
-        if abs(math.remainder(yaw.error - usual.error, 360)) < max(
-            _LEAST_TURN, doubt + _TURN_MARGIN
-        ):
+        limit = max(_LEAST_TURN, math.hypot(yaw.uncertainty, usual.uncertainty) + _TURN_MARGIN)
+        if abs(math.remainder(yaw.error - usual.error, 360)) < limit:
             break
         since = drive
     return since and Drift(name, "yaw", str(usual), str(known[-1][1]), since)
 
 
 def _of_sight(name: str, drives: list[Inspection], quantity: str) -> Drift | None:
-    """Both depend on the road, so a change counts only as far as like radars do not share it."""
-    drives = [drive for drive in drives if _value(drive, name, quantity) is not None]
-    if len(drives) < 2:
+    """Range and count depend on the road, so a change that similar radars share does not count."""
+    known = [(drive, values) for drive in drives if name in (values := _values(drive, quantity))]
+    if len(known) < 2:
         return None
-    early = drives[: min((len(drives) + 1) // 2, _EARLY_DRIVES)]
+    early_drives = min((len(known) + 1) // 2, _EARLY_DRIVES)
+    early: dict[str, list[float]] = {}  # Each radar's values in those drives.
+    for _, values in known[:early_drives]:
+        for radar, value in values.items():
+            early.setdefault(radar, []).append(value)
 
-    def values(radar: str, some: list[Inspection]) -> list[float]:
-        return [v + _FEW for drive in some if (v := _value(drive, radar, quantity)) is not None]
+    last_drive, last_values = known[-1]
+    sideways = _is_sideways(last_drive.radars[name])
+    changes = []  # For each later drive, the logarithm of the factor.
+    for drive, values in known[early_drives:]:
+        of = {r: math.log(values[r] / median_high(early[r])) for r in values if r in early}
+        own = of.pop(name)
+        shared = [of[radar] for radar in of if _is_sideways(drive.radars[radar]) == sideways]
+        changes.append(median([0, own, own - median(shared or [0])]))  # It can only get smaller.
 
-    def change(radar: str, drive: Inspection) -> float | None:
-        before, now = values(radar, early), values(radar, [drive])
-        return math.log(now[0] / median_high(before)) if before and now else None
-
-    view, usual = _view(drives[-1].radars[name]), values(name, early)
-    changes = []
-    for drive in drives[len(early) :]:
-        alike = [other for other, of in drive.radars.items() if other != name and _view(of) == view]
-        shared = [of for other in alike if (of := change(other, drive)) is not None]
-        own = change(name, drive) or 0.0
-        changes.append(median([0, own, own - median(shared or [0])]))
-
-    sudden, lasting = map(math.log, _FACTORS[view])
-    if view == "sideways":  # What stands beside the road differs much more than what is ahead.
-        if quantity == "objects" and len(early) < 2:
+    sudden, lasting = map(math.log, _FACTORS_SIDEWAYS if sideways else _FACTORS)
+    if sideways:  # What stands beside the road differs much more than what is ahead.
+        if quantity == "objects" and early_drives < 2:
             return None
-        spread = math.log(max(usual) / min(usual))
+        spread = math.log(max(early[name]) / min(early[name]))
         sudden, lasting = max(sudden, 3 * spread), max(lasting, 2 * spread)
-    showing = 0
-    while showing < len(changes) and math.copysign(1, changes[-1]) * changes[~showing] > lasting:
-        showing += 1
-    if showing < (1 if abs(changes[-1]) > sudden else 2):
+    sign = math.copysign(1, changes[-1])
+    in_a_row = len(list(takewhile(lambda change: sign * change > lasting, reversed(changes))))
+    if in_a_row < (1 if abs(changes[-1]) > sudden else 2):
         return None
-    unit = " m" if quantity == "range" else ""
-    before, after = (
-        f"{of - _FEW:.0f}{unit}" for of in (median_high(usual), *values(name, drives[-1:]))
-    )
-    return Drift(name, quantity, before, after, drives[-showing])
+    form = "{:.0f} m" if quantity == "range" else "{:.0f}"
+    before, after = median_high(early[name]) - _PADDING, last_values[name] - _PADDING
+    return Drift(name, quantity, form.format(before), form.format(after), known[-in_a_row][0])
 
 
-def _value(drive: Inspection, radar: str, quantity: str) -> float | None:
-    verdict = drive.radars.get(radar)
-    return getattr(verdict.measures, quantity) if verdict else None
+def _values(drive: Inspection, quantity: str) -> dict[str, float]:
+    values = {name: getattr(verdict.measures, quantity) for name, verdict in drive.radars.items()}
+    return {name: value + _PADDING for name, value in values.items() if value is not None}
 
 
-def _view(verdict: Verdict) -> str:
+def _is_sideways(verdict: Verdict) -> bool:
     mount = verdict.mounting.mount.transform
-    return "sideways" if mount and looks_sideways(mount) else "ahead"
+    return mount is not None and looks_sideways(mount)

@@ -8,6 +8,8 @@ from fleet_adapter.offline.playback import Playback
 from fleet_adapter.watching.odometry import CONTRADICTION
 
 _LEFT_OUT = "left out of the merged output"
+# The first is the doing of the machine that replays. The others repeat the radars' own findings.
+_IGNORED = "node fell behind", "radars are missing", "no radar is used"
 _MOST_SPANS = 200
 
 
@@ -22,22 +24,23 @@ class Episodes:
 
     def __init__(self, playback: Playback) -> None:
         self.of: dict[str | None, dict[str, Episode]] = defaultdict(dict)
-        self._merges, self._odometry = playback.merges, playback.manager.watch.odometry
-        self._names = [*playback.manager.pipelines, *([None] if playback.merges else [])]
+        self._merges, self._names = playback.merges, [*playback.manager.pipelines, None]
         playback.replay.on_reports = self._note
 
     def _note(self, reports: list[Report], now: float) -> None:
-        if self._odometry.finding:
-            self._extend(None, self._odometry.finding, now)
-        for name, report in zip(self._names, reports, strict=False):
-            if report.starting_up and (name is None or report.status.level is Level.ERROR):
-                continue
+        for name, report in zip(self._names, reports, strict=True):
             for finding in report.status.findings:
-                if finding.cause == _LEFT_OUT and (report.starting_up or not self._merges):
-                    continue
-                # If the node falls behind, that is this machine's doing and not the vehicle's.
-                if finding.cause not in (CONTRADICTION, "node fell behind"):
+                if self._is_fault(name, report, finding.cause):
                     self._extend(name, finding, now)
+
+    def _is_fault(self, name: str | None, report: Report, cause: str) -> bool:
+        if cause == CONTRADICTION:  # Radars repeat it, and it is told only once.
+            return name is None
+        if name is None or cause == _LEFT_OUT:  # A playback merges even if the vehicle does not.
+            counts = self._merges and not report.starting_up
+        else:
+            counts = not (report.starting_up and report.status.level is Level.ERROR)
+        return counts and cause not in _IGNORED
 
     def _extend(self, name: str | None, finding: Finding, now: float) -> None:
         episode = self.of[name].setdefault(finding.cause, Episode(finding, []))

@@ -64,7 +64,7 @@ def _results(bags: Sequence[Path], inspect: Inspect) -> Iterator[tuple[Path, Ins
 
 
 def _work(inspect: Inspect, bag: Path, sender: Connection) -> None:
-    # The terminal is the parent's, for its progress and for its word on an interrupt.
+    # The terminal is the parent's, for its progress bar and its message on an interrupt.
     sys.stderr = io.StringIO()
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
     threading.Thread(target=_end_with_the_parent, daemon=True).start()

@@ -24,8 +24,7 @@ from fleet_adapter.wire.frame import stamp_of
 _MERGE_RATE = 1.0  # Hz. Merging makes the node read the odometry, and its output is not needed.
 _GAPS_NAMED = 3
 _AFTERMATH = 6.0  # s after a gap, in which the node still reports its frames as missed.
-_SAID_OF_GAPS = "frames are missed", "rate is low"
-_SAID_OF_RADARS = "radars are missing", "no radar is used"
+_SAID_OF_GAPS = "frames are missed", "rate is low"  # What the node reports in that time.
 
 
 class Verdict(NamedTuple):
@@ -40,11 +39,11 @@ class Inspection(NamedTuple):
     bag: Path
     start: int  # ns
     length: float  # s
-    covers: str  # The same in words.
+    covers: str  # The start, the end and the length, in words.
     frame: str  # The vehicle's.
     radars: dict[str, Verdict]
-    faults: list[str]  # Of no one radar.
-    notes: list[str]
+    faults: list[str]  # Those that belong to no radar.
+    notes: list[str]  # What is worth knowing, but is no fault.
 
     @property
     def began(self) -> str:
@@ -90,24 +89,23 @@ def inspect(
     for name, timeline in timelines.items():
         measures, mounting = timeline.measures(), surveys[name].judge()
         gaps = measures.gaps if manager.pipelines[name].timing.frames else []
-        of_mounting = _of_mounting(mounting, start)
+        yaw_faults = _yaw_faults(mounting, start)
         others = [
             episode
             for cause, episode in episodes.of[name].items()
-            if not _comes_from_gaps(episode, gaps) and not (cause == TURNED and of_mounting)
+            if not _comes_from_gaps(episode, gaps) and not (cause == TURNED and yaw_faults)
         ]
-        findings = [*_of_gaps(gaps, start), *(_dated(of, start, length) for of in others)]
+        findings = [*_gap_faults(gaps, start), *(_dated(of, start, length) for of in others)]
         spans = [span for episode in others for span in episode.spans]
         drawn = timeline.curves() if curves else None
-        radars[name] = Verdict(measures, mounting, findings + of_mounting, spans, drawn)
+        radars[name] = Verdict(measures, mounting, findings + yaw_faults, spans, drawn)
 
     faults = {fault.cause: f"{fault} ({event.count} in all)" for event, fault in ego.faults()}
     for cause, episode in episodes.of[None].items():
-        unrecorded = cause == "no odometry" and not ego.motion.stamps
-        if cause not in _SAID_OF_RADARS and not unrecorded:
+        if cause != "no odometry" or ego.motion.stamps:  # A bag without any only gets a note.
             where = "" if cause == CONTRADICTION else "merged output: "
             faults.setdefault(cause, where + _dated(episode, start, length))
-    notes = [*_of_mountings(radars), *remarks(playback.replay)]
+    notes = [*_yaw_notes(radars), *remarks(playback.replay)]
     if misread:
         names = ", ".join(misread)
         notes.append(f"Absolute velocities were assumed for {names}, and are wrong. Use --config.")
@@ -129,7 +127,7 @@ def _at(start: int, seconds: float) -> str:
     return f"{time_of_day(start + round(seconds * 1e9))} ({seconds:.1f} s)"
 
 
-def _of_gaps(gaps: list[RecordedGap], start: int) -> list[str]:
+def _gap_faults(gaps: list[RecordedGap], start: int) -> list[str]:
     if not gaps:
         return []
     longest = sorted(sorted(gaps, key=lambda gap: -gap.seconds)[:_GAPS_NAMED])
@@ -139,6 +137,7 @@ def _of_gaps(gaps: list[RecordedGap], start: int) -> list[str]:
 
 
 def _dated(episode: Episode, start: int, length: float) -> str:
+    """Add when the finding was reported, unless that was throughout the drive."""
     first, last = episode.spans[0][0], episode.spans[-1][1]
     if first <= START_UP and last >= length and len(episode.spans) == 1:
         return str(episode.finding)
@@ -147,7 +146,7 @@ def _dated(episode: Episode, start: int, length: float) -> str:
     return f"{episode.finding}; reported{times} at {_at(start, first)}{until}"
 
 
-def _of_mounting(mounting: Mounting, start: int) -> list[str]:
+def _yaw_faults(mounting: Mounting, start: int) -> list[str]:
     changes = [
         f"mounting yaw changed at about {_at(start, after.start)}: from {before.yaw} to {after.yaw}"
         for before, after in pairwise(mounting.periods)
@@ -155,7 +154,7 @@ def _of_mounting(mounting: Mounting, start: int) -> list[str]:
     return changes + ([mounting.advice] if mounting.is_off else [])
 
 
-def _of_mountings(radars: dict[str, Verdict]) -> list[str]:
+def _yaw_notes(radars: dict[str, Verdict]) -> list[str]:
     """Say what could not be measured, and what else is worth knowing but is no fault."""
     mountings = {name: verdict.mounting for name, verdict in radars.items()}
     lines = []

@@ -19,8 +19,8 @@ from fleet_adapter.offline.pictures.picture import literal, on_page
 BAD = "#cf222e"
 COLOURS = {"rate": "#7aa6d6", "objects": "#6f42c1", "range": "#0b7a75", "yaw": "#24508f"}
 _GOOD, _WARNED, _UNKNOWN = "#1a7f37", "#f0b429", "0.45"
-_RAY = 4.0  # m
-_LINE = 125  # Letters.
+_RAY = 4.0  # m: the length of the line along a radar's axis.
+_LINE = 125  # Characters.
 
 
 def draw_report(inspection: Inspection) -> Figure:
@@ -94,15 +94,15 @@ def _draw_mounts(axes: Axes, inspection: Inspection) -> None:
         if not mount:
             unplaced.append(": ".join(text))
             continue
-        seat, ray = mount.position, cmath.rect(_RAY, mount.yaw)
-        axes.plot(*zip(on_page(seat), on_page(seat + ray), strict=True), "k--", linewidth=0.8)
-        axes.plot(*on_page(seat), "o", color=colour)
+        origin, ray = mount.position, cmath.rect(_RAY, mount.yaw)
+        axes.plot(*zip(on_page(origin), on_page(origin + ray), strict=True), "k--", linewidth=0.8)
+        axes.plot(*on_page(origin), "o", color=colour)
         if yaw:  # Objects appear to the left if the radar looks right.
-            doubt = yaw.uncertainty
-            edges = (cmath.rect(1, math.radians(side - yaw.error)) for side in (-doubt, doubt))
-            wedge = [on_page(seat), *(on_page(seat + ray * edge) for edge in edges)]
+            sides = -yaw.uncertainty, yaw.uncertainty
+            edges = (cmath.rect(1, math.radians(side - yaw.error)) for side in sides)
+            wedge = [on_page(origin), *(on_page(origin + ray * edge) for edge in edges)]
             axes.add_patch(Polygon(wedge, color=colour, linewidth=1.5))
-        place = seat + 1.1 * ray
+        place = origin + 1.1 * ray
         below = ray.real < -0.01
         axes.text(
             *on_page(place + (-0.3 if below else 0.3)),
@@ -112,7 +112,7 @@ def _draw_mounts(axes: Axes, inspection: Inspection) -> None:
             ha="center",
             va="top" if below else "bottom",
         )
-        points += [seat, place]
+        points += [origin, place]
     ys, xs = zip(*map(on_page, points), strict=True)
     axes.plot(0, 0, "k^")
     axes.set(xlim=(max(*ys, 3) + 2.2, min(*ys, -3) - 2.2), ylim=(min(xs) - 1.8, max(xs) + 1.8))

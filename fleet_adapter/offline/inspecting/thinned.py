@@ -6,7 +6,7 @@ Item = TypeVar("Item")
 
 
 class Thinned(Generic[Item]):
-    """When it is full, every second item goes, and so does every second one that follows."""
+    """Whenever it is full, it drops every second item, and from then on takes half as many."""
 
     def __init__(self, limit: int) -> None:
         self.items: list[Item] = []

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from statistics import median
+from statistics import median, median_low
 from typing import NamedTuple
 
 import numpy as np
@@ -26,7 +26,7 @@ class Measures(NamedTuple):
     """A radar's drive in numbers. What is not known is None."""
 
     rate: float | None  # Hz: the frames that came in a second, outside the gaps.
-    usual_rate: float | None  # Hz: the radar's own beat, as the node has learnt it.
+    usual_rate: float | None  # Hz: the rate without losses, as the node has learnt it.
     missed: int | None  # Frames.
     gaps: list[RecordedGap]
     age: float | None  # s: the median of record time minus stamp.
@@ -55,6 +55,7 @@ class Timeline:
         self._ranges: Counter[float] = Counter()  # and with each range, to a decimetre.
         bins = min(max(int(length), 1), _BINS)
         self._bin_seconds = max(length, 1e-9) / bins
+        # For each part of the drive, the sums that `curves` divides.
         self._bins: list[Counter[str]] = [Counter() for _ in range(bins)]
 
     def add(self, now: float, age: float | None, distances: Array | None) -> None:
@@ -99,8 +100,8 @@ class Timeline:
             missed=missed,
             gaps=sorted(inner + outer),
             age=median(self._ages.items) if self._ages.items else None,
-            objects=_median(self._counts),
-            range=_median(self._ranges),
+            objects=median_low(self._counts.elements()) if self._counts else None,
+            range=median_low(self._ranges.elements()) if self._ranges else None,
         )
 
     def curves(self) -> Curves:
@@ -110,12 +111,3 @@ class Timeline:
         rate = np.array([of["frames"] for of in self._bins]) / self._bin_seconds
         edges = np.arange(len(rate) + 1) * self._bin_seconds
         return Curves(edges, rate, ratio("objects", "counted"), ratio("decimetres", "ranged") / 10)
-
-
-def _median(tally: Counter[float]) -> float | None:
-    """Give the lower median, which is one of the values."""
-    left = tally.total() / 2
-    for value in sorted(tally):
-        if (left := left - tally[value]) <= 0:
-            return value
-    return None
