@@ -44,16 +44,12 @@ class Objects(NamedTuple):
 
     @classmethod
     def joined(cls, parts: Sequence["Objects"]) -> "Objects":
-        rows = max(CLASSES + 2, *[len(part.values) for part in parts])  # Room for one class.
-        uuids = np.frombuffer(b"".join([part.uuids.tobytes() for part in parts]), UUID)
-        values, start = np.empty((rows, len(uuids))), 0
-        for own, _ in parts:
-            height, width = own.shape
-            values[:height, start : start + width] = own
-            if height < rows:
-                values[height:, start : start + width] = 0.0
-            start += width
-        return cls(values, uuids)
+        rows = max(CLASSES + 2, *[len(values) for values, _ in parts])  # Room for one class.
+        tables = [
+            values if len(values) == rows else _with_rows(values, rows) for values, _ in parts
+        ]
+        uuids = b"".join([uuids.tobytes() for _, uuids in parts])
+        return cls(np.concatenate(tables, axis=1), np.frombuffer(uuids, UUID))
 
     def select(self, indices: Array) -> "Objects":
         return Objects(self.values.take(indices, axis=1), self.uuids.take(indices))
@@ -70,9 +66,17 @@ class Objects(NamedTuple):
         if len(values) == CLASSES:
             return np.zeros(len(self.uuids), int)
         count, best = len(self.uuids), values[PROBABILITIES].argmax(axis=0)
-        labels: Array = values.take((CLASSES + 2 * best) * count + np.arange(count))
-        labels *= np.minimum(values[CLASS_COUNT], 1.0)
-        return labels.astype(int)
+        first_labels = np.arange(CLASSES * count, (CLASSES + 1) * count)  # In the flattened rows.
+        labels: Array = values.take(first_labels + best * (2 * count)).astype(int)
+        if np.count_nonzero(values[CLASS_COUNT]) < count:
+            labels[values[CLASS_COUNT] == 0] = 0
+        return labels
+
+
+def _with_rows(values: Array, rows: int) -> Array:
+    filled = np.zeros((rows, values.shape[1]))
+    filled[: len(values)] = values
+    return filled
 
 
 class Reading(NamedTuple):

@@ -433,17 +433,16 @@ def test_on_a_real_drive_no_road_user_is_lost_or_stopped():
     assert found.surplus <= 0.06 * found.seen
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_neighbours_are_those_that_a_full_search_finds(seed):
-    random = np.random.default_rng(seed)
-    position, reach = random.uniform(-60, 60, 600).view(complex), random.uniform(0.5, 6, 300)
+@pytest.mark.parametrize("count", [1, 2, 25, 40, 41, 150, 300])
+def test_neighbours_are_those_that_a_full_search_finds(count):
+    random = np.random.default_rng(count)
+    position = random.uniform(-3.5, 3.5, 2 * count).view(complex) * count**0.5
+    reach = random.uniform(0.5, 6, count)
     gap = position[:, None] - position
     near = np.maximum(abs(gap.real), abs(gap.imag)) <= reach[:, None] + reach
-    found = sorted(
-        tuple(sorted(pair))
-        for pair in zip(*neighbours(position.real, position.imag, reach), strict=True)
-    )
-    assert found == list(zip(*np.triu(near, 1).nonzero(), strict=True))
+    begin = position.real - reach
+    found = sorted(zip(*neighbours(position.real, position.imag, reach), strict=True))
+    assert found == list(zip(*(near & (begin[:, None] < begin)).nonzero(), strict=True))
 
 
 @pytest.mark.parametrize("scene", ["motorway", "town", "jam"])

@@ -30,13 +30,16 @@ def shift_over(seconds: float, motion: Twist | None) -> Shift:
     return Shift(seconds, travelled.real, travelled.imag, -turn, math.cos(turn), -math.sin(turn))
 
 
-def align(values: Array, shifts: list[Array], turning: bool) -> None:
-    """`shifts` has the fields of Shift, each with an entry for each object."""
-    seconds, ahead, aside, angle, cos, sin = shifts
-    values[X] += values[X + VELOCITY] * seconds - ahead
-    values[Y] += values[Y + VELOCITY] * seconds - aside
+def align(values: Array, shifts: Array, turning: bool) -> None:
+    """`shifts` has a row for each field of Shift, with an entry for each object."""
+    seconds, ahead, aside, angle = shifts[0], shifts[1], shifts[2], shifts[3]
+    x, y = values[X], values[Y]
+    x += values[X + VELOCITY] * seconds - ahead
+    y += values[Y + VELOCITY] * seconds - aside
     if turning:
-        results = turned(values, cos, sin)
+        # Position, velocity and acceleration turn alike. Broadcasting takes twice as long.
+        cos_and_sin = shifts[4:].repeat(row.SIZE, axis=0)
+        results = turned(values, cos_and_sin[: row.SIZE], cos_and_sin[row.SIZE :])
         for start, result in zip((X, Y, row.XX, row.YY, row.XY), results, strict=True):
             values[start : start + row.SIZE] = result
         values[row.YAW] += angle

@@ -73,9 +73,10 @@ class Decider:
         if not everything:
             self._identities = None
             margin = greatest_move(shifts) + 2 * LONGEST_REACH
-            near = self.sorters[0].within_reach(objects, labels, margin)
+            near = self.sorters[0].within_reach(objects.values, labels, margin)
         if near is not None:
-            memory.group = before * 0 - 1
+            memory.group = before.copy()
+            memory.group.fill(-1)
             if not len(near):
                 return None
             objects, labels, part_of = objects.select(near), labels[near], part_of[near]
@@ -85,7 +86,8 @@ class Decider:
             (*shift, part.radar, part.is_new, handicap(part.radar, part.is_overdue))
             for shift, part in zip(shifts, parts, strict=True)
         ]
-        *moves, radar, fresh, handicaps = np.array(about).T.take(part_of, 1)
+        each = np.array(about, float).T.take(part_of, 1)  # A column for each object.
+        moves, radar, fresh, handicaps = each[:-3], each[-3], each[-2], each[-1]
         values = objects.values
         align(values, moves, any(shift.angle for shift in shifts))
         group = associate(objects, labels, part_of, before)
@@ -104,6 +106,6 @@ class Decider:
             uuids = self._identities.assign(
                 objects, radar, group, memory.previous, self._seconds, parts[0].motion
             )
-        failed = [sorter.failed_keys(objects, labels) for sorter in self.sorters[: 1 + everything]]
+        failed = [sorter.failed_keys(values, labels) for sorter in self.sorters[: 1 + everything]]
         (chosen,) = (source == np.arange(len(source))).nonzero()
         return Decisions(values, uuids, source, chosen, fresh, failed)
