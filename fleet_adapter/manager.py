@@ -61,6 +61,7 @@ class Manager:
             self._merged_reporter = MergedReporter(self.merger, radars, context, now)
         self.markers = Markers(radars, self.merger, self.ego, self.clock, live)
         self.deadline = now  # When `tick` is due.
+        self.lead = 0.0 if vehicle.merge else HEARTBEAT / 5  # s by which it may as well be early.
         self._next_report = now + PERIOD
         self._running = False
 
@@ -89,14 +90,17 @@ class Manager:
             if self._schedule.due(now):
                 self._merge(self.merger, now)
             self.deadline = min(self.deadline, self._schedule.deadline)
-        for pipeline in self.pipelines.values():
-            pipeline.choose_urgency()
         # A report needs no tick of its own, but must not be late.
         if self._next_report > now + (self.deadline - now) / 2:
             return []
         self._next_report += PERIOD * (1 + max(now - self._next_report, 0) // PERIOD)
         self.markers.reports = reports = self.reports(now)
         return reports
+
+    def choose_urgency(self) -> None:
+        """Update each input's `urgent`. Call this now and then, after updating `wanted`."""
+        for pipeline in self.pipelines.values():
+            pipeline.choose_urgency()
 
     def resume(self) -> None:
         """Take the next tick as on time. A recording may have nothing for years."""

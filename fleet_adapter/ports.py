@@ -20,7 +20,7 @@ class Input:
     role: str
     receive: Callable[[bytes, float], None]
     # Whether a message is worth waking for. If not, the shell may keep it until just before the
-    # next tick, or RadarInfo and transforms for half a second. This changes only within a tick.
+    # next tick, or RadarInfo and transforms for half a second. See `Manager.choose_urgency`.
     urgent: bool = True
 
 

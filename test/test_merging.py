@@ -217,10 +217,12 @@ def test_own_outputs_are_written_only_when_wanted(rig):
     radar = rig.manager.pipelines["a"]
     radar.outputs[0].wanted = radar.outputs[1].wanted = False
     assert len(step(rig, a=[30 + 0j])) == 1
+    rig.manager.choose_urgency()
     assert not radar.frames.urgent
     radar.outputs[1].wanted = True
     step(rig, a=[30 + 0j])
     assert [len(rig.messages(role, "a")) for role in ("detections", "tracks")] == [0, 1]
+    rig.manager.choose_urgency()
     assert radar.frames.urgent
 
 

@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from fleet_adapter.ego.transform import UNIT_TOLERANCE, Transform
-from fleet_adapter.wire.cdr import ORIGIN, DecodeError, byte_order, text
+from fleet_adapter.wire.cdr import AFTER_STAMP, ORIGIN, UINT32, DecodeError, byte_order, text
 from fleet_adapter.wire.messages import FIELDS, ODOMETRY
 from fleet_adapter.wire.table import layout
 
@@ -31,8 +31,7 @@ class Twist(NamedTuple):
     def travel(self, seconds: float) -> tuple[complex, float]:
         """Return where the vehicle is after a time on this arc, and how far it has turned."""
         half_turn = self.yaw_rate * seconds / 2
-        along_chord = complex(math.cos(half_turn), math.sin(half_turn))
-        return complex(self.x, self.y) * seconds * along_chord, 2 * half_turn
+        return complex(self.x, self.y) * seconds * cmath.rect(1, half_turn), 2 * half_turn
 
 
 class Pose(NamedTuple):
@@ -58,11 +57,10 @@ def _form(order: str, id_length: int, child_length: int) -> struct.Struct:
 def decode_odometry(data: bytes) -> tuple[int, str, tuple[float, ...], tuple[float, ...]]:
     """Return the stamp in ns, the child frame, the pose's seven numbers and the twist's six."""
     order = byte_order(data)
+    read = UINT32[order].unpack_from
     try:
-        start = f"{order}{ORIGIN}x 8x I"
-        (id_length,) = struct.unpack_from(start, data)
-        after_id = struct.calcsize(start) + id_length + -id_length % 4
-        (child_length,) = struct.unpack_from(order + "I", data, after_id)
+        (id_length,) = read(data, AFTER_STAMP)
+        (child_length,) = read(data, AFTER_STAMP + 4 + id_length + -id_length % 4)
         values = _form(order, id_length, child_length).unpack_from(data)
     except struct.error:
         raise DecodeError("the message is cut short") from None

@@ -1,6 +1,7 @@
 """Read RadarObjects, as the radar's RadarInfo and its settings say."""
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -18,11 +19,17 @@ _DEVIATIONS = {"orientation_std": row.YAW_VARIANCE, "orientation_rate_std": row.
 _STATIC = np.array(MOVEMENT_STATIC, "u1")
 
 
+@lru_cache
+def _shared(declared: frozenset[str]) -> frozenset[str]:
+    """Give radars that declare the same fields one set, which then compares at once."""
+    return declared
+
+
 class RadarObjectsReader:
     def __init__(self, settings: Settings, declared: frozenset[str], space: Workspace) -> None:
         self.parse = FrameReader(_BARE).read  # Raises DecodeError.
         self.salt = salt(settings.topics.objects)
-        self.rules = declared, constants(settings).tobytes()  # Often equal for all radars.
+        self.rules = _shared(declared), constants(settings).tobytes()  # Often equal for all radars.
         self._space = space
 
     def read(self, frame: Frame) -> FrameStage:

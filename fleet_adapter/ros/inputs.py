@@ -61,10 +61,10 @@ class Inputs:
         self._crowded: dict[_Queue, float] = {}  # Watched until then, though not urgent.
         self._chosen_for: object = None
         self._next_rare = 0.0
-        self.choose(simulated=False)
 
     def choose(self, simulated: bool) -> None:
         """Follow the ports. Simulated time may run at any rate, so then no frame can wait."""
+        self._simulated = simulated
         if self._crowded:
             now = monotonic()
             self._crowded = {queue: end for queue, end in self._crowded.items() if now < end}
@@ -111,3 +111,4 @@ class Inputs:
         for queue in queues:
             if queue.drain(now):
                 self._crowded[queue] = now + _CROWDED_FOR
+                self.choose(self._simulated)

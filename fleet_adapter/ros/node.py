@@ -51,6 +51,7 @@ class FleetAdapter(Node):
         except Exception as error:  # The radars matter more, so nothing here may stop the start.
             log.info(self, f"there will be no markers: {error}")
         self._inputs = Inputs(loop, manager.inputs, vehicle.unremapped)
+        self._inputs.choose(manager.clock.simulated)
         self._diagnostics = Diagnostics(self, loop.advertise(DiagnosticArray, "/diagnostics", 10))
 
     def set_parameters_atomically(self, parameter_list: list[Parameter]) -> Any:
@@ -79,11 +80,13 @@ class FleetAdapter(Node):
             now = monotonic()
             if ready and now <= manager.deadline + _STALL:
                 inputs.deliver(ready, now)
-            if now >= manager.deadline or clock.simulated:
+            if now >= manager.deadline - manager.lead or clock.simulated:  # Early saves a wake.
                 self._tick()
             if poll := now >= next_poll:
                 next_poll = now + _POLL_INTERVAL
                 outputs.poll()
+                manager.choose_urgency()
+                inputs.choose(clock.simulated)
                 if now >= next_release:
                     next_release = now + _RELEASE_INTERVAL
                     release_freed_memory()
@@ -99,7 +102,6 @@ class FleetAdapter(Node):
             now = monotonic()
         if reports := manager.tick(now):
             self._diagnostics.publish(reports, manager.clock.at(now), now)
-        self._inputs.choose(manager.clock.simulated)
 
     def _answer_requests(self) -> bool:
         """Answer one request of each service, with the frames that came meanwhile after each."""
@@ -111,6 +113,7 @@ class FleetAdapter(Node):
             except Exception as error:  # Such as a client that has gone, or a name not in UTF-8.
                 log.warning(self, f"cannot answer {request.service.srv_name}: {error!r}")
             self._time.follow_parameter()
+            self._inputs.choose(self._manager.clock.simulated)
             self._catch_up()
         return bool(requests)
 

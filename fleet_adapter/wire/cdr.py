@@ -7,6 +7,8 @@ from fleet_adapter.wire.messages import FIELDS, PRIMITIVES
 
 LITTLE_ENDIAN = b"\x00\x01\x00\x00"
 ORIGIN = len(LITTLE_ENDIAN)  # Alignment counts from here.
+AFTER_STAMP = ORIGIN + struct.calcsize("<iI")  # In a message that starts with a header.
+UINT32 = {order: struct.Struct(order + "I") for order in "<>"}
 _BYTE_ORDERS = {b"\x00\x01": "<", b"\x00\x00": ">"}
 
 

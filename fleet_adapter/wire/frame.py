@@ -9,7 +9,15 @@ import struct
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from fleet_adapter.wire.cdr import LITTLE_ENDIAN, ORIGIN, DecodeError, byte_order, text
+from fleet_adapter.wire.cdr import (
+    AFTER_STAMP,
+    LITTLE_ENDIAN,
+    ORIGIN,
+    UINT32,
+    DecodeError,
+    byte_order,
+    text,
+)
 from fleet_adapter.wire.messages import RADAR_OBJECT
 from fleet_adapter.wire.table import Layout, Table, layout
 
@@ -20,8 +28,6 @@ _LAYOUTS_REMEMBERED, _LONGEST_REMEMBERED = 128, 256  # For each radar, and objec
 _BARE = layout(RADAR_OBJECT, 0)
 _CLASS_SIZE = layout(RADAR_OBJECT, 1).size - _BARE.size
 _CLASS_COUNT = _BARE.offset("classifications.count")
-_UINT32 = {order: struct.Struct(order + "I") for order in "<>"}
-_AFTER_STAMP = ORIGIN + struct.calcsize("<iI")
 
 
 @lru_cache(64)
@@ -38,12 +44,12 @@ def pack_header(sec: int, nanosec: int, frame_id: bytes, count: int) -> bytes:
 
 def without_stamp(data: bytes) -> bytes:
     """Cut the stamp out of a message that starts with a header, to compare it with another."""
-    return data[:ORIGIN] + data[_AFTER_STAMP:]
+    return data[:ORIGIN] + data[AFTER_STAMP:]
 
 
 def stamp_of(data: bytes) -> int:
     """Read only the stamp, in ns, of a message that starts with a header."""
-    if len(data) < _AFTER_STAMP:
+    if len(data) < AFTER_STAMP:
         raise DecodeError("the message is cut short")
     sec, nanosec = struct.unpack_from(byte_order(data) + "iI", data, ORIGIN)
     return int(sec * 10**9 + nanosec)
@@ -57,7 +63,7 @@ def header_at(stamp: int, frame_id: str, count: int) -> bytes:
 
 
 def with_count(header: bytes, count: int) -> bytes:
-    return header[:-4] + _UINT32["<"].pack(count)
+    return header[:-4] + UINT32["<"].pack(count)
 
 
 class Frame:
@@ -74,7 +80,7 @@ class Frame:
         self.order = order = byte_order(data)
         self.class_counts: list[int] | None = None  # Given only where they differ.
         try:
-            (id_length,) = _UINT32[order].unpack_from(data, _AFTER_STAMP)
+            (id_length,) = UINT32[order].unpack_from(data, AFTER_STAMP)
             _, sec, nanosec, _, frame_id, count = _header(id_length, order).unpack_from(data)
             self.frame_id = text(frame_id)
             if count > MAX_OBJECTS:
@@ -97,7 +103,7 @@ class Frame:
 
     def _count_classes(self) -> int:
         """Return where the last object ends."""
-        data, read = self._data, _UINT32[self.order].unpack_from
+        data, read = self._data, UINT32[self.order].unpack_from
         at = self._start + _CLASS_COUNT
         (widest,) = read(data, at)
         size = _BARE.size + widest * _CLASS_SIZE
@@ -161,7 +167,7 @@ class FrameReader:
             if found[2:] == expected and data[:2] == LITTLE_ENDIAN[:2]:
                 frame._data, frame.frame_id = data, frame_id
                 frame.stamp = found[0] * 10**9 + found[1]
-                frame.header = LITTLE_ENDIAN + data[ORIGIN:_AFTER_STAMP] + after_stamp
+                frame.header = LITTLE_ENDIAN + data[ORIGIN:AFTER_STAMP] + after_stamp
                 return frame
         frame = Frame(data, self._bare)
         if frame.order == "<" and not frame.class_counts and frame.count <= _LONGEST_REMEMBERED:
@@ -179,7 +185,7 @@ class FrameReader:
         checked = struct.Struct(form)
         expected = checked.unpack_from(data)[2:]
         self._known[len(data)] = _KnownLayout(
-            checked, expected, frame.frame_id, frame.header[_AFTER_STAMP:], frame
+            checked, expected, frame.frame_id, frame.header[AFTER_STAMP:], frame
         )
 
 
