@@ -113,7 +113,9 @@ def turned(
     x, y, xx, yy, xy = (
         values[start + quantities.start : start + quantities.stop] for start in (X, Y, XX, YY, XY)
     )
-    # R C Rᵀ in few steps, by rotating the diameter of Mohr's circle as a vector.
+    # This is R C Rᵀ multiplied out, in half of the steps that the matrix products take:
+    #   xx' = xx - sin * (sin * (xx - yy) + cos * 2xy), and yy gains what xx loses
+    #   xy' = xy + sin * (cos * (xx - yy) - sin * 2xy)
     stretch, shear = rotate(do(np.subtract, xx, yy), do(np.add, xy, xy))
     exchanged = do(np.multiply, sin, shear)
     return (

@@ -1,4 +1,4 @@
-"""Check a frame's values and ids. This only reports; the merger leaves out what is absurd."""
+"""Check a frame's values and ids. Faults are only counted here; see also merging/mend.py."""
 
 from collections import Counter
 from functools import cache
@@ -45,11 +45,16 @@ class Checks:
         self._quantities = range(0, len(stage.impossible), stage.capacity)  # Where each starts.
         self._ids = memoryview(stage.uuid_bytes).cast("I")[::4]
         self._program = do = Program()
-        self._within = bytearray(2 * stage.values.size)
-        above, below = np.ndarray((2, *stage.values.shape), bool, self._within)
-        low, high = (limit.repeat(stage.capacity, 1) for limit in value_limits(len(above)))
-        do(np.greater_equal, stage.values, low, to=above)
-        do(np.less_equal, stage.values, high, to=below)
+        flat, rows = stage.values.ravel(), len(stage.values)
+        starts = np.arange(rows) * stage.capacity
+        least, greatest = np.zeros((2, rows))  # Of each row. A NaN makes both NaN.
+        do.call(np.minimum.reduceat, flat, starts, 0, None, least)  # Twice as fast as min(axis=1).
+        do.call(np.maximum.reduceat, flat, starts, 0, None, greatest)
+        self._within = bytearray(2 * rows)
+        above, below = np.ndarray((2, rows), bool, self._within)
+        low, high = value_limits(rows)
+        do(np.greater_equal, least, low.ravel(), to=above)
+        do(np.less_equal, greatest, high.ravel(), to=below)
 
     def in_range(self) -> bool:
         self._program.run()

@@ -35,9 +35,9 @@ _LENGTH_BY_LABEL = np.array([_LENGTH_OF.get(label, 0.5) for label in LABELS])
 _LENGTH_BY_SPEED = (2.0, 3.0, 10.0, 20.0), (0.5, 4.5, 4.5, 8.0)  # m/s, and m.
 _LONGEST = 25.0  # m
 
-# What may be a person is joined only with what is very near, and nearer still if either stirs.
+# What may be a person is joined only with what is very near, and nearer still if either walks.
 _VEHICLE_LENGTH = 2.0  # m
-_NEAR, _NEAR_IF_STIRRING, _STIRRING = 1.6, 1.2, 0.2  # m, m, m/s
+_NEAR, _NEAR_IF_WALKING, _WALKING = 1.6, 1.2, 0.2  # m, m, m/s
 # Nothing that stands is joined with what moves. A far vehicle may only seem to move, by its noise.
 _STANDING, _MOVING, _SURELY_MOVING = 0.4, 0.8, 3.0  # m/s
 _STANDING_SHARE = 1 / 3  # Beside something fast, what has this share of its speed stands too.
@@ -45,7 +45,11 @@ _SPEED_NOISE = 0.012  # m/s per metre of range
 
 
 def associate(objects: Objects, labels: Array, frame: Array, before: Array) -> Array:
-    """Give each object the index of one member of its group. `before` numbers the last groups."""
+    """Give each object the index of one member of its group, the same for all members.
+
+    `frame` says which radar's frame each object is from. `before` has its group in the last
+    message, or -1.
+    """
     values = objects.values
     x, y = values[X : X + ACCELERATION], values[Y : Y + ACCELERATION]  # Position and velocity.
     distance, speed = np.sqrt(x * x + y * y)
@@ -60,6 +64,7 @@ def associate(objects: Objects, labels: Array, frame: Array, before: Array) -> A
         return np.arange(len(frame))
     first, second = first[apart], second[apart]
 
+    # From here on, each array has an entry for each pair.
     traits = np.concatenate((speed, length, measured, before)).reshape(4, -1)
     one, other = traits.take(first, 1), traits.take(second, 1)
     slower, shorter, both_measured, group = np.minimum(one, other)
@@ -80,9 +85,10 @@ def associate(objects: Objects, labels: Array, frame: Array, before: Array) -> A
     cost[rejoined] *= _REJOIN_DISCOUNT
     matches, noise = cost < _GATE, _SPEED_NOISE * distance
 
+    # Two rules forbid a match whatever its cost: that for people, and that for standing and moving.
     if unmeasured:
         is_vehicle = (longer >= _VEHICLE_LENGTH) | (both_measured > 0)
-        near = np.where(faster > _STIRRING, _NEAR_IF_STIRRING, _NEAR)
+        near = np.where(faster > _WALKING, _NEAR_IF_WALKING, _NEAR)
         matches &= is_vehicle | (np.hypot(dx[POSITION], dy[POSITION]) <= near)
         noise *= is_vehicle
     neither_stands = slower > np.maximum(_STANDING, faster * _STANDING_SHARE)
@@ -102,6 +108,7 @@ def _join(first: Array, second: Array, cost: Array, count: int) -> Array:
     group = np.arange(count)
     partners = np.bincount(np.concatenate((first, second)), minlength=count)
     rivals = partners[first] + partners[second] - 2
+    # Most pairs share no object with another pair, and need no search.
     (plain,), (contested,) = (rivals == 0).nonzero(), rivals.nonzero()
     group[second[plain]] = first[plain]
     if not len(contested):

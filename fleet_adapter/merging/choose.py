@@ -19,6 +19,7 @@ _HEADING_ROWS = [row.YAW, row.YAW_VARIANCE, row.TRACK_HEADING, row.DETECTION_HEA
 
 
 def handicap(radar: int, is_overdue: bool) -> float:
+    """Return the factors of the ranking that a whole frame shares."""
     return _NEXT_RADAR**radar * (_OVERDUE if is_overdue else 1.0)
 
 

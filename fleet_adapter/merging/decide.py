@@ -61,7 +61,11 @@ class Decider:
             self.forget()
 
     def decide(self, parts: list[Part], everything: bool) -> Decisions | None:
-        """Merge all objects, or without UUIDs only those that can matter to the detections."""
+        """Merge the frames, or return None if no object is left.
+
+        Unless `everything` is asked for, only the detections will be read. Then no UUIDs are
+        assigned, and objects that cannot affect the detections are dropped first.
+        """
         counts = [len(part.objects.uuids) for part in parts]
         if not any(counts):
             return None

@@ -47,20 +47,21 @@ class Feed:
         self.used = -math.inf  # When a message last had a frame of it, by the steady clock.
         self.left_out = Event()
         self.absurd_objects = 0
-        self.observers: Sized = ()  # While there are any, `passed_over` is kept.
-        self.passed_over: list[HeldFrame] = []
+        self.observers: Sized = ()  # The merger's. `passed_over` is filled only for them.
+        self.passed_over: list[HeldFrame] = []  # Frames that were dropped before any tick saw them.
 
     def offer(self, frame: HeldFrame, now: float) -> None:
-        loser = self.frame
+        """Replace the frame at hand, unless the new one only repeats its stamp."""
+        dropped = self.frame
         if frame.time.is_repeat:
-            loser = frame
+            dropped = frame
             if now - self.used > _STUCK:
                 self.left_out.record(now, "its stamps do not advance")
         else:
             self.frame = frame
-        if self.observers and loser and loser.is_new:
-            loser.left_out = fates.REPEATED if loser is frame else fates.NEWER_FRAME
-            self.passed_over.append(loser)
+        if self.observers and dropped and dropped.is_new:
+            dropped.left_out = fates.REPEATED if dropped is frame else fates.NEWER_FRAME
+            self.passed_over.append(dropped)
 
     def review(self, ego: Ego, pace: float, now: float) -> HeldFrame | None:
         """Return the newest frame if it can be merged, in the vehicle's frame."""

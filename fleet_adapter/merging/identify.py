@@ -16,16 +16,18 @@ from fleet_adapter.wire.table import Array
 # 3.5 m once in a hundred frames, so only a leap shows by itself that an id has another object.
 _IN_PLACE, _ASTRAY, _LEAP = 1.5, 2.5, 6.0
 _UNKNOWN_TRAVEL = 3.0  # m that the vehicle may have gone between two frames, without odometry.
-_SAME_VELOCITY = 3.0  # m/s
+_SAME_VELOCITY = 3.0  # m/s by which the velocity of one and the same track may change.
 _LONGEST_GAP = 0.6  # s between two messages. After that, every track must show that it is the same.
-_MOST_SWAPS = 200  # In one message. More are no swaps, but a new scene.
+_MOST_SWAPS = 200  # In one message. If more tracks are out of place, the scene has changed.
 _UUIDS_REMEMBERED = 5000
-_NOWHERE = complex(
-    math.inf
-)  # The last sight of a UUID that is still in use: no track returns there.
+# Noted as the last position of a UUID that is still in use, so that no new track is given it.
+_NOWHERE = complex(math.inf)
 
-# What is kept for each track of each radar. A UUID has a serial number, by which it is older.
-# _SINCE is the message from which a track has shown another's UUID, or 0.
+# The rows of `Identities._state`, which has a column for each track of each radar:
+#   _OWN    the serial number of the track's own UUID. A lower number is an older UUID.
+#   _SHOWN  that of the UUID under which its group is published.
+#   _SINCE  the number of the message since which that is another track's UUID, or 0.
+#   _GROUP  its group in the last message.
 _OWN, _SHOWN, _SINCE, _GROUP = range(4)
 
 
@@ -41,13 +43,17 @@ class _Tracks(NamedTuple):
 
 
 class Identities:
-    """A track has a UUID of its own, and shows the oldest of its group."""
+    """Each radar's track has a UUID of its own, and a group is published under its oldest.
+
+    If the front radar sees a car as A, and a corner radar later sees it as B, the car is published
+    as A. It stays A when the front radar loses it.
+    """
 
     def __init__(self) -> None:
         self._last = _Tracks(0.0, *np.zeros((4, 0)))
         self._state = np.zeros((4, 1), int)
         self._uuids = np.zeros((2, 1), UUID)  # Own and shown.
-        self._gone: dict[bytes, tuple[float, complex, complex]] = {}  # Each one's last sight.
+        self._gone: dict[bytes, tuple[float, complex, complex]] = {}  # When, where, how fast.
         self._serial = self._messages = self._variants = 0
 
     def assign(
@@ -81,11 +87,11 @@ class Identities:
         if len(parted):
             state[_SHOWN, parted], uuids[_SHOWN, parted] = state[_OWN, parted], uuids[_OWN, parted]
             state[_SINCE, parted] = 0
-        eldest = first_of_group(state[_SHOWN].argsort(), group)
-        shown = state[_SHOWN][eldest]
+        oldest = first_of_group(state[_SHOWN].argsort(), group)
+        shown = state[_SHOWN][oldest]
         self._messages += 1
         state[_SINCE][shown != state[_SHOWN]] = self._messages
-        state[_SHOWN], uuids[_SHOWN], state[_GROUP] = shown, uuids[_SHOWN][eldest], group
+        state[_SHOWN], uuids[_SHOWN], state[_GROUP] = shown, uuids[_SHOWN][oldest], group
         self._last = tracks
         if len(group):
             self._state, self._uuids = state, uuids
@@ -165,6 +171,7 @@ class Identities:
 
 
 def _moved(position: Place, velocity: Place, seconds: float, motion: Twist | None) -> Place:
+    """Predict a position in the vehicle's frame, as that frame will be after some seconds."""
     if not motion:
         return position
     travelled, turned = motion.travel(seconds)

@@ -23,6 +23,7 @@ class Memory:
         self._codes = self._order = np.zeros(0, int)  # The UUIDs hashed to 64 bits, sorted.
 
     def recall(self, objects: Objects) -> None:
+        """Find each object in the last message by its UUID, and reorder the arrays to match."""
         halves = objects.uuids.view(np.int64)
         codes = halves[::2] + halves[1::2] * _MIXER
         known_codes, known_order = self._codes, self._order

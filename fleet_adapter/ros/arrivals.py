@@ -1,4 +1,4 @@
-"""Tell when each message reached its queue, since the time that it waits there adds to its age."""
+"""Work out when each message reached its queue. The time that it waits there adds to its age."""
 
 from collections.abc import Mapping
 from time import monotonic, time

@@ -63,7 +63,10 @@ class Inputs:
         self._next_rare = 0.0
 
     def choose(self, simulated: bool) -> None:
-        """Follow the ports. Simulated time may run at any rate, so then no frame can wait."""
+        """Watch the queues of urgent inputs, and crowded ones.
+
+        Simulated time may run at any speed, so under it no frame can wait for a tick.
+        """
         self._simulated = simulated
         if self._crowded:
             now = monotonic()

@@ -1,8 +1,9 @@
 """The machinery of the per-frame path: reading, checking and converting on shared buffers.
 
-A node wakes with cold caches. Then each kind of step costs far more than repeating one, and
-slicing, allocating and choosing cost more than the arithmetic. So this path replays a few kinds
-of numpy calls on views that were bound once. What leaves it is a copy: bytes, or Objects.
+A frame has too few objects for arithmetic to matter. The time goes into slicing and allocating
+arrays, and into loading code, since the node sleeps between frames and wakes with cold caches.
+So the arrays of a `Stage` are made once, a `Program` records the numpy calls on them once, and
+each frame only replays those calls. What leaves a stage is a copy: bytes, or Objects.
 """
 
 from fleet_adapter.staging.program import Program

@@ -15,7 +15,11 @@ _PUTMASK = inspect.unwrap(np.putmask)  # Without its dispatch to other array lib
 
 
 class Program:
-    """Only what goes through one of these methods is done again by `run`."""
+    """A list of calls, which `run` makes again.
+
+    With `do = Program()`, `total = do(np.add, a, b)` records an addition and returns the array
+    that each run writes to. A plain `a + b` would be worked out once, and never again.
+    """
 
     def __init__(self) -> None:
         self._steps: list[tuple[Callable[..., object], tuple[Any, ...]]] = []

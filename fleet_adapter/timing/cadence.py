@@ -5,13 +5,14 @@ from itertools import pairwise
 from statistics import fmean, median
 from typing import NamedTuple
 
-_REMEMBERED = 64  # Intervals.
+_REMEMBERED = 64  # The number of intervals from which the period is found.
 _ENOUGH = 8  # Intervals from which a period is first learnt.
-_STEADY = 0.25  # Of a period. A steady radar's stamps keep this near to its beat.
-_SLOWER = 1.4  # A period that is so many times another is no longer the same.
-_RELEARN = 60.0  # s
-_FRAMES_PER_LOSS = 4  # So many frames must come to make up for one that is missed.
-_ALARM, _MOST, _RECOVERED = 26, 36, 12  # Frames that are owed.
+_STEADY = 0.25  # Of a period. A steady radar's intervals are this close to whole periods.
+_SLOWER = 1.4  # Two periods that differ by this factor count as different rates.
+_RELEARN = 60.0  # s. After this long at most, a faster rate becomes the usual one.
+# Each missed frame adds this to the sum in `Losses`, and each frame that comes takes 1 off.
+_FRAMES_PER_LOSS = 4
+_ALARM, _MOST, _RECOVERED = 26, 36, 12  # The sum that raises the alarm, its cap, and the all-clear.
 
 
 class Beat(NamedTuple):

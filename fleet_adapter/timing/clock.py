@@ -5,7 +5,7 @@ from collections import deque
 from statistics import median
 
 _LEAST_STEP = 0.1  # s. Smaller steps stay within what the rules about stamps allow anyway.
-_COARSEST = 2.0  # s between two values of /clock.
+_COARSEST = 2.0  # s. The most that two values of /clock are taken to be apart.
 _STANDING = 0.25  # s. Simulated time that has not changed for so long is paused, or has stopped.
 
 
@@ -16,10 +16,13 @@ class Clock:
         self.simulated = False  # If so, it does not run by itself between two calls of `set`.
         self.last_step = 0.0  # s by which the clock last jumped, forward or back.
         self.stepped_at = -math.inf  # When it did, by `pace`.
-        self._seconds = self._given = self._set_at = self._all_steps = 0.0
+        self._given = self._set_at = 0.0  # The last arguments of `set`. A time of 0 means none yet.
+        self._seconds = 0.0  # The given time, or a later one from `catch_up`.
+        self._all_steps = 0.0  # The sum of all jumps.
         self._increments: deque[tuple[float, float]] = deque(maxlen=5)  # Simulated and steady.
 
     def set(self, seconds: float, now: float) -> None:
+        """Take the clock's time at a moment, and notice if it has jumped."""
         if not (self._given and seconds):
             step = 0.0
         elif not self.simulated:
@@ -37,13 +40,18 @@ class Clock:
             self.last_step, self.stepped_at = step, self.pace(now)
 
     def at(self, now: float) -> float:
+        """Return the clock's time in seconds. `now` may also be a moment in the recent past."""
         elapsed = now - self._set_at
         if not self.simulated:
             return self._seconds + elapsed
         return self._seconds + min(elapsed, 0.0) if self._given else 0.0
 
     def pace(self, now: float) -> float:
-        """Return a time to measure ages by. It has the clock's speed, but none of its steps."""
+        """Return a time to measure ages by, which runs at the clock's speed but never jumps.
+
+        On a vehicle that is the steady clock itself. In a replay it is simulated time without
+        its jumps, so it runs faster in a fast replay and stands still in a pause.
+        """
         return self.at(now) - self._all_steps if self.simulated and self._given else now
 
     @property
@@ -58,7 +66,7 @@ class Clock:
         if self._seconds < stamp / 1e9 <= self._given + self.resolution:
             self._seconds = stamp / 1e9
 
-    def stands(self, now: float) -> bool:
+    def is_paused(self, now: float) -> bool:
         return self.simulated and (not self._given or now - self._set_at > _STANDING)
 
     def _simulated_step(self, increment: float, elapsed: float) -> float:

@@ -5,10 +5,10 @@ from fleet_adapter.timing.cadence import Cadence, Losses
 from fleet_adapter.timing.stalls import Stalls
 
 _LEAP = 1.0  # s by which stamps may advance more than the steady clock. More is a leap, not a gap.
-_RECENT = 1.0  # s
+_RECENT = 1.0  # s for which a fault of the stamps, or a stall, explains odd intervals.
 _RESTART = 5.0  # s. After a longer silence the radar may have been set to another rate.
 _CLOSE = 0.03  # s. No radar of a vehicle has so short a period.
-_RUN = 6  # More frames than a queue holds.
+_RUN = 6  # A pattern must last this many frames, which is more than a queue holds.
 _BURST = 0.004  # s. Frames that are closer are of one burst.
 _SMALLEST_BURST, _BURSTS = 4, 3  # Frames in a burst, and bursts in a row.
 
@@ -49,6 +49,7 @@ class Intervals:
             self.losses.add(len(intervals), missed)
 
     def relearn(self) -> None:
+        """Forget the rate, since what was seen of it cannot be trusted."""
         self.cadence, self.losses = Cadence(), Losses()
 
     def _step(self, stamp: int, arrived: float) -> float | None:

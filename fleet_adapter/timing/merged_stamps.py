@@ -6,7 +6,7 @@ from typing import NamedTuple
 from fleet_adapter.timing.reference import Reference
 
 _ADVANCE = 10**7  # ns from one stamp to the next, at least.
-_LEAST_ADVANCE = 1000  # ns. A stamp in float64 seconds still shows it.
+_LEAST_ADVANCE = 1000  # ns, where the clock hardly moves. It survives conversion to float64.
 _FIRST_FRAMES = 1.0  # s after the start, for which frames are awaited in silence.
 # Empty messages keep the tracker's time going, but each one lowers its trust in the lidar's
 # tracks. So they come at the full rate only until the radars' own tracks have died.
@@ -49,6 +49,7 @@ class MergedStamps:
         return self._advance(stamp, _ADVANCE, now) if stamp else None
 
     def _advance(self, stamp: int, least: int, now: float) -> NextStamp:
+        """Return `stamp`, or a later one if it is not `least` ns after the last message's."""
         reference, clock, last = self._reference, self._clock, self._last
         if last is not None and not reference.has_gone_back(last, now):
             if reference.lead(last + least, now) > reference.early:  # As in a slow replay.

@@ -4,7 +4,7 @@ import math
 
 from fleet_adapter.timing.clock import Clock
 
-_STUCK = 0.25  # s. If simulated time stands for longer, frames that still come go by the steady.
+_STUCK = 0.25  # s. If simulated time stands still for longer, the steady clock takes over.
 
 
 class Schedule:
@@ -14,6 +14,7 @@ class Schedule:
         self._seen, self._moved = -math.inf, now
 
     def due(self, now: float) -> bool:
+        """Say whether to merge now, and set `deadline` to when this should be asked again."""
         period, time = self._period, self._clock.pace(now)
         if time != self._seen:
             self._seen, self._moved = time, now

@@ -6,8 +6,8 @@ from fleet_adapter.events.event import Event
 
 HEARTBEAT = 0.1  # s. The manager asks for a tick at least this often.
 
-_LATE = 0.2  # s. With the heartbeat, about what an input's queue holds at 20 Hz.
-_BUSY = 0.7  # Of the time, in conversion alone.
+_LATE = 0.2  # s. A tick this late is a stall: at 20 Hz, the input queues have overflowed by then.
+_BUSY = 0.7  # The node is overloaded if converting and merging take this share of the time.
 
 
 class Stalls:

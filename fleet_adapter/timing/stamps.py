@@ -8,10 +8,10 @@ from fleet_adapter.timing.intervals import Intervals
 from fleet_adapter.timing.reference import Reference
 from fleet_adapter.timing.stalls import Stalls
 
-_RUN = 6  # So many wrong frames are more than a queue holds, and so more than a driver's hiccup.
+_RUN = 6  # Wrong frames that show a wrong clock. A queue holds five, so a hiccup gives no more.
 _AFTERMATH = 1.0  # s for which a stall or a step of the clock explains wrong frames.
 _SENDING = 0.25  # s since its last frame, for which a radar has a say in what the time is.
-_OVERDUE = 1.4  # Periods after a frame.
+_OVERDUE = 1.4  # The next frame is overdue this many periods after the last.
 _LONGEST_PERIOD = 0.1  # s. It is assumed until two frames have come.
 
 
@@ -44,10 +44,14 @@ class Timing(Intervals):
         self._reference, self._clock = reference, reference.clock
         self._unjudged: list[FrameTime | None] = []
         self._uncounted: list[tuple[int | None, float]] = []
-        self._strikes = self._usual_offset = 0.0
+        # Each frame that is off the node's clock adds 1, and each other one takes 0.5 off. This
+        # also counts in a replay, where the frames are right although they are off.
+        self._strikes = 0.0
+        self._usual_offset = 0.0  # From the right clock, before any step of it.
         self._periods, self._judged_stamp = (_LONGEST_PERIOD, _LONGEST_PERIOD), 0  # The last two.
 
     def note(self, stamp: int, now: float) -> FrameTime:
+        """Note a frame's arrival. `judge` fills in the verdict on it later."""
         clock, before = self._clock, self.newest
         if clock.simulated:
             clock.catch_up(stamp)
@@ -85,7 +89,7 @@ class Timing(Intervals):
         return f"its stamps are {abs(error):.2f} s {side} {whose} clock"
 
     def judge(self, origin: float, pace: float, now: float) -> None:
-        """Judge the new frames."""
+        """Decide for each frame since the last call whether it keeps to the right clock."""
         reference, clock, newest = self._reference, self._clock, self.newest
         just_stepped = pace - clock.stepped_at < _AFTERMATH
         for frame in self._unjudged:
@@ -111,7 +115,7 @@ class Timing(Intervals):
                 self.off.record(now)
                 self.wrong_offset = offset
         if newest and newest.is_right and (just_stepped or not reference.is_node_clock):
-            # The time may have moved away under a frame that is still held.
+            # The right clock may have jumped since this frame came, and the merger still holds it.
             if just_stepped:
                 self._follow_step(newest, newest.offset(origin))
             offset = (newest.stamp + newest.shift) / 1e9 - origin - newest.arrived
