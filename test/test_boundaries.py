@@ -54,8 +54,8 @@ def test_checking_a_file_loads_no_heavy_library():
 def test_imports_point_one_way():
     floors = [
         *("commands", "ros", "offline", "bags", "simulation", "manager.py", "health", "markers"),
-        *("watching", "pipeline.py", "merging", "inputs", "conversion", "staging", "ego", "timing"),
-        *("config", "events", "wire"),
+        *("watching", "batch.py", "pipeline.py", "merging", "inputs", "conversion", "staging"),
+        *("ego", "timing", "config", "events", "wire"),
     ]
     for height, floor in enumerate(floors):
         found = importers(rf"fleet_adapter\.{floor.removesuffix('.py')}\b")
