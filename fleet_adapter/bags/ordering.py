@@ -4,9 +4,8 @@ import heapq
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing
-from itertools import accumulate, chain
-from operator import itemgetter
-from typing import Any, TypeVar
+from itertools import accumulate
+from typing import TypeVar
 
 from fleet_adapter.bags.storage import FileMessage, Message
 
@@ -15,9 +14,19 @@ _AnyMessage = TypeVar("_AnyMessage", Message, FileMessage)
 
 def merged(pieces: Iterable[tuple[int, Iterator[_AnyMessage]]]) -> Iterator[_AnyMessage]:
     """Merge sorted pieces, each given with its first time. None is read before that time."""
-    # The merge takes one entry of every piece at once, so each begins with a placeholder.
-    padded: list[Iterator[Any]] = [chain([(None, start)], messages) for start, messages in pieces]
-    return (entry for entry in heapq.merge(*padded, key=itemgetter(1)) if entry[0] is not None)
+    # Each piece's next time, its place in the order, its next message once begun, and the rest.
+    heap: list[tuple[int, int, _AnyMessage | None, Iterator[_AnyMessage]]] = [
+        (start, place, None, messages) for place, (start, messages) in enumerate(pieces)
+    ]
+    heapq.heapify(heap)
+    while heap:
+        _, place, message, messages = heap[0]
+        if message:
+            yield message
+        if message := next(messages, None):
+            heapq.heapreplace(heap, (message[1], place, message, messages))
+        else:
+            heapq.heappop(heap)
 
 
 def most_held(pieces: Iterable[tuple[int, int, int]]) -> int:
