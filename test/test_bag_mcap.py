@@ -79,6 +79,13 @@ def test_a_changed_byte_is_noticed_or_harmless(tmp_path, layout):
             assert read(file) == messages, at
 
 
+def test_an_unknown_compression_is_named(tmp_path):
+    file = write(tmp_path / "a.mcap", MESSAGES, **LAYOUTS["no summary"])
+    file.write_bytes(file.read_bytes().replace(b"zstd", b"lzma"))
+    with pytest.raises(BagError, match="unknown compression 'lzma'"):
+        read(file)
+
+
 def test_span_touches_no_other_chunk(tmp_path):
     messages = [("/a", "a/msg/A", time, b"number %d" % time) for time in (1, 2, 3)]
     file = write(tmp_path / "a.mcap", messages, chunk_size=1, **LAYOUTS["plain"])

@@ -60,7 +60,7 @@ def test_repair_goes_on_after_a_hole(tmp_path, storage):
 def test_repair_keeps_whole_parts_and_drops_an_empty_one(tmp_path, storage):
     file = write_bag(tmp_path / "in", INPUT, storage)
     file.with_stem("in_1").touch()
-    with pytest.raises(BagError, match=r"in_1\.\w+ is cut off"):
+    with pytest.raises(BagError, match=r"in_1\.\w+ is cut off or damaged \(it holds no data\)"):
         read(file.parent)
     repair(file.parent, tmp_path / "out")
     assert read(tmp_path / "out") == INPUT

@@ -102,6 +102,11 @@ def test_it_asks_where_the_bag_cannot_tell(record, scene, without, cause):
     assert drafted.vehicle(assume="absolute").radars[0].settings.velocities == "absolute"
 
 
+def test_a_first_frame_before_the_odometry_is_not_given_as_the_cause(record):
+    messages = (m for m in drive("relative", things=[]) if m[0] != STATE or m[2] > 0)
+    assert "too few objects" in draft(record(messages)).notes[-1]
+
+
 def test_it_stops_reading_once_it_knows(record, monkeypatch):
     recording, times = record(drive("relative", CONVOY, seconds=30)), []
     read = recording.read

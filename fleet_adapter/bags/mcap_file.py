@@ -131,6 +131,8 @@ def unchunked(record: Record) -> Iterable[Record]:
     if opcode != _IS_CHUNK:
         return [record]
     chunk = records.Chunk.read(ReadDataStream(stream))
+    if chunk.compression not in ("", "zstd", "lz4"):  # The library would take it for plain data.
+        raise ValueError(f"a chunk has the unknown compression {chunk.compression[:20]!r}")
     content, size = get_chunk_data_stream(chunk, validate_crc=True)
     return records_between(BytesIO(content.read(size)), 0, size)
 

@@ -71,10 +71,12 @@ class OpenPart:
                 raise ValueError(f"it lacks {lack}")
 
     def _open(self, plain: Path) -> McapFile | SqliteFile:
+        if not (size := plain.stat().st_size):
+            raise ValueError("it holds no data")  # Also a .zstd file cut in its first block.
         handle = plain.open("rb") if plain.suffix == ".mcap" else connect(plain)
         weakref.finalize(self, handle.close)
         if isinstance(handle, sqlite3.Connection):
-            return SqliteFile(handle, plain.stat().st_size)
+            return SqliteFile(handle, size)
         return McapFile(handle)
 
     @contextmanager

@@ -27,6 +27,7 @@ _SLOWEST = 2.0  # m/s. Below it, the predictions are as close as a radar's noise
 _WIDEST_GATE = 2.0  # m. A prediction has come true if an object is this close to it.
 _FEWEST_VOTES, _ENOUGH_VOTES, _MAJORITY = 20, 100, 0.85
 _FEWEST_STEPS, _MOST_STEPS = 4, 600
+_TOO_LITTLE = "it is too short or has too few objects"
 
 
 class VelocityVerdict(NamedTuple):
@@ -54,7 +55,7 @@ class _Tally:
         self._before: _Snapshot | None = None
         self._due = self._steps = 0
         self._votes = Counter(relative=0, absolute=0)
-        self._skipped: Counter[str] = Counter()  # Why frames could not be used.
+        self._skipped = Counter({_TOO_LITTLE: 0})  # Why frames gave no vote.
 
     def see(self, time: int, data: bytes) -> None:
         if time < self._due:
@@ -78,6 +79,8 @@ class _Tally:
         )
         if before and len(at) and _STEP / 2 < stamp - before.stamp < 3 * _STEP:
             self._vote(before, after)
+        else:
+            self._skipped[_TOO_LITTLE] += 1
 
     def _vote(self, before: _Snapshot, after: _Snapshot) -> None:
         seconds = (after.stamp - before.stamp) / 1e9
@@ -104,8 +107,8 @@ class _Tally:
 
     def verdict(self) -> VelocityVerdict:
         if not self._steps:
-            causes = self._skipped.most_common(1)
-            return VelocityVerdict("", causes[0][0] if causes else "it has too few objects")
+            [(cause, _)] = self._skipped.most_common(1)
+            return VelocityVerdict("", cause)
         (best, votes), (other, against) = self._votes.most_common()
         clear = votes >= max(_FEWEST_VOTES, _MAJORITY * (votes + against))
         return VelocityVerdict(
