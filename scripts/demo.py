@@ -13,7 +13,7 @@ from loopback import isolate
 from tooling import ROOT, say
 
 from fleet_adapter.ros.main import ros_program
-from fleet_adapter.simulation.options import add_drive_options, drive_arguments
+from fleet_adapter.simulation.options import add_drive_options
 from fleet_adapter.text import columns
 from fleet_adapter.wire.cdr import decode
 from fleet_adapter.wire.messages import LABELS, TRACKED_OBJECTS
@@ -69,7 +69,10 @@ def watch(options: argparse.Namespace, stack: ExitStack, stopped) -> None:
     loop.watch(inboxes)
 
     say(f"Starting the node and the simulator, for {options.seconds:g} s of driving")
-    drive = drive_arguments(options)
+    demos_own = argparse.ArgumentParser()  # All other arguments are the simulator's.
+    demos_own.add_argument("--seconds")
+    demos_own.add_argument("--stall", action="store_true")
+    _, drive = demos_own.parse_known_args()
     programs = [
         start(stack, "node", "--ros-args", "-p", f"config:={file}"),
         start(stack, "simulator", f"--config={file}", *drive),
