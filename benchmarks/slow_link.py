@@ -142,8 +142,6 @@ def far(options: argparse.Namespace) -> None:
 def measure(options: argparse.Namespace, remote: subprocess.Popen) -> dict[str, object]:
     import numpy as np
     import rclpy
-    from diagnostic_msgs.msg import DiagnosticArray
-    from rclpy.serialization import deserialize_message
 
     from fleet_adapter.ros.loop import Loop
     from fleet_adapter.ros.topics import message_class, qos
@@ -153,7 +151,7 @@ def measure(options: argparse.Namespace, remote: subprocess.Popen) -> dict[str, 
     rclpy.init()
     loop = Loop(rclpy.create_node("near"))
     others = [radar for radar in RADARS if radar != options.watch]
-    sent, delays, watched, reports = {}, [], [], []
+    sent, delays, watched = {}, [], []
 
     def on_other(data):
         if when := sent.get(data[4:12]):
@@ -167,7 +165,7 @@ def measure(options: argparse.Namespace, remote: subprocess.Popen) -> dict[str, 
     inboxes += [
         subscribe(options.watch, role, lambda d: watched.append(len(d))) for role in OUTPUTS
     ]
-    loop.watch([*inboxes, loop.subscribe(DiagnosticArray, "/diagnostics", 10, reports.append)])
+    loop.watch(inboxes)
     send = {
         (radar, role): loop.advertise(message_class(role), f"/{radar}/{role}", qos(role))
         for radar in RADARS
@@ -207,7 +205,6 @@ def measure(options: argparse.Namespace, remote: subprocess.Popen) -> dict[str, 
     before, started = remote_count(), time.monotonic()
     play(options.seconds)
     received, seconds = len(watched), time.monotonic() - started
-    statuses = deserialize_message(reports[-1], DiagnosticArray).status
     arrived = remote_count() - before
     spin(1)
 
@@ -219,7 +216,6 @@ def measure(options: argparse.Namespace, remote: subprocess.Popen) -> dict[str, 
         "a watched message (kB)": round(np.mean(watched) / 1e3),
         "lost of the watched topics (%)": max(round(100 - 100 * received / due, 1), 0),
         "reached the remote subscriber (%)": round(100 * arrived / due, 1),
-        "warnings": {s.hardware_id: s.message for s in statuses if "slow" in s.message},
     }
 
 

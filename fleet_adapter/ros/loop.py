@@ -51,6 +51,7 @@ class Inbox:
 class Outbox(NamedTuple):
     send: Callable[[bytes], None]
     subscribers: Callable[[], int]
+    address: int  # Of the publisher in ROS's C library.
 
 
 class Request(NamedTuple):
@@ -89,7 +90,7 @@ class Loop:
     def outbox(self, kind: type, topic: str, qos: Any) -> Outbox:
         events = PublisherEventCallbacks(use_default_callbacks=False)
         handle = self._node.create_publisher(kind, topic, qos, event_callbacks=events).handle
-        return Outbox(handle.publish_raw, handle.get_subscription_count)
+        return Outbox(handle.publish_raw, handle.get_subscription_count, handle.pointer)
 
     def advertise(self, kind: type, topic: str, qos: Any) -> Callable[[bytes], None]:
         """Create a publisher, and return the function that publishes bytes on it."""

@@ -1,17 +1,13 @@
 """Publish the manager's outputs, and tell it which of them have a subscriber."""
 
 from collections.abc import Callable
-from time import monotonic
+from functools import partial
 
 from fleet_adapter.ports import Output
-from fleet_adapter.ros.loop import Loop
+from fleet_adapter.ros.loop import Loop, Outbox
+from fleet_adapter.ros.rcl import publish_without_gil
 from fleet_adapter.ros.sockets import Sockets
 from fleet_adapter.ros.topics import message_class, qos
-
-_BLOCKED = 0.02  # s. A send that takes longer, and leaves a full buffer, has waited for the link.
-_REST = 10  # After two of those in a row, the topic rests this many times as long as the last took.
-_LONGEST_REST = 10.0  # s
-_THINNED = "thinned to what the network link carries; raise net.core.wmem_max"
 
 
 class Outputs:
@@ -21,13 +17,13 @@ class Outputs:
         self._merged: list[tuple[Output, Callable[[], int]]] = []
 
     def advertise(self, port: Output, topic: str) -> None:
-        send, subscribers = self._loop.outbox(message_class(port.role), topic, qos(port.role))
-        port.send = _Sender(port, send, self._sockets).send
+        outbox = self._loop.outbox(message_class(port.role), topic, qos(port.role))
+        port.send = partial(self._send, outbox) if self._sockets.replaceable else outbox.send
         if port.on_demand:
             port.wanted = False
-            self._on_demand.append((port, subscribers))
+            self._on_demand.append((port, outbox.subscribers))
             if port.role.startswith("merged"):
-                self._merged.append((port, subscribers))
+                self._merged.append((port, outbox.subscribers))
 
     def poll(self) -> None:
         for port, subscribers in self._on_demand:
@@ -39,25 +35,11 @@ class Outputs:
             if not port.wanted:
                 port.wanted = subscribers() > 0
 
-
-class _Sender:
-    """Publishes one topic.
-
-    A message that is larger than a whole send buffer waits for a slow link whatever we do. Only
-    then is its topic thinned, for all of its subscribers, so that the other topics can go on.
-    """
-
-    def __init__(self, port: Output, publish: Callable[[bytes], None], sockets: Sockets) -> None:
-        self._port, self._publish, self._sockets = port, publish, sockets
-        self._was_blocked, self._rest_until = False, 0.0
-
-    def send(self, data: bytes) -> None:
-        if (started := monotonic()) < self._rest_until:
-            self._port.blocked.record(started, _THINNED)
-            return
+    def _send(self, outbox: Outbox, data: bytes) -> None:
+        """Publish without waiting for a subscriber behind a slow link."""
         self._sockets.make_room(len(data))
-        self._publish(data)
-        blocked = (took := monotonic() - started) > _BLOCKED and self._sockets.are_full()
-        if blocked and self._was_blocked:
-            self._rest_until = started + min(_REST * took, _LONGEST_REST)
-        self._was_blocked = blocked
+        if self._sockets.may_block(len(data)):
+            with self._sockets.watched():
+                publish_without_gil(outbox.address, data)
+        else:
+            outbox.send(data)

@@ -11,7 +11,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import pytest
-from helpers import ROOT
+from helpers import ROOT, frame
 from rig import EMULATED, FEW, PATIENCE, PEER, rclpy, srv
 
 from rcl_interfaces.msg import Log  # isort: skip
@@ -190,4 +190,15 @@ def test_subscriber_behind_a_slow_link_costs_local_ones_nothing(rig):
     assert result["reached the remote subscriber (%)"] > 10
     assert result["lost of the other topics (%)"] < 100 * FEW
     assert result["lost of the watched topics (%)"] < 100 * FEW
-    assert not result["warnings"]
+
+
+def test_message_published_without_the_gil_arrives_whole(rig):
+    from fleet_adapter.ros.rcl import publish_without_gil
+
+    received = rig.listen("/a/objects", "objects", like="objects")
+    publisher = rig.advertise("/a/objects", "objects")
+    publish_without_gil(publisher.handle.pointer, data := frame(50))
+    rig.until(lambda: received)
+    assert received[0][: len(data)] == data  # The middleware may pad it.
+    with pytest.raises(RuntimeError, match="Failed to publish"):
+        publish_without_gil(0, data)
