@@ -124,6 +124,11 @@ def test_an_object_of_an_earlier_frame_or_in_another_place_is_found(tmp_path, dr
     }
 
 
+def test_an_absurd_place_is_listed_briefly(tmp_path, drive):
+    messages, *_ = edited(drive, TRACKS, 20, lambda of: position(of[0]).update(x=1e300, y=2.04))
+    assert " 1e+300, 2.0 " in screen.as_text(compared(tmp_path, messages, X2, TRACKS))
+
+
 def test_json_exit_code_and_picture(tmp_path, drive):
     pytest.importorskip("matplotlib", reason="plots need the pip extra `plot`")
     messages, place, time = edited(drive, TRACKS, 20, plant(7))
@@ -173,7 +178,9 @@ def test_what_this_node_sent_can_be_the_old_topic(tmp_path, drive):
     assert comparison.unexplained == 1
     tally = comparison.tallies[TRACKS]
     assert tally.counts["published"] > 0.95 * tally.fates.total()
-    assert "has passed through this node" in screen.as_text(comparison)
+    text = screen.as_text(comparison)
+    assert "has passed through this node" in text
+    assert "largest 0.00 m), to the merged stamp" in text
 
 
 def test_each_key_is_named(tmp_path, drive):

@@ -13,12 +13,15 @@ from bag_files import read, write_mcap
 from fleet_adapter.bags import BagError
 from fleet_adapter.bags.recording import Recording
 from fleet_adapter.bags.writer import new_bag
+from fleet_adapter.ego import Transform
 from fleet_adapter.inputs.track_ids import radar_id
+from fleet_adapter.offline.pictures.boxes import Box, boxes_of
 from fleet_adapter.offline.pictures.plot import draw, plot
-from fleet_adapter.offline.pictures.snapshot import Box, TopicView, snapshot
+from fleet_adapter.offline.pictures.snapshot import TopicView, snapshot
 from fleet_adapter.simulation.drive import START, Drive
 from fleet_adapter.simulation.objects import Targets
 from fleet_adapter.wire.cdr import decode, encode
+from fleet_adapter.wire.object_list import read_objects
 
 
 def views_at(bag, seconds):
@@ -78,6 +81,15 @@ def test_text_stays_text(converted, tmp_path):
 def test_empty_and_non_finite_frames_can_be_drawn(tmp_path):
     plot(Recording(SYNTHETIC / "upstream_output"), tmp_path / "a.png", None, math.inf)
     assert (tmp_path / "a.png").stat().st_size
+
+
+def test_an_object_of_absurd_size_is_counted_and_not_drawn(converted, tmp_path):
+    topic, kind, time, data = [of for of in read(converted) if "Tracked" in of[1]][20]
+    content = decode(kind, data)
+    content["objects"][0]["shape"]["dimensions"]["x"] = 1e300
+    bag = Recording(write_mcap(tmp_path / "a.mcap", [(topic, kind, time, encode(kind, content))]))
+    plot(bag, tmp_path / "a.svg", None, math.inf)
+    assert "(1 absurd, not drawn)" in (tmp_path / "a.svg").read_text()
 
 
 def test_mistakes_are_named(converted, tmp_path):
@@ -168,6 +180,17 @@ def test_tracks_on_the_map_are_drawn_around_the_vehicle():
     assert {view.frame_id for view in views.values()} == {"base_link"}
     detected, tracked = (np.array([box.position for box in of.boxes]) for of in views.values())
     assert np.median(abs(detected - tracked[:, np.newaxis]).min(axis=1)) < 2
+
+
+def test_a_sloping_vehicle_high_on_the_map_has_its_objects_in_place():
+    pitch = math.radians(5)
+    on_map = Transform.of_quaternion((0, math.sin(pitch / 2), 0, math.cos(pitch / 2)), (7, 8, 300))
+    message = next(
+        of for of in read(ROOT / "test/data/stock_chain/ars548.mcap") if "Tracked" in of[1]
+    )
+    objects = read_objects("tracks", message[3])
+    objects.quantity("position")[:] = on_map.rotation @ (40, 2, 0.5) + on_map.translation
+    assert boxes_of(objects, on_map.inverse())[0].position == pytest.approx(40 + 2j)
 
 
 def test_full_disk_leaves_the_old_picture(converted, tmp_path):

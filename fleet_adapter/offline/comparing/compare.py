@@ -8,7 +8,12 @@ from fleet_adapter.config import Vehicle
 from fleet_adapter.offline.comparing.comparison import Comparison
 from fleet_adapter.offline.comparing.outcomes import UNPLACED
 from fleet_adapter.offline.summary import Summary
-from fleet_adapter.offline.tracing.topics import named_topics, object_topics, offer, outputs_of
+from fleet_adapter.offline.tracing.topics import (
+    named_topics,
+    object_topics,
+    outputs_of,
+    topics_on_offer,
+)
 
 
 def compare(recording: Recording, vehicle: Vehicle, names: Sequence[str] = ()) -> Comparison:
@@ -23,7 +28,7 @@ def compare(recording: Recording, vehicle: Vehicle, names: Sequence[str] = ()) -
         where = ", ".join(names) or "the vehicle file's output names"
         raise BagError(
             f"{path} has no messages of the old chain on {where}. Name its topics with --old.",
-            *offer(recording),
+            *topics_on_offer(recording),
         )
     comparison = Comparison(recording, vehicle, old)
     summary = Summary(comparison.replay)

@@ -4,17 +4,21 @@ The positions come from the drivers' bytes, so that the frames that the node dro
 """
 
 from bisect import bisect
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
 
-from fleet_adapter.merging import Merger
-from fleet_adapter.merging.fates import Fates
+from fleet_adapter.merging.fates import ALREADY_SENT, REPEATED, Fate, Fates
+from fleet_adapter.offline.comparing import outcomes
+from fleet_adapter.offline.comparing.outcomes import LOST, Outcome, number_of
 from fleet_adapter.offline.replay import Replay
 from fleet_adapter.offline.tracing.poses import Poses
+from fleet_adapter.offline.tracing.topics import ObjectTopic
 from fleet_adapter.pipeline import Pipeline
 from fleet_adapter.wire.cdr import DecodeError
 from fleet_adapter.wire.frame import Frame
@@ -22,97 +26,125 @@ from fleet_adapter.wire.messages import RADAR_OBJECT, RADAR_TRACK
 from fleet_adapter.wire.object_list import ObjectList, read_objects
 from fleet_adapter.wire.table import Array, layout
 
-_START = 3 * 10**9  # ns. A recorder may take so long to find all topics.
-_TAKEN_UP = 15 * 10**7  # ns, within which the old chain goes over to a new frame.
+_FAULTS_OF_OURS = "failed", "internal error"  # These causes of a dropped frame excuse nothing.
+_FRAMES_KEPT = 5  # Of each radar, however old, since the old chain repeats a silent radar's last.
+_MERGER = ""  # In place of a radar's name, as in `ObjectTopic`.
 _ARRIVED = attrgetter("arrived")
 
 
-class Messages:
-    """What this node sent for one frame or at one tick, by kind. Each is read on first use."""
-
-    def __init__(self, sent: dict[str, bytes]) -> None:
-        self._sent = sent
-        self._read: dict[str, ObjectList] = {}
-
-    def get(self, kind: str) -> ObjectList | None:
-        if kind in self._sent:
-            self._read[kind] = read_objects(kind, self._sent.pop(kind))
-        return self._read.get(kind)
-
-
-@dataclass(eq=False, slots=True)
-class Tick:
+class Tick(NamedTuple):
     time: int  # ns, by record time
-    fates: Fates
-    messages: Messages
+    outcomes: dict[str, Outcome]  # By kind of output.
 
 
 @dataclass(eq=False, slots=True)
 class DriverFrame:
     radar: Pipeline
+    poses: Poses
     stamp: int  # ns
     arrived: int  # ns, by record time
     frame_id: str
     points: Array  # Rows of x, y and z, in that frame.
     velocities: Array  # As the driver sent them, as x + iy.
     ids: Array
-    messages: Messages  # The radar's own outputs.
-    dropped: str  # Why the node did not read it, if so.
-    ticks: list[tuple[Tick, slice]] = field(default_factory=list)  # And where its objects are.
-    places: dict[str, Array | None] = field(default_factory=dict)  # By frame id.
-    shown_on: set[str] = field(default_factory=set)  # The old topics that have had it.
+    fate: Fate  # Of its objects in an output that shows no sign of them.
+    converted: dict[str, Outcome] = field(default_factory=dict)  # In the radar's own outputs.
+    ticks: list[tuple[Tick, slice]] = field(default_factory=list)  # And its objects' place in each.
+    _places: dict[str, Array | None] = field(default_factory=dict)  # By frame id.
 
-    def place(self, poses: Poses, frame_id: str) -> Array | None:
+    def place(self, frame_id: str) -> Array | None:
         """Give the positions as x + iy in a frame, or None if there is no transform to it."""
-        if frame_id not in self.places:
-            self.places[frame_id] = poses.place(self.points, self.frame_id, frame_id, self.stamp)
-        return self.places[frame_id]
+        if frame_id not in self._places:
+            place = self.poses.place(self.points, self.frame_id, frame_id, self.stamp)
+            self._places[frame_id] = place
+        return self._places[frame_id]
 
-    def place_at(self, poses: Poses, stamp: int) -> Array | None:
+    def moved_to(self, stamp: int) -> Array | None:
         """Give the positions in the vehicle's frame, moved to a stamp as this node moves them."""
-        if (place := self.place(poses, poses.ego.frame)) is None:
+        ego = self.poses.ego
+        if (place := self.place(ego.frame)) is None:
             return None
-        velocities = self.velocities * poses.turn(self.frame_id, poses.ego.frame, self.stamp)
+        velocities = self.velocities * self.poses.turn(self.frame_id, ego.frame, self.stamp)
         is_relative = self.radar.reads_tracks and self.radar.settings.velocities == "relative"
-        if is_relative and (own := poses.ego.motion.at(self.stamp)):
+        if is_relative and (own := ego.motion.at(self.stamp)):
             velocities += complex(own.x, own.y) + 1j * own.yaw_rate * place
-        return poses.carried(place, velocities, self.stamp, stamp)
+        moved: Array = self.poses.predict([(self.stamp, place, velocities)], stamp)[1]
+        return moved
+
+    def in_own_output(self, kind: str) -> Outcome:
+        return self.converted.get(kind) or Outcome.all_alike(self.fate, len(self.points))
+
+    def in_merged_output(self, kind: str, time: int, is_repeat: bool) -> Outcome:
+        """Give the outcome at the tick of this node that stands for an old message.
+
+        That is the first tick with this frame. But if the old message repeats the frame, it is the
+        later tick that is nearest to the message in record time.
+        """
+        if not self.ticks:
+            return Outcome.all_alike(self.fate, len(self.points))
+        later = self.ticks[1:] if is_repeat else []
+        tick, columns = min(later, key=lambda of: abs(of[0].time - time), default=self.ticks[0])
+        fates, rows, distances, message = tick.outcomes[kind]
+        fates, rows = fates[columns], rows[columns]
+        if is_repeat and not later and kind == "detections":  # A newer frame came at once.
+            fates = np.where(rows < 0, fates, number_of(ALREADY_SENT))
+        return Outcome(fates, rows, distances[columns], message)
 
 
 class FrameHistory:
-    def __init__(self, replay: Replay, kinds: set[str]) -> None:
-        """Only the outputs of these kinds are kept."""
-        manager, self._replay = replay.manager, replay
+    def __init__(self, replay: Replay, poses: Poses, old: Sequence[ObjectTopic]) -> None:
+        """Listen to those outputs of the replayed node that the old topics are compared with."""
+        manager, self.replay, self.poses = replay.manager, replay, poses
         self.frames: dict[str, list[DriverFrame]] = {name: [] for name in manager.pipelines}
         self.beginnings: dict[str, tuple[int, int]] = {}  # Each first frame's stamp and arrival.
         self.joined_late = False  # The old chain has shown frames from before those.
         self.ticks: list[Tick] = []
-        self._sent: dict[object, dict[str, bytes]] = defaultdict(dict)  # By sender and kind.
-        self._unmerged: dict[tuple[str, int], list[DriverFrame]] = defaultdict(list)
-        self._merged: dict[tuple[str, int], DriverFrame] = {}
-        self._drops = {
-            name: dict.fromkeys(of.counters.drops, 0) for name, of in manager.pipelines.items()
-        }
-        senders: list[Pipeline | Merger] = [*manager.pipelines.values()]
+        self._merged_kinds = {of.kind for of in old if not of.radar and manager.merger}
+        self._sent: dict[str, dict[str, ObjectList]] = defaultdict(dict)  # By radar and kind.
+        self._drops: dict[str, Counter[str]] = defaultdict(Counter)
+        self._since_last_tick: dict[tuple[str, int, int], list[DriverFrame]] = defaultdict(list)
+        self._held: dict[str, DriverFrame] = {}  # Each radar's frame that the merger holds.
+        senders = {name: radar.outputs for name, radar in manager.pipelines.items()}
         if manager.merger:
-            senders.append(manager.merger)
-            manager.merger.observers.append(self._note_tick)
-        for sender in senders:
-            for output in sender.outputs:
+            senders[_MERGER] = manager.merger.outputs
+            if self._merged_kinds:
+                manager.merger.observers.append(self._note_tick)
+        for sender, outputs in senders.items():
+            for output in outputs:
                 kind = output.role.removeprefix("merged_")
-                output.wanted = kind in kinds
+                output.wanted = any(of.kind == kind and of.radar in (sender, _MERGER) for of in old)
                 output.send = partial(self._note_sent, sender, kind)
 
     def add(self, radar: Pipeline, data: bytes) -> None:
         """Take a driver's message, just after the node has received it."""
-        drops = {cause: event.count for cause, event in radar.counters.drops.items()}
-        before, self._drops[radar.name] = self._drops[radar.name], drops
-        dropped = next((cause for cause in drops if drops[cause] > before[cause]), "")
-        messages = Messages(self._sent.pop(radar, {}))
+        drops = Counter({cause: of.count for cause, of in radar.counters.drops.items() if of.count})
+        dropped = next(iter(drops - self._drops[radar.name]), "")
+        self._drops[radar.name], sent = drops, self._sent.pop(radar.name, {})
+        fate = Fate("left_out", dropped) if dropped and dropped not in _FAULTS_OF_OURS else LOST
         try:
-            frame = Frame(data, layout(RADAR_TRACK if radar.reads_tracks else RADAR_OBJECT, 0))
+            frame = self._read(radar, data, fate)
         except DecodeError:
             return
+        passes = abs(frame.velocities.imag) < radar.settings.max_lateral_speed
+        for kind, message in sent.items():
+            if (places := frame.place(message.frame_id)) is not None:
+                frame.converted[kind] = outcomes.in_own_output(message, places, passes)
+        self.frames[radar.name].append(frame)
+        self.beginnings.setdefault(radar.name, (frame.stamp, frame.arrived))
+        if self._merged_kinds and not dropped:
+            self._since_last_tick[radar.name, frame.stamp, len(frame.points)].append(frame)
+
+    def index_at(self, radar: str, time: int) -> int:
+        """Count the radar's frames in memory that had arrived at a record time."""
+        return bisect(self.frames[radar], time, key=_ARRIVED)
+
+    def forget_before(self, time: int) -> None:
+        for radar, frames in self.frames.items():
+            del frames[: max(self.index_at(radar, time) - _FRAMES_KEPT, 0)]
+        del self.ticks[: max(bisect(self.ticks, time, key=attrgetter("time")) - 1, 0)]
+
+    def _read(self, radar: Pipeline, data: bytes, fate: Fate) -> DriverFrame:
+        frame = Frame(data, layout(RADAR_TRACK if radar.reads_tracks else RADAR_OBJECT, 0))
         rows = memoryview(bytearray(max(frame.count, 1) * frame.layout.size))
         frame.unpack_into(rows)
 
@@ -122,67 +154,27 @@ class FrameHistory:
         points = np.array(column(["position.x", "position.y", "position.z"]).T, float, order="C")
         if radar.latch and radar.latch.latched and "position_z" not in radar.latch.latched.fields:
             points[:, 2] = radar.settings.default_position_z
+        velocities = column("velocity.x") + 1j * column("velocity.y")
         ids = column("uuid.uuid.0", "V16") if radar.reads_tracks else column("object_id")
-        entry = DriverFrame(
-            radar=radar,
-            stamp=frame.stamp,
-            arrived=self._replay.time,
-            frame_id=frame.frame_id,
-            points=points,
-            velocities=column("velocity.x") + 1j * column("velocity.y"),
-            ids=ids,
-            messages=messages,
-            dropped=dropped,
-        )
-        self.frames[radar.name].append(entry)
-        self.beginnings.setdefault(radar.name, (frame.stamp, entry.arrived))
-        if not dropped:
-            self._unmerged[radar.name, frame.stamp].append(entry)
+        header = frame.stamp, self.replay.time, frame.frame_id
+        return DriverFrame(radar, self.poses, *header, points, velocities, ids.copy(), fate)
 
-    def index_at(self, radar: str, time: int) -> int:
-        """Count the radar's frames in memory that had arrived at a record time."""
-        return bisect(self.frames[radar], time, key=_ARRIVED)
-
-    def is_beginning(self, radar: str, stamp: int, time: int) -> bool:
-        """Say whether a message at the bag's start may hold a frame before a radar's first."""
-        recording, topic = (
-            self._replay.recording,
-            self._replay.manager.pipelines[radar].frames.topic,
-        )
-        if time - recording.start > _START:
-            return False
-        if radar not in self.beginnings:
-            return any(channel.topic == topic for channel in +recording.counts)
-        first_stamp, arrived = self.beginnings[radar]
-        return stamp < first_stamp or time < arrived + _TAKEN_UP
-
-    def forget_before(self, time: int) -> None:
-        """Keep each radar's last frames before that time, since the old chain repeats them."""
-        for radar, frames in self.frames.items():
-            gone = max(self.index_at(radar, time) - 5, 0)
-            for frame in frames[:gone]:
-                self._unmerged.pop((radar, frame.stamp), None)
-                if self._merged.get((radar, frame.stamp)) is frame:
-                    del self._merged[radar, frame.stamp]
-            del frames[:gone]
-        del self.ticks[: max(bisect(self.ticks, time, key=attrgetter("time")) - 1, 0)]
-
-    def _note_sent(self, sender: object, kind: str, data: bytes) -> None:
-        self._sent[sender][kind] = data
+    def _note_sent(self, sender: str, kind: str, data: bytes) -> None:
+        self._sent[sender][kind] = read_objects(kind, data)
 
     def _note_tick(self, fates: Fates) -> None:
-        sent = self._sent.pop(self._replay.manager.merger, {})
-        tick = Tick(self._replay.time, fates, Messages(sent))
+        sent = self._sent.pop(_MERGER, {})
+        each = {of: outcomes.in_merged_output(fates, of, sent.get(of)) for of in self._merged_kinds}
+        tick = Tick(self.replay.time, each)
         if sent:
             self.ticks.append(tick)
         for batch in fates.batches:
-            key, count = (batch.radar, batch.stamp), batch.columns.stop - batch.columns.start
-            frame = self._merged.get(key)
-            if batch.is_new:  # Several frames may have one stamp.
-                waiting = self._unmerged.get(key, [])
-                if frame := next((of for of in waiting if len(of.points) == count), None):
-                    waiting.remove(frame)
-                    if key not in self._merged or (fates.source[batch.columns] >= 0).any():
-                        self._merged[key] = frame
-            if frame and len(frame.points) == count:
-                frame.ticks.append((tick, batch.columns))
+            radar, columns = batch.radar, batch.columns
+            key = radar, batch.stamp, columns.stop - columns.start
+            waiting = self._since_last_tick[key]  # A driver may send several with one stamp.
+            frame = waiting.pop(0) if batch.is_new and waiting else self._held.get(radar)
+            if frame and (radar, frame.stamp, len(frame.points)) == key:
+                frame.ticks.append((tick, columns))
+                if batch.is_new and REPEATED not in fates.tracks[columns]:
+                    self._held[radar] = frame
+        self._since_last_tick.clear()

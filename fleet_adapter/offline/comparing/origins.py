@@ -6,14 +6,14 @@ of its objects at most once. So the position decides, and a further object has n
 near to a real one it lies. Only where this node has made the old topic were its objects moved.
 """
 
-from collections.abc import Sequence
+from collections import Counter
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
 from fleet_adapter.offline.comparing.frames import DriverFrame, FrameHistory
 from fleet_adapter.offline.tracing.pairs import FARTHEST, close_pairs, comparable, one_to_one
-from fleet_adapter.offline.tracing.poses import Poses
 from fleet_adapter.wire.object_list import ObjectList
 from fleet_adapter.wire.table import Array
 
@@ -22,68 +22,71 @@ _EXACT = 0.001, 0.0
 _MOUNTED = 0.001, 0.0005  # Allows for a mount's quaternion that was typed to three digits.
 _ON_THE_MAP = 0.05, 0.001  # The old chain may have had poses that the bag lacks.
 _MOVED = 0.02, 0.0005  # This node had only the odometry that had come by then.
-_MOVED_FRAMES = 6  # Of each radar.
 _NEARLY_EXACT = 0.02  # m
 _ROUNDING = 1e-6  # m
-_SEARCHES = 3, 100, 100  # How many frames of each radar to look at, before and after a message.
+# How many frames of each radar are tried, before and after a message:
+_FEW_FRAMES, _MANY_FRAMES, _MOVED_FRAMES = 3, 100, 6
 
 
 class Origin(NamedTuple):
+    """The objects of an old message that come from one frame."""
+
     frame: DriverFrame
     old: Array  # Indices into the old message.
     own: Array  # And into the frame.
     is_exact: bool
     is_moved: bool = False  # To the message's stamp, so the old topic has passed through this node.
 
+    @property
+    def is_whole(self) -> bool:
+        return len(self.own) == len(self.frame.points)
+
+
+@dataclass(slots=True)
+class TopicSources:
+    """Where the objects of an old topic may come from, and what its messages have held so far."""
+
+    radars: list[str]
+    last_frames: dict[str, DriverFrame] = field(
+        default_factory=dict
+    )  # It may repeat them for ever.
+    offered: int = 0  # The objects in all frames that its messages were made of.
+    passed: int = 0  # Those of them that were in the messages. A sorter passes only a few.
+
+    @property
+    def least_share(self) -> float:
+        """An inexact match of less than this share of a frame may be chance."""
+        return self.passed / max(self.offered, 1) / 2
+
+    def add(self, origin: Origin) -> None:
+        self.last_frames[origin.frame.radar.name] = origin.frame
+        self.offered += len(origin.frame.points)
+        self.passed += len(origin.old)
+
 
 class OriginSearch:
-    """The search for one message."""
+    """The search for one message, which was recorded at `time`."""
 
-    def __init__(self, history: FrameHistory, poses: Poses, message: ObjectList, time: int) -> None:
-        self.origins: dict[str, Origin] = {}  # By radar.
+    def __init__(
+        self, history: FrameHistory, sources: TopicSources, message: ObjectList, time: int
+    ) -> None:
+        self.history, self.sources, self.message, self.time = history, sources, message, time
         self.points = comparable(message.plane("position"))
+        self.origins: dict[str, Origin] = {}  # By radar.
         self.untraced = np.ones(len(self.points), bool)
-        self.history, self.poses, self.message, self.time = history, poses, message, time
-        self._least_share: float | None = None  # Given once inexact copies are looked for.
+        self._only_exact = True
 
-    def run(self, radars: Sequence[str], last: dict[str, DriverFrame], least_share: float) -> None:
-        """`last` has the frames of the topic's earlier messages, which it may repeat for ever.
-
-        Exact copies come first. Others may be chance, so they count only if they are `least_share`
-        of their frame, or nearly exact.
-        """
-        for radar in radars:
+    def run(self) -> None:
+        """Look for exact copies, then for inexact ones, and then for ones that this node moved."""
+        for radar in self.sources.radars:
             if frame := self._likeliest(radar):
                 self._try(frame)
         if self.untraced.any():
-            self._search(radars, last)
-            self._least_share = least_share
-            self._search(radars, last)
-        if self.untraced.any() and self.message.frame_id == self.poses.ego.frame:
-            self._search_moved(radars)
-
-    def _search(self, radars: Sequence[str], last: dict[str, DriverFrame]) -> None:
-        for number, depth in enumerate(_SEARCHES):
-            if not self.untraced.any():
-                return
-            frames = list(last.values())
-            for radar in radars:
-                index = self.history.index_at(radar, self.time)
-                frames += self.history.frames[radar][max(index - depth, 0) : index + depth]
-            if self._least_share is not None:
-                frames = [frame for frame in frames if frame.frame_id != self.message.frame_id]
-            # A frame that takes another's place may set objects free, so the search goes on.
-            if not sum(map(self._try, self._promising(frames))) and number:
-                return
-
-    def _search_moved(self, radars: Sequence[str]) -> None:
-        for radar in radars:
-            origin, index = self.origins.get(radar), self.history.index_at(radar, self.time)
-            if origin and len(origin.own) == len(origin.frame.points):
-                continue
-            for frame in self.history.frames[radar][max(index - _MOVED_FRAMES, 0) : index + 1]:
-                if (place := frame.place_at(self.poses, self.message.stamp)) is not None:
-                    self._take_if_better(frame, place, _MOVED, is_moved=True)
+            self._search()
+            self._only_exact = False
+            self._search()
+            if self.message.frame_id == self.history.poses.ego.frame:
+                self._search_moved()
 
     def _likeliest(self, radar: str) -> DriverFrame | None:
         """Guess the frame with the message's stamp, or else the last one that is not newer."""
@@ -91,67 +94,63 @@ class OriginSearch:
         index = self.history.index_at(radar, self.time)
         if index < len(frames) and frames[index].stamp == stamp:  # It was recorded late.
             return frames[index]
-        earlier = reversed(frames[max(index - _SEARCHES[-1], 0) : index])
+        earlier = reversed(frames[max(index - _MANY_FRAMES, 0) : index])
         return next((frame for frame in earlier if frame.stamp <= stamp), None)
 
-    def _promising(self, frames: list[DriverFrame]) -> list[DriverFrame]:
-        """Keep the frames that have untraced objects, those with the most first."""
-        frame_id = self.message.frame_id
-        placed = {
+    def _search(self) -> None:
+        self._try_nearby(_FEW_FRAMES)
+        if self._try_nearby(_MANY_FRAMES):
+            self._try_nearby(_MANY_FRAMES)  # A frame that took another's place may free objects.
+
+    def _search_moved(self) -> None:
+        for radar in self.sources.radars:
+            if radar in self.origins and self.origins[radar].is_whole:
+                continue
+            for frame in self._around(radar, _MOVED_FRAMES, 1):
+                if (
+                    self.untraced.any()
+                    and (place := frame.moved_to(self.message.stamp)) is not None
+                ):
+                    self._take_if_better(frame, place, _MOVED, is_moved=True)
+
+    def _around(self, radar: str, before: int, after: int) -> list[DriverFrame]:
+        index = self.history.index_at(radar, self.time)
+        return self.history.frames[radar][max(index - before, 0) : index + after]
+
+    def _try_nearby(self, count: int) -> bool:
+        """Try the frames that have untraced objects, those with the most first."""
+        if not self.untraced.any():
+            return False
+        frame_id, nearby = self.message.frame_id, list(self.sources.last_frames.values())
+        for radar in self.sources.radars:
+            nearby += self._around(radar, count, count)
+        places = {
             frame: place
-            for frame in frames
-            if (place := frame.place(self.poses, frame_id)) is not None
+            for frame in nearby
+            if (self._only_exact or frame.frame_id != frame_id)  # Only a transform can be inexact.
+            and (place := frame.place(frame_id)) is not None
         }
-        if not placed:
-            return []
-        frames, places = list(placed), list(placed.values())
-        owner = np.arange(len(frames)).repeat([len(frame.points) for frame in frames])
-        reach: Array | float = _EXACT[0]
-        if self._least_share is not None:
-            reach = _reach(np.concatenate([frame.points for frame in frames]), *_ON_THE_MAP)
-        _, hits = close_pairs(self.points[self.untraced], np.concatenate(places), reach)
-        votes = np.bincount(owner[hits], minlength=len(frames)).tolist()
-        ranked = sorted(
-            (index for index, count in enumerate(votes) if count),
-            key=lambda index: (-votes[index], abs(frames[index].arrived - self.time)),
-        )
-        return [frames[index] for index in ranked]
+        if not (frames := list(places)):
+            return False
+        points = np.concatenate([frame.points for frame in frames])
+        reach = _reach(points, *(_EXACT if self._only_exact else _ON_THE_MAP))
+        _, hits = close_pairs(self.points[self.untraced], np.concatenate([*places.values()]), reach)
+        owners = np.arange(len(frames)).repeat([len(frame.points) for frame in frames])
+        votes = Counter(frames[index] for index in np.sort(owners[hits]).tolist())
+        ranked = sorted(votes, key=lambda frame: (-votes[frame], abs(frame.arrived - self.time)))
+        return sum(map(self._try, ranked)) > 0
 
     def _try(self, frame: DriverFrame) -> bool:
         """Take a frame as its radar's, if it explains more objects than the one before."""
-        if (place := frame.place(self.poses, self.message.frame_id)) is None:
+        frame_id = self.message.frame_id
+        if (place := frame.place(frame_id)) is None:
             return False
         if frame.radar.name not in self.origins and self._take_whole(frame, place):
             return True
-        return self._take_if_better(frame, place, self._tolerance(frame))
-
-    def _take_if_better(
-        self,
-        frame: DriverFrame,
-        place: Array,
-        tolerance: tuple[float, float],
-        is_moved: bool = False,
-    ) -> bool:
-        before = self.origins.get(frame.radar.name)
-        if not self.untraced.any():
-            return False
-        open_to_it = self.untraced.copy()
-        if before:
-            open_to_it[before.old] = True
-        (indices,) = open_to_it.nonzero()
-        reach = _reach(frame.points, *tolerance)
-        old, own = one_to_one(self.points[indices], place, reach)
-        if len(old) < (self._least_share or 0) * len(place):
-            close = abs(self.points[indices[old]] - place[own]) < _NEARLY_EXACT
-            old, own = old[close], own[close]
-        if len(old) <= (len(before.old) if before else 0):
-            return False
-        self.origins[frame.radar.name] = Origin(
-            frame, indices[old], own, self._least_share is None, is_moved
-        )
-        open_to_it[indices[old]] = False
-        self.untraced = open_to_it
-        return True
+        if self._only_exact:
+            return self._take_if_better(frame, place, _EXACT)
+        is_fixed = self.history.poses.ego.mounts.between(frame.frame_id, frame_id)
+        return self._take_if_better(frame, place, _MOUNTED if is_fixed else _ON_THE_MAP)
 
     def _take_whole(self, frame: DriverFrame, place: Array) -> bool:
         """Take the usual case quickly: all of a frame's objects stand together, in their order."""
@@ -166,19 +165,38 @@ class OriginSearch:
         if self.origins and not self.untraced[block].all():
             return False
         own = np.arange(count)
-        self.origins[frame.radar.name] = Origin(frame, own + start, own, True)
+        self.origins[frame.radar.name] = Origin(frame, own + start, own, is_exact=True)
         self.untraced[block] = False
         return True
 
-    def _tolerance(self, frame: DriverFrame) -> tuple[float, float]:
-        if self._least_share is None or frame.frame_id == self.message.frame_id:
-            return _EXACT
-        fixed = self.poses.ego.mounts.between(frame.frame_id, self.message.frame_id)
-        return _MOUNTED if fixed else _ON_THE_MAP
+    def _take_if_better(
+        self,
+        frame: DriverFrame,
+        place: Array,
+        tolerance: tuple[float, float],
+        is_moved: bool = False,
+    ) -> bool:
+        if not self.untraced.any():
+            return False
+        name, available = frame.radar.name, self.untraced.copy()
+        if before := self.origins.get(name):
+            available[before.old] = True
+        (indices,) = available.nonzero()
+        found, own = one_to_one(self.points[indices], place, _reach(frame.points, *tolerance))
+        old = indices[found]
+        if not self._only_exact and len(old) < self.sources.least_share * len(place):
+            is_close = abs(self.points[old] - place[own]) < _NEARLY_EXACT
+            old, own = old[is_close], own[is_close]
+        if len(old) <= (len(before.old) if before else 0):
+            return False
+        self.origins[name] = Origin(frame, old, own, self._only_exact, is_moved)
+        available[old] = False
+        self.untraced = available
+        return True
 
 
-def _reach(points: Array, fixed: float, growing: float) -> Array | float:
-    if not growing:
+def _reach(points: Array, fixed: float, per_metre: float) -> Array | float:
+    if not per_metre:
         return fixed
     ranges = np.hypot(points[:, 0], points[:, 1])
-    return fixed + growing * np.where(ranges < FARTHEST, ranges, 0)
+    return fixed + per_metre * np.where(ranges < FARTHEST, ranges, 0)

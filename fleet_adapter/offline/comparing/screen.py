@@ -9,12 +9,12 @@ from typing import TextIO
 
 import numpy as np
 
-from fleet_adapter.merging.fates import Fate
+from fleet_adapter.merging.fates import PUBLISHED, Fate
 from fleet_adapter.offline.clock_times import describe_drive, time_of_day
 from fleet_adapter.offline.comparing import outcomes
 from fleet_adapter.offline.comparing.comparison import Comparison
 from fleet_adapter.offline.comparing.tally import COLUMNS, DISTANCE_STEP, RANGES, GroupTally
-from fleet_adapter.offline.comparing.values import UNDOCUMENTED, Difference, unit
+from fleet_adapter.offline.comparing.values import UNDOCUMENTED, UNITS
 from fleet_adapter.offline.summary import remarks
 from fleet_adapter.text import columns, printable
 from fleet_adapter.wire.messages import LABELS
@@ -26,10 +26,9 @@ _LISTED = 50  # Unexplained objects of each topic.
 def as_text(comparison: Comparison) -> str:
     recording, sections = comparison.recording, comparison.sections
     shares: list[tuple[str, ...]] = [("old objects", "count", *COLUMNS)]
+    has_merged = any(section.merged for section in sections)
     for section in sections:
-        shares += _shares(
-            section, in_detail=section.merged or not any(of.merged for of in sections)
-        )
+        shares += _shares(section, in_detail=section.merged or not has_merged)
     blocks = [
         [f"{recording.path}: {describe_drive(recording)}"],
         columns(shares).splitlines(),
@@ -54,8 +53,7 @@ def write_json(comparison: Comparison, file: TextIO) -> None:
 
 
 def findings(comparison: Comparison) -> list[str]:
-    sections = comparison.sections
-    return [*_reasons(comparison), *_distances(sections), "", *_differences(sections)]
+    return [*_reasons(comparison), *_distances(comparison.sections), "", *_differences(comparison)]
 
 
 def verdict(comparison: Comparison) -> str:
@@ -81,19 +79,16 @@ def notes(comparison: Comparison) -> list[str]:
         )
     if count := fates[outcomes.NO_RADAR_INFO]:
         lines.append(f"{count:,} old objects came before the bag has their radar's RadarInfo.")
-    for section in comparison.sections:
-        for topic, tally in section.topics.items():
-            if tally.is_from_this_node:
-                lines.append(
-                    f"{topic} has passed through this node, so its values are not compared."
-                )
-            if tally.undecodable:
-                lines.append(f"{tally.undecodable} messages on {topic} cannot be decoded.")
-            if tally.counts["unexplained"] - tally.fates[outcomes.LOST] > tally.fates.total() / 2:
-                lines.append(
-                    f"Most objects on {topic} are no copies of a radar's. Is it the output of a "
-                    "tracker, or are the mounts different?"
-                )
+    for topic, tally in comparison.tallies.items():
+        if tally.is_from_this_node:
+            lines.append(f"{topic} has passed through this node, so its values are not compared.")
+        if tally.undecodable:
+            lines.append(f"{tally.undecodable} messages on {topic} cannot be decoded.")
+        if tally.counts["unexplained"] - tally.fates[outcomes.LOST] > tally.fates.total() / 2:
+            lines.append(
+                f"Most objects on {topic} are no copies of a radar's. Is it the output of a "
+                "tracker, or are the mounts different?"
+            )
     if not manager.merger and any(not topic.radar for topic in comparison.old):
         lines.append(
             "The vehicle file has no `merge`, so the fates are those in the radars' own outputs."
@@ -102,7 +97,7 @@ def notes(comparison: Comparison) -> list[str]:
 
 
 def share(count: int, total: int) -> str:
-    """Never round a few to none, or most to all."""
+    """Write a percentage. A few never show as 0%, nor nearly all as 100%."""
     if count in (0, total):
         return "100%" if count else "-"
     return "<0.1%" if count / total < 0.001 else f"{min(count / total, 0.999):.1%}"
@@ -139,39 +134,30 @@ def _reasons(comparison: Comparison) -> Iterator[str]:
 
 def _distances(sections: list[GroupTally]) -> Iterator[str]:
     merged = [section for section in sections if section.merged]
-    for kind, sentence in (
-        (
-            "published",
-            "Published objects moved by {}" + ", to the merged stamp."
-            if merged
-            else "Published objects moved by {}.",
-        ),
-        ("joined", "Joined objects lie {} from the one that stands for them."),
-    ):
+    sentences = {
+        "published": "Published objects moved by {}"
+        + (", to the merged stamp." if merged else "."),
+        "joined": "Joined objects lie {} from the one that stands for them.",
+    }
+    for kind, sentence in sentences.items():
         counts = np.sum([section.distances[kind] for section in merged or sections], axis=0)
         if counts.any():
             wanted = np.array([0.5, 0.99, 1]) * counts.sum()
             median, most, largest = counts.cumsum().searchsorted(wanted) * DISTANCE_STEP
-            yield sentence.format(
-                f"{median:.2f} m (median; 99% {most:.2f} m, largest {largest:.2f} m)"
-            )
+            spread = f"{median:.2f} m (median; 99% {most:.2f} m, largest {largest:.2f} m)"
+            yield sentence.format(spread)
 
 
-def _differences(sections: list[GroupTally]) -> list[str]:
-    published = sum(int(section.distances["published"].sum()) for section in sections)
-    found: dict[Difference, tuple[int, float]] = {}
-    for section in sections:
-        for difference, (count, largest) in section.differences.items():
-            before, larger = found.get(difference, (0, 0.0))
-            found[difference] = before + count, max(largest, larger)
-    if not found:
-        return ["No other value of a published object differs."] * bool(published)
-    rows = [("values that differ", "of published", "up to", "why")]
-    for difference in sorted(found, key=lambda of: (UNDOCUMENTED not in of.cause, -found[of][0])):
-        count, largest = found[difference]
-        size = f"{largest:.3g}{unit(difference)}" if unit(difference) else ""
-        rows.append((difference.value, share(count, published), size, difference.cause))
-    return columns(rows).splitlines()
+def _differences(comparison: Comparison) -> list[str]:
+    published, found = _all_fates(comparison)[PUBLISHED], comparison.differences
+    if not found.counts:
+        return ["No other value of a published object differs."] if published else []
+    rows = []
+    for (value, cause), count in found.counts.most_common():
+        size = f"{found.largest[value, cause]:.3g}{UNITS[value]}" if value in UNITS else ""
+        rows.append((value, share(count, published), size, cause))
+    rows.sort(key=lambda row: UNDOCUMENTED not in row[-1])
+    return columns([("values that differ", "of published", "up to", "why"), *rows]).splitlines()
 
 
 def _unexplained(comparison: Comparison) -> list[str]:
@@ -179,14 +165,13 @@ def _unexplained(comparison: Comparison) -> list[str]:
     rows, more = [("topic", "time", "second", "x, y (m)", "label", "")], 0
     for topic, tally in comparison.tallies.items():
         more += max(tally.counts["unexplained"] - _LISTED, 0)
-        for seconds, position, frame_id, place, label, reason in islice(
-            tally.unexplained(), _LISTED
-        ):
-            where = f"{position.real:.1f}, {position.imag:.1f}"
+        listed = islice(tally.unexplained(), _LISTED)
+        for seconds, position, frame_id, place, label, reason in listed:
+            where = f"{round(position.real, 1)}, {round(position.imag, 1)}"  # 1e300 stays short.
             if frame_id != frame:
                 where += f" in {frame_id}"
-            if frame_id != frame and reason != outcomes.UNPLACED.reason:
-                where += f" ({place.real:.1f}, {place.imag:.1f} in {frame})"
+                if reason != outcomes.UNPLACED.reason:
+                    where += f" ({place.real:.1f}, {place.imag:.1f} in {frame})"
             when = time_of_day(start + round(seconds * 1e9))
             rows.append((topic, when, f"{seconds:.2f}", where, label, reason))
     if len(rows) == 1:

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fleet_adapter.merging.fates import JOINED, KINDS, PUBLISHED, Fate
-from fleet_adapter.offline.comparing.outcomes import AT_EVERY_START, number_of, numbered_fates
-from fleet_adapter.offline.comparing.values import Difference, Pairs, differences
+from fleet_adapter.ego import Transform
+from fleet_adapter.merging.fates import ALREADY_SENT, JOINED, KINDS, PUBLISHED, Fate
+from fleet_adapter.offline.comparing.outcomes import FATES, NO_RADAR_INFO, NOT_IN_THE_BAG, number_of
 from fleet_adapter.wire.messages import LABELS
 from fleet_adapter.wire.object_list import ObjectList
 from fleet_adapter.wire.table import Array
@@ -22,9 +22,10 @@ DISTANCE_STEP = 0.01  # m
 _RANGE_EDGES = (30, 70, 150)
 _DISTANCE_STEPS = 3000
 _TIME_STEPS = 200
-_BATCH = 1500  # Objects. Numpy is quicker on many at a time.
-_MOMENTS = 3
-_MOMENTS_APART = 1.0  # s
+_HIGHLIGHTS = 3
+_HIGHLIGHTS_APART = 1.0  # s
+# The last two come with the start of every recording.
+_NOT_REMOVED = PUBLISHED, ALREADY_SENT, NOT_IN_THE_BAG, NO_RADAR_INFO
 
 
 class Account(NamedTuple):
@@ -35,7 +36,7 @@ class Account(NamedTuple):
     message: ObjectList
     places: Array  # In the vehicle's frame, as x + iy.
     fates: Array  # By `number_of`.
-    distances: Array  # To the object of this node that stands for it, in m.
+    distances: Array  # As in `Outcome`.
 
 
 class Unexplained(NamedTuple):
@@ -48,19 +49,21 @@ class Unexplained(NamedTuple):
 
 
 class Highlight(NamedTuple):
-    weight: tuple[int, int]  # The unexplained objects, and all that this node has no copy of.
+    """An old message that is worth drawing beside this node's."""
+
+    weight: tuple[int, int]  # Its unexplained objects, and all of which this node sends no copy.
     old: Account
-    turn: complex  # From its frame into the vehicle's.
+    transform: Transform | None  # From its frame into the vehicle's.
     ours: ObjectList | None
 
 
-def apart(moments: list[Highlight]) -> list[Highlight]:
-    """Keep the first few moments, without those that lie next to an earlier one of the list."""
+def spread_out(highlights: list[Highlight]) -> list[Highlight]:
+    """Keep the first few, but skip any that is close in time to one that was kept."""
     kept: list[Highlight] = []
-    for one in moments:
-        if all(abs(one.old.seconds - of.old.seconds) >= _MOMENTS_APART for of in kept):
+    for one in highlights:
+        if all(abs(one.old.seconds - of.old.seconds) >= _HIGHLIGHTS_APART for of in kept):
             kept.append(one)
-    return kept[:_MOMENTS]
+    return kept[:_HIGHLIGHTS]
 
 
 class TopicTally:
@@ -85,33 +88,24 @@ class TopicTally:
 
     def add(self, account: Account) -> tuple[int, int]:
         """Return the message's weight as a `Highlight`."""
-        fates, lacking, removed = numbered_fates(), [], 0
-        for number, count in enumerate(np.bincount(account.fates).tolist()):
+        unexplained = removed = 0
+        for fate, count in zip(FATES, np.bincount(account.fates).tolist(), strict=False):
             if count:
-                self.fates[fate := fates[number]] += count
-                lacking += [number] * (fate.kind == "unexplained")
-                is_kept = fate.kind in ("published", "already_sent")
-                removed += count * (not is_kept and fate not in AT_EVERY_START)
-        if not lacking:
-            return 0, removed
-        (indices,) = np.isin(account.fates, lacking).nonzero()
-        message = account.message
-        each = (message.plane("position"), account.places, message.labels, account.fates)
-        found = [
-            Unexplained(
-                account.seconds,
-                position,
-                message.frame_id,
-                place,
-                LABELS[label],
-                fates[fate].reason,
+                self.fates[fate] += count
+                unexplained += count if fate.kind == "unexplained" else 0
+                removed += 0 if fate in _NOT_REMOVED else count
+        if unexplained:
+            _, seconds, message, places, fates, _ = account
+            each = (
+                of.tolist() for of in (message.plane("position"), places, message.labels, fates)
             )
-            for position, place, label, fate in zip(
-                *(of[indices].tolist() for of in each), strict=True
-            )
-        ]
-        pickle.dump(found, self._file)
-        return len(found), removed
+            found = [
+                Unexplained(seconds, position, message.frame_id, place, LABELS[label], fate.reason)
+                for position, place, label, number in zip(*each, strict=True)
+                if (fate := FATES[number]).kind == "unexplained"
+            ]
+            pickle.dump(found, self._file)
+        return unexplained, removed
 
     def unexplained(self) -> Iterator[Unexplained]:
         end = self._file.seek(0, 2)
@@ -121,64 +115,25 @@ class TopicTally:
 
 
 class GroupTally:
-    """What is shown together: one merged topic, or all topics of single radars."""
+    """The topics that are shown together: one merged topic, or all topics of single radars."""
 
-    def __init__(self, merged: bool, duration: float) -> None:
-        self.merged = merged
-        self.topics: dict[str, TopicTally] = {}
+    def __init__(self, topics: list[str], merged: bool, duration: float) -> None:
+        self.title = f"{len(topics)} topics of single radars" if len(topics) > 1 else topics[0]
+        self.merged = merged  # It is compared with a merged output of this node.
         self.by_label = np.zeros((len(LABELS), len(COLUMNS)), int)
         self.by_range = np.zeros((len(RANGES), len(COLUMNS)), int)
         self.by_time = np.zeros((_TIME_STEPS, len(COLUMNS)), int)
         self.messages_by_time = np.zeros(_TIME_STEPS, int)
         self.seconds_per_step = max(duration / _TIME_STEPS, 0.25)
         self.distances = {fate.kind: np.zeros(_DISTANCE_STEPS, int) for fate in (PUBLISHED, JOINED)}
-        self.differences: dict[Difference, tuple[int, float]] = {}  # Objects, and the largest.
-        self.moments: list[Highlight] = []  # The weightiest first.
-        self._accounts: list[Account] = []
-        self._pairs: list[Pairs] = []
-        self._waiting = 0
+        self.highlights: list[Highlight] = []  # The weightiest first.
 
-    @property
-    def title(self) -> str:
-        return (
-            f"{len(self.topics)} topics of single radars"
-            if len(self.topics) > 1
-            else next(iter(self.topics))
-        )
-
-    def add(self, account: Account, pairs: list[Pairs]) -> tuple[int, int]:
-        """Return the message's weight as a `Highlight`."""
-        self._accounts.append(account)
-        self._pairs += pairs
-        self._waiting += len(account.fates) + 1
-        if self._waiting >= _BATCH:
-            self.flush()
-        return self.topics[account.topic].add(account)
-
-    def wants(self, weight: tuple[int, int]) -> bool:
-        return len(self.moments) < _MOMENTS or weight > self.moments[-1].weight
-
-    def offer(self, moment: Highlight) -> None:
-        self.moments = apart(
-            sorted([*self.moments, moment], key=lambda of: of.weight, reverse=True)
-        )
-
-    def flush(self) -> None:
-        accounts, pairs = self._accounts, self._pairs
-        self._accounts, self._pairs, self._waiting = [], [], 0
-        if accounts:
-            self._count(accounts)
-        if pairs:
-            for difference, count, largest in differences(pairs):
-                before, larger = self.differences.get(difference, (0, 0.0))
-                self.differences[difference] = before + count, max(largest, larger)
-
-    def _count(self, accounts: list[Account]) -> None:
+    def add(self, accounts: list[Account]) -> None:
         fates, places, distances = (
             np.concatenate([getattr(account, name) for account in accounts])
             for name in ("fates", "places", "distances")
         )
-        columns = np.array([COLUMNS.index(fate.kind) for fate in numbered_fates()], int)[fates]
+        columns = np.array([COLUMNS.index(fate.kind) for fate in FATES], int)[fates]
         seconds = np.array([account.seconds for account in accounts])
         steps = np.clip(seconds // self.seconds_per_step, 0, _TIME_STEPS - 1).astype(int)
         self.messages_by_time += np.bincount(steps, minlength=_TIME_STEPS)
@@ -187,10 +142,16 @@ class GroupTally:
             (self.by_range, np.searchsorted(_RANGE_EDGES, abs(places), "right")),
             (self.by_time, steps.repeat([len(account.fates) for account in accounts])),
         ):
-            table += np.bincount(rows * len(COLUMNS) + columns, minlength=table.size).reshape(
-                table.shape
-            )
+            counts = np.bincount(rows * len(COLUMNS) + columns, minlength=table.size)
+            table += counts.reshape(table.shape)
         for fate in PUBLISHED, JOINED:
             metres = np.nan_to_num(distances[fates == number_of(fate)], posinf=0.0)
             steps = np.minimum(np.rint(metres / DISTANCE_STEP), _DISTANCE_STEPS - 1).astype(int)
             self.distances[fate.kind] += np.bincount(steps, minlength=_DISTANCE_STEPS)
+
+    def would_highlight(self, weight: tuple[int, int]) -> bool:
+        return len(self.highlights) < _HIGHLIGHTS or weight > self.highlights[-1].weight
+
+    def highlight(self, new: Highlight) -> None:
+        ranked = sorted([*self.highlights, new], key=lambda of: of.weight, reverse=True)
+        self.highlights = spread_out(ranked)

@@ -1,6 +1,6 @@
 """Find the values in which two conversions of one object differ, and name the known causes."""
 
-from collections.abc import Iterator
+from collections import Counter, defaultdict
 from typing import NamedTuple
 
 import numpy as np
@@ -11,14 +11,16 @@ from fleet_adapter.wire.object_list import ObjectList
 from fleet_adapter.wire.table import Array
 
 UNDOCUMENTED = "NOT DOCUMENTED"
+UNITS = {"velocity": " m/s", "heading": "°", "size": " m", "position z": " m"}
 
-_UNITS = {"velocity": " m/s", "heading": "°", "size": " m", "position z": " m"}
 _KEPT_LABELS = [LABELS.index("BUS"), LABELS.index("TRAILER")]
 _FLAGS = "has_position_covariance", "has_twist_covariance"
 _COVARIANCES = "position covariance", "twist covariance", "acceleration covariance"
+_BY_MERGING = "merging takes what is missing from another radar"
+_CHECK = f"{UNDOCUMENTED}: check "
 
 
-class Pairs(NamedTuple):
+class Copies(NamedTuple):
     """One frame's objects as the old chain sent them, and as this node did."""
 
     old: ObjectList
@@ -28,130 +30,122 @@ class Pairs(NamedTuple):
     settings: Settings  # The radar's.
 
 
-class Difference(NamedTuple):
-    value: str
-    cause: str
+class ValueDifferences:
+    """By value and cause: how many objects differ, and by how much at most."""
 
+    def __init__(self) -> None:
+        self.counts: Counter[tuple[str, str]] = Counter()
+        self.largest: dict[tuple[str, str], float] = defaultdict(float)
 
-def unit(difference: Difference) -> str:
-    return _UNITS.get(difference.value, "")
+    def add(self, frames: list[Copies]) -> None:
+        *lists, turns, settings = zip(*frames, strict=True)
+        old, converted, published = map(ObjectList.joined, lists)
+        counts = [len(of.old.values) for of in frames]
+        turn = np.repeat(turns, counts)
+        tracks = np.repeat([of.input == "radar_tracks" for of in settings], counts)
+        relative = tracks & np.repeat([of.velocities == "relative" for of in settings], counts)
+        self._compare_description(old, converted, published, tracks)
+        self._compare_motion(old, converted, turn, tracks, relative)
+        self._compare_covariances(old, converted, published, tracks)
+        for name in "yaw rate", "existence probability":
+            self._note(name, _gap(name, old, converted), {})
+        causes = {
+            "an object keeps the UUID of the radar that saw it first": (
+                published.uuids != converted.uuids
+            ),
+            "the topic's hash keeps radars apart": tracks,
+        }
+        self._note(
+            "UUID", old.uuids != published.uuids, causes, "topics.objects, whose hash is in it"
+        )
 
+    def _compare_description(
+        self, old: ObjectList, converted: ObjectList, published: ObjectList, tracks: Array
+    ) -> None:
+        """`tracks` is true for the objects that came as RadarTracks, here and below."""
+        causes = {
+            _BY_MERGING: _gap("label", converted, published) > 0,
+            "BUS and TRAILER are kept": (
+                ~tracks & (old.labels == 0) & np.isin(published.labels, _KEPT_LABELS)
+            ),
+        }
+        self._note("label", _gap("label", old, published), causes, "classification_remap")
+        causes = {
+            _BY_MERGING: _gap("size", converted, published) > 0,
+            "a size of 0 takes the default": tracks & ~(old.quantity("size") > 0).all(axis=1),
+        }
+        self._note("size", _gap("size", old, published), causes, "default_size_*")
 
-def differences(pairs: list[Pairs]) -> Iterator[tuple[Difference, int, float]]:
-    """Yield each difference with its number of objects and its largest size."""
-    for value, gap, causes in _gaps(pairs):
-        left = gap > 0
-        if not left.any():
-            continue
-        for cause, applies in (*causes.items(), (UNDOCUMENTED, left)):
+    def _compare_motion(
+        self, old: ObjectList, converted: ObjectList, turn: Array, tracks: Array, relative: Array
+    ) -> None:
+        heights = _largest_gap(*(of.quantity("position")[:, 2:] for of in (old, converted)))
+        self._note("position z", heights * (turn == 1), {_CHECK + "default_position_z": ~tracks})
+
+        old_heading, our_heading = old.headings, converted.headings * turn
+        old_velocity = old.plane("twist") * old_heading
+        gap = abs(old_velocity - converted.plane("twist") * our_heading)
+        causes = {
+            "relative velocities get the vehicle's motion at the frame's stamp": relative,
+            _CHECK + "velocities": tracks,
+        }
+        self._note("velocity", np.where(gap > 0.01 + 0.002 * abs(old_velocity), gap, 0), causes)
+
+        angle = abs(np.angle(old_heading / our_heading, deg=True))
+        availability = converted.quantity(name := "orientation_availability")[:, 0]
+        causes = {
+            "a standing object has no heading": tracks & (availability == ORIENTATION_UNAVAILABLE)
+        }
+        self._note("heading", angle * (angle > 0.5), causes | {"it follows the velocity": tracks})
+        self._note(name, _gap(name, old, converted), causes)
+
+        causes = {
+            "it goes by the speed over ground": tracks,
+            "only STATIC counts as stationary": old.quantity("is_stationary")[:, 0] > 0,
+        }
+        self._note("is_stationary", _gap("is_stationary", old, converted), causes)
+        causes = {"absolute ones are passed on": tracks & ~relative}
+        self._note("acceleration", _gap("acceleration", old, converted), causes)
+
+    def _compare_covariances(
+        self, old: ObjectList, converted: ObjectList, published: ObjectList, tracks: Array
+    ) -> None:
+        gap = np.max([_gap(name, old, converted) for name in _FLAGS], axis=0)
+        cleared = np.any([old.quantity(of) > converted.quantity(of) for of in _FLAGS], axis=(0, 2))
+        causes = {"they say whether variances were provided": tracks | cleared}
+        self._note("covariance flags", gap, causes)
+        gap = _gap("has_position_covariance", converted, published)
+        causes = {"merging clears it under 3 m/s, or without a covariance of the velocity": gap > 0}
+        self._note("has_position_covariance", gap, causes)
+
+        gaps = [_gap(name, old, converted) for name in _COVARIANCES]
+        causes = {"they turn with their vectors, and 1e6 is not provided": tracks}
+        self._note("covariances", np.max(gaps, axis=0) * tracks, causes)
+        for name, gap in zip(_COVARIANCES, gaps, strict=True):
+            xx, xy, yy = old.quantity(name)[:, :3].T
+            impossible = (xy * xy > xx * yy) | (xx < 0) | (yy < 0)
+            causes = {"an impossible cross term or variance counts as 0": impossible}
+            self._note(name, gap * ~tracks, causes)
+
+    def _note(self, value: str, gaps: Array, causes: dict[str, Array], setting: str = "") -> None:
+        """Give each object with a gap the first cause that applies, or else name the `setting`."""
+        left = gaps > 0
+        for cause, applies in (
+            *causes.items(),
+            (_CHECK + setting if setting else UNDOCUMENTED, left),
+        ):
             if (explained := left & applies).any():
-                yield Difference(value, cause), int(explained.sum()), float(gap[explained].max())
+                key = value, cause
+                self.counts[key] += int(explained.sum())
+                self.largest[key] = max(self.largest[key], float(gaps[explained].max()))
                 left = left & ~explained
 
 
-def _gaps(pairs: list[Pairs]) -> Iterator[tuple[str, Array, dict[str, Array]]]:
-    """Yield each value with its gaps, which are 0 within rounding, and with its known causes."""
-    *lists, turns, settings = zip(*pairs, strict=True)
-    old, converted, published = map(ObjectList.joined, lists)
-    counts = [len(of.old.values) for of in pairs]
-    turn = np.repeat(turns, counts)
-    tracks = np.repeat([of.input == "radar_tracks" for of in settings], counts)
-    relative = tracks & np.repeat([of.velocities == "relative" for of in settings], counts)
-    always = np.ones(len(turn), bool)
-
-    def gap(name: str, ours: ObjectList = converted, other: ObjectList = old) -> Array:
-        return _gap(other.quantity(name), ours.quantity(name))
-
-    def by_merging(name: str) -> dict[str, Array]:
-        return {
-            "merging takes what is missing from another radar": gap(name, published, converted) > 0
-        }
-
-    def check(setting: str, where: Array = always) -> dict[str, Array]:
-        return {f"{UNDOCUMENTED}: check {setting}": where}
-
-    kept = ~tracks & (old.labels == 0) & np.isin(published.labels, _KEPT_LABELS)
-    yield (
-        "label",
-        gap("label", published),
-        by_merging("label") | {"BUS and TRAILER are kept": kept} | check("classification_remap"),
-    )
-    unmeasured = tracks & ~(old.quantity("size") > 0).all(axis=1)
-    yield (
-        "size",
-        gap("size", published),
-        by_merging("size")
-        | {"a size of 0 takes the default": unmeasured}
-        | check("default_size_*"),
-    )
-    if (old.quantity("position")[:, 2] != converted.quantity("position")[:, 2]).any():
-        heights = (of.quantity("position")[:, 2:] for of in (old, converted))
-        yield "position z", _gap(*heights) * (turn == 1), check("default_position_z", ~tracks)
-
-    headings = old.headings, converted.headings * turn
-    velocities = old.plane("twist") * headings[0], converted.plane("twist") * headings[1]
-    velocity = abs(velocities[0] - velocities[1])
-    velocity = np.where(velocity > 0.01 + 0.002 * abs(velocities[0]), velocity, 0)
-    compensated = {"relative velocities get the vehicle's motion at the frame's stamp": relative}
-    yield "velocity", velocity, compensated | check("velocities", tracks)
-    angle = abs(np.angle(headings[0] / headings[1], deg=True))
-    standing = tracks & (
-        converted.quantity("orientation_availability")[:, 0] == ORIENTATION_UNAVAILABLE
-    )
-    no_heading = {"a standing object has no heading": standing}
-    yield (
-        "heading",
-        angle * (angle > 0.5),
-        no_heading | {"it follows the velocity": tracks},
-    )
-    yield "orientation_availability", gap("orientation_availability"), no_heading
-    yield (
-        "is_stationary",
-        gap("is_stationary"),
-        {
-            "it goes by the speed over ground": tracks,
-            "only STATIC counts as stationary": old.quantity("is_stationary")[:, 0] > 0,
-        },
-    )
-    yield "acceleration", gap("acceleration"), {"absolute ones are passed on": tracks & ~relative}
-
-    flags = [gap(name) for name in _FLAGS]
-    unflagged = np.any([old.quantity(of) > converted.quantity(of) for of in _FLAGS], axis=(0, 2))
-    yield (
-        "covariance flags",
-        np.maximum(*flags),
-        {"they say whether variances were provided": tracks | unflagged},
-    )
-    yield (
-        "has_position_covariance",
-        gap("has_position_covariance", published, converted),
-        {"merging clears it under 3 m/s, or without a covariance of the velocity": always},
-    )
-    turned = np.max([gap(name) for name in _COVARIANCES], axis=0) * tracks
-    yield "covariances", turned, {"they turn with their vectors, and 1e6 is not provided": tracks}
-    for name in _COVARIANCES:
-        xx, xy, yy = old.quantity(name)[:, :3].T
-        impossible = (xy * xy > xx * yy) | (xx < 0) | (yy < 0)
-        yield (
-            name,
-            gap(name) * ~tracks,
-            {"an impossible cross term or variance counts as 0": impossible},
-        )
-    yield "yaw rate", gap("yaw rate"), {}
-    yield "existence probability", gap("existence probability"), {}
-    yield (
-        "UUID",
-        (old.uuids != published.uuids).astype(float),
-        {
-            "an object keeps the UUID of the radar that saw it first": published.uuids
-            != converted.uuids,
-            "the topic's hash keeps radars apart": tracks,
-        }
-        | check("topics.objects, whose hash is in it"),
-    )
+def _gap(quantity: str, one: ObjectList, other: ObjectList) -> Array:
+    return _largest_gap(one.quantity(quantity), other.quantity(quantity))
 
 
-def _gap(old: Array, ours: Array) -> Array:
+def _largest_gap(old: Array, ours: Array) -> Array:
     """Give each row's largest difference, or 0 if that is within the rounding of a float32."""
     if (old == ours).all():
         return np.zeros(len(old))

@@ -4,23 +4,24 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure, SubFigure
-from matplotlib.patches import Patch, Polygon
+from matplotlib.patches import Patch
 
 from fleet_adapter.offline.clock_times import describe_drive, time_of_day
 from fleet_adapter.offline.comparing import screen
 from fleet_adapter.offline.comparing.comparison import Comparison
-from fleet_adapter.offline.comparing.outcomes import numbered_fates
+from fleet_adapter.offline.comparing.outcomes import FATES
 from fleet_adapter.offline.comparing.tally import (
     COLUMNS,
     DISTANCE_STEP,
+    RANGES,
     GroupTally,
     Highlight,
-    apart,
+    spread_out,
 )
+from fleet_adapter.offline.pictures.boxes import boxes_of
 from fleet_adapter.offline.pictures.picture import literal
-from fleet_adapter.offline.pictures.plot import outline
-from fleet_adapter.offline.pictures.snapshot import boxes_of, is_drawable
 from fleet_adapter.offline.tracing.pairs import FARTHEST
 
 _COLOURS = dict(
@@ -45,6 +46,8 @@ def draw_comparison(comparison: Comparison) -> Figure:
         + f"\n{screen.verdict(comparison)}",
         color=_COLOURS["unexplained"] if comparison.unexplained else "black",
         size=14,
+        x=0.005,
+        ha="left",
     )
     parts: Any = figure.subfigures(len(heights), 1, height_ratios=heights)
     for section, part in zip(shown, parts, strict=False):
@@ -67,9 +70,7 @@ def _draw_shares(axes: Axes, section: GroupTally) -> None:
     counts = np.array([row for _, row in rows]).reshape(-1, len(COLUMNS))
     shares = 100 * counts / counts.sum(axis=1, keepdims=True)
     # A gap sets the ranges apart from the labels.
-    places = np.arange(len(rows)) + 0.6 * (
-        np.arange(len(rows)) >= section.by_label.any(axis=1).sum()
-    )
+    places = [index + 0.6 * (name in RANGES) for index, (name, _) in enumerate(rows)]
     starts = shares.cumsum(axis=1) - shares
     for colour, widths, left in zip(_COLOURS.values(), shares.T, starts.T, strict=True):
         axes.barh(places, widths, left=left, color=colour)
@@ -91,7 +92,7 @@ def _draw_course(axes: Axes, section: GroupTally) -> None:
 
 
 def _draw_distances(axes: Axes, section: GroupTally) -> None:
-    for kind, label in ("published", "published: moved"), ("joined", "joined: from its stand-in"):
+    for kind, label in ("published", "published: moved"), ("joined", "joined: from the one sent"):
         if (counts := section.distances[kind]).any():
             counts = counts[: counts.nonzero()[0][-1] + 2]
             metres, below = np.arange(len(counts)) * DISTANCE_STEP, counts.cumsum() / counts.sum()
@@ -103,21 +104,18 @@ def _draw_distances(axes: Axes, section: GroupTally) -> None:
 
 def _weightiest(sections: list[GroupTally]) -> list[Highlight]:
     """Those with unexplained objects come first, and then each section's weightiest in turn."""
-    ranked = [(rank, moment) for of in sections for rank, moment in enumerate(of.moments)]
+    ranked = [(rank, moment) for of in sections for rank, moment in enumerate(of.highlights)]
     ranked.sort(key=lambda entry: (-entry[1].weight[0], entry[0]))
-    return apart([moment for _, moment in ranked])
+    return spread_out([moment for _, moment in ranked])
 
 
 def _draw_moment(part: SubFigure, moment: Highlight, start: int) -> None:
     """Draw it with forward to the right. It is seen closely if an object is unexplained."""
-    old, fates = moment.old, numbered_fates()
+    old = moment.old
     when = f"{time_of_day(start + round(old.seconds * 1e9))} ({old.seconds:.2f} s)"
     part.suptitle(f"{literal(old.topic)} at {when}", weight="bold", x=0.005, ha="left")
-    kinds = [fates[number].kind for number in old.fates.tolist()]
-    theirs = [
-        box._replace(position=place, heading=box.heading * moment.turn)
-        for box, place in zip(boxes_of(old.message), old.places.tolist(), strict=True)
-    ]
+    kinds = [FATES[number].kind for number in old.fates.tolist()]
+    theirs = boxes_of(old.message, moment.transform)
     ours = boxes_of(moment.ours) if moment.ours else []
     placed = abs(old.places) < FARTHEST
     lacking = old.places[placed & (np.array(kinds) == "unexplained")]
@@ -139,10 +137,10 @@ def _draw_moment(part: SubFigure, moment: Highlight, start: int) -> None:
         axes.plot(0, 0, "k>")
         ring = {"color": _COLOURS["unexplained"], "fillstyle": "none", "markersize": 24}
         axes.plot(lacking.real, lacking.imag, "o", **ring)
-        drawn = [entry for entry in zip(boxes, colours, strict=True) if is_drawable(entry[0])]
-        for box, colour in drawn:
-            corners = [corner[::-1] for corner in outline(box)]
-            axes.add_artist(Polygon(corners, color=colour, alpha=0.5, linewidth=0.6))
+        drawn = [box for box in boxes if box.is_drawable]
+        paints = [colour for box, colour in zip(boxes, colours, strict=True) if box.is_drawable]
+        outlines = [[(at.real, at.imag) for at in box.corners()] for box in drawn]
+        axes.add_collection(PolyCollection(outlines, color=paints, alpha=0.5, linewidth=0.6))
         # The dots keep small objects visible from far above.
-        centres = np.array([box.position for box, _ in drawn], complex)
-        axes.scatter(centres.real, centres.imag, s=5, c=[colour for _, colour in drawn])
+        centres = np.array([box.position for box in drawn], complex)
+        axes.scatter(centres.real, centres.imag, s=5, c=paints)

@@ -1,6 +1,5 @@
 """Draw converted objects from above, with forward up and left to the left."""
 
-import cmath
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -14,15 +13,17 @@ from fleet_adapter.bags import BagError
 from fleet_adapter.bags.recording import Recording
 from fleet_adapter.inputs.track_ids import radar_id
 from fleet_adapter.offline.clock_times import describe_moment, find_moment
-from fleet_adapter.offline.pictures.labels import POINTS, Labels
+from fleet_adapter.offline.pictures.boxes import Box, is_sane
+from fleet_adapter.offline.pictures.labels import POINTS, write_labels
 from fleet_adapter.offline.pictures.picture import check_target, literal, on_page, save
-from fleet_adapter.offline.pictures.snapshot import Box, TopicView, snapshot
+from fleet_adapter.offline.pictures.snapshot import TopicView, snapshot
 
 _ARROW_SECONDS = 0.5
 _SLOWEST_ARROW = 0.3  # m/s
 _MARGIN = 8.0  # m
 _PANEL_INCHES = 11.0
 _MERGED = (0.0, 0.0, 0.0, 1.0)
+_LABEL_GREY = "0.2"
 _STALE = 0.3  # s from the moment, from which the legend says so.
 
 
@@ -70,8 +71,8 @@ def draw(
     points = [0j, *(box.position for boxes in panels.values() for box, _ in boxes)]
     ys, xs = zip(*map(on_page, points), strict=True)
     height, width = (max(values) - min(values) + 2 * _MARGIN for values in (xs, ys))
-    widen = max(0, height / 2.5 - width) / 2 + _MARGIN
-    width += 2 * (widen - _MARGIN)
+    width = max(width, height / 2.5)  # A road alone would give a narrow strip.
+    middle = (min(ys) + max(ys)) / 2
     across = min(len(panels), 3)
     down = -(-len(panels) // across)
     inches_per_metre = _PANEL_INCHES / max(height, width) / down**0.5
@@ -79,14 +80,12 @@ def draw(
     figure = Figure(figsize=size, layout="constrained")
 
     for number, (heading, boxes) in enumerate(panels.items(), start=1):
-        axes = figure.add_subplot(down, across, number)
-        axes.set(
-            xlim=(max(ys) + widen, min(ys) - widen), ylim=(min(xs) - _MARGIN, max(xs) + _MARGIN)
-        )
+        axes = figure.add_subplot(down, across, number, axisbelow=True)
+        axes.set_xlim(middle + width / 2, middle - width / 2)
+        axes.set_ylim(min(xs) - _MARGIN, max(xs) + _MARGIN)
         axes.set(aspect="equal", xlabel="y, to the left (m)", ylabel="x, forward (m)")
         axes.set_title(heading, fontsize="medium")
         axes.grid(color="0.92")
-        axes.set_axisbelow(True)
         axes.plot(0, 0, "k^")
         _draw_boxes(axes, boxes, POINTS / 72 / inches_per_metre, ids)
 
@@ -100,33 +99,28 @@ def draw(
     return figure
 
 
-def outline(box: Box, margin: float = 0.0) -> list[tuple[float, float]]:
-    half = box.size / 2 + margin * (1 + 1j)
-    corners = half, half.conjugate(), -half, -half.conjugate()
-    return [on_page(box.position + corner * box.heading) for corner in corners]
-
-
 def _draw_boxes(axes: Axes, boxes: list[tuple[Box, Any]], text_height: float, ids: bool) -> None:
     """Merged objects are outlines that lie on top, and have the first claim to a label."""
-    labels = Labels(axes, text_height)
+    labels = []
     only_merged = all(colour == _MERGED for _, colour in boxes)
     for box, colour in sorted(boxes, key=lambda entry: entry[1] != _MERGED):
         merged = colour == _MERGED
-        corners = outline(box, margin=merged * text_height / 4)  # Around the radar's own.
+        margin = text_height / 4 if merged else 0  # It goes around the radar's own box.
+        corners = list(map(on_page, box.corners(margin)))
         style: dict[str, Any] = {"zorder": 3, "linewidth": 0.8} if merged else {"zorder": 2}
         axes.add_artist(Polygon(corners, **_paint(colour), **style))
         if not (ids and box.uuid):
-            labels.add(box.label.lower(), corners)
+            labels.append((box.label.lower(), _LABEL_GREY, corners))
         elif only_merged or not merged:
-            labels.add(f"{box.label.lower()} {radar_id(box.uuid)}", corners, colour)
-        if cmath.isfinite(box.velocity) and abs(box.velocity) >= _SLOWEST_ARROW:
+            labels.append((f"{box.label.lower()} {radar_id(box.uuid)}", colour, corners))
+        if is_sane(box.velocity) and abs(box.velocity) >= _SLOWEST_ARROW:
             travel = box.velocity * _ARROW_SECONDS
             head = min(0.5 * text_height, abs(travel) / 2)
             start, step = on_page(box.position), on_page(travel)
             axes.arrow(
                 *start, *step, color=colour, head_width=head, length_includes_head=True, **style
             )
-    labels.draw()
+    write_labels(axes, labels, text_height)
 
 
 def _paint(colour: Any) -> dict[str, Any]:
@@ -145,4 +139,4 @@ def _legend(name: str, view: TopicView | None) -> str:
         return f"{name} (no frame)"
     if abs(view.late) > _STALE:
         name += f" ({abs(view.late):.1f} s {'later' if view.late > 0 else 'earlier'})"
-    return f"{name} ({view.non_finite} non-finite, not drawn)" if view.non_finite else name
+    return f"{name} ({view.undrawable} absurd, not drawn)" if view.undrawable else name

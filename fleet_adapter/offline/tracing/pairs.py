@@ -6,12 +6,14 @@ from fleet_adapter.wire.table import Array
 
 FARTHEST = 1e9  # m
 
-_SLANT = np.exp(0.7j)  # Objects line up along the road and across it, but not along this.
+# Points are sorted along this direction. Objects line up along the road and across it, which would
+# give many the same x or y.
+_SLANT = np.exp(0.7j)
 _MOST_CANDIDATES = 64  # For one point. Only a heap of objects on one spot has more.
 
 
 def comparable(points: Array) -> Array:
-    """Put what has no real place, such as a NaN, on one spot, where it meets only its like."""
+    """Put points that are NaN or absurdly far on one spot, so that they pair with each other."""
     is_real = abs(points) < FARTHEST
     return points if is_real.all() else np.where(is_real, points, FARTHEST)
 
@@ -21,13 +23,10 @@ def close_pairs(points: Array, others: Array, reach: Array | float) -> tuple[Arr
     keys, other_keys = (points * _SLANT).real, (others * _SLANT).real
     order = keys.argsort(kind="stable")
     keys = keys[order]
-    low, high = (
-        keys.searchsorted(other_keys - reach),
-        keys.searchsorted(other_keys + reach, "right"),
-    )
-    counts = high - low
+    low = keys.searchsorted(other_keys - reach)
+    counts = keys.searchsorted(other_keys + reach, "right") - low
     if len(counts) and counts.max() > _MOST_CANDIDATES:
-        # In a heap, the nth of one list looks only around the nth of the other.
+        # To stay linear, the nth point of a heap is tried only with those around the other's nth.
         other_order = other_keys.argsort(kind="stable")
         nth = other_order.argsort() - other_keys[other_order].searchsorted(other_keys - reach)
         low += np.clip(nth - _MOST_CANDIDATES // 2, 0, np.maximum(counts - _MOST_CANDIDATES, 0))

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from fleet_adapter.bags.storage import Channel
 from fleet_adapter.config import EgoSettings, Vehicle
 from fleet_adapter.ego import Ego, Transform
 from fleet_adapter.ego.transform import UNIT_TOLERANCE
@@ -17,11 +18,13 @@ from fleet_adapter.offline.tracing.pairs import comparable
 from fleet_adapter.ports import Input
 from fleet_adapter.wire.cdr import DecodeError, decode
 from fleet_adapter.wire.messages import ODOMETRY, TF_MESSAGE
-from fleet_adapter.wire.roles import TF_STATIC
+from fleet_adapter.wire.roles import ROLES, TF_STATIC
 from fleet_adapter.wire.table import Array
 
 _KEPT = 4000  # Messages of a topic, and poses of a frame.
 _REACH = 2 * 10**9  # ns. Poses that are further from a stamp say nothing about it.
+
+_PoseHistory = tuple[list[int], list[Array]]  # The stamps, and each position with its quaternion.
 
 
 class Poses:
@@ -33,68 +36,80 @@ class Poses:
     def __init__(self, vehicle: Vehicle | None) -> None:
         # The node has an Ego of its own, but may subscribe to neither of its inputs.
         defaults = EgoSettings()
-        self.ego = ego = (
-            Ego.of(vehicle) if vehicle else Ego(defaults.frame, defaults.odometry, TF_STATIC)
-        )
-        self._unread: dict[str, deque[bytes]] = {
-            kind: deque(maxlen=_KEPT) for kind in (TF_MESSAGE, ODOMETRY)
-        }
-        # By message type, and by parent and child: the stamps, and each pose as seven numbers.
-        self._links: dict[str, dict[tuple[str, str], tuple[list[int], list[Array]]]] = {
-            kind: defaultdict(lambda: ([], [])) for kind in self._unread
-        }
+        ego = Ego.of(vehicle) if vehicle else Ego(defaults.frame, defaults.odometry, TF_STATIC)
+        self.ego, kinds = ego, (TF_MESSAGE, ODOMETRY)
+        self._unread: dict[str, deque[bytes]] = {kind: deque(maxlen=_KEPT) for kind in kinds}
+        # By message type, and then by parent and child frame.
+        self._links: dict[str, dict[tuple[str, str], _PoseHistory]] = {kind: {} for kind in kinds}
         self._moving = lru_cache(256)(self._through_a_moving_link)
         self.inputs = [
-            self.ego.tf_static,
-            self.ego.odometry,
+            ego.tf_static,
+            ego.odometry,
             Input("/tf", "tf", partial(self._keep, TF_MESSAGE)),
             Input(ego.odometry.topic, "odometry", partial(self._keep, ODOMETRY)),
         ]
+        self.channels: dict[Channel, list[Input]] = defaultdict(list)
+        for port in self.inputs:
+            self.channels[Channel(port.topic, ROLES[port.role].type)].append(port)
+
+    def receive(self, channel: Channel, data: bytes) -> None:
+        """Take a message of a bag that is read without a replay. Other topics are ignored."""
+        for port in self.channels.get(channel, ()):
+            port.receive(data, 0.0)
 
     def between(self, source: str, target: str, stamp: int) -> Transform | None:
         """Return the transform that takes points from one frame into another at a stamp."""
         return self.ego.mounts.between(source, target) or self._moving(source, target, stamp)
 
-    def _through_a_moving_link(self, source: str, target: str, stamp: int) -> Transform | None:
-        fixed = self.ego.mounts.between
-        for kind in self._unread:
-            self._read(kind)
-            for (parent, child), history in self._links[kind].items():
-                for near, far in (child, parent), (parent, child):
-                    up, down = fixed(source, near), fixed(far, target)
-                    if not (up and down and (pose := _interpolated(*history, stamp))):
-                        continue
-                    pose = pose if near == child else pose.inverse()
-                    pose = pose if source == near else pose.after(up)
-                    return pose if far == target else down.after(pose)
-        return None
-
     def place(self, points: Array, source: str, target: str, stamp: int) -> Array | None:
-        """Take rows of x, y and z into another frame, and give them as x + iy."""
+        """Take rows of x, y and z into another frame as x + iy, if there is a transform."""
         if source == target:
-            moved = points[:, :2].copy()
-        elif transform := self.between(source, target, stamp):
-            moved = points @ transform.rotation[:2].T + transform.translation[:2]
-        else:
-            return None
-        return comparable(moved.view(complex)[:, 0])
+            return comparable(from_above(points))
+        transform = self.between(source, target, stamp)
+        return comparable(from_above(points, transform)) if transform else None
 
     def turn(self, source: str, target: str, stamp: int) -> complex:
         """Give the factor that turns a vector in the plane into another frame, or else 1."""
         transform = None if source == target else self.between(source, target, stamp)
         return cmath.rect(1, transform.yaw) if transform else 1
 
-    def carried(self, points: Array, velocities: Array, start: int, end: int) -> Array:
-        """Move objects in the vehicle's frame from one stamp to another, as the merger does."""
-        if start == end or not (motion := self.ego.motion.at((start + end) // 2)):
-            return points
-        travelled, turned = motion.travel(seconds := (end - start) / 1e9)
-        return comparable((points + velocities * seconds - travelled) * cmath.rect(1, -turned))
+    def predict(self, frames: Sequence[tuple[int, Array, Array]], stamp: int) -> Array:
+        """Move the objects of some frames to a stamp, as the merger does.
+
+        A frame is its stamp, and its positions and velocities in the vehicle's frame. Row 0 of the
+        result has all objects as if they stood still on the ground, and row 1 as they really move.
+        """
+        starts, positions, velocities = zip(*frames, strict=True)
+        steps = np.array([self._own_travel(start, stamp) for start in starts], complex)
+        seconds, travelled, turn = steps.repeat(list(map(len, positions)), axis=0).T
+        standing = np.concatenate(positions) - travelled
+        moving = standing + np.concatenate(velocities) * seconds
+        return comparable(np.array((standing, moving)) * turn)
+
+    def _own_travel(self, start: int, end: int) -> tuple[float, complex, complex]:
+        """Give the seconds, the vehicle's travel, and the factor that undoes its turn."""
+        if not (twist := self.ego.motion.at((start + end) // 2)):
+            return 0.0, 0, 1  # Without odometry the merger moves nothing.
+        travelled, turned = twist.travel(seconds := (end - start) / 1e9)
+        return seconds, travelled, cmath.rect(1, -turned)
+
+    def _through_a_moving_link(self, source: str, target: str, stamp: int) -> Transform | None:
+        fixed = self.ego.mounts.between
+        for kind, links in self._links.items():
+            self._decode_unread(kind)
+            for (parent, child), history in links.items():
+                for near, far in (child, parent), (parent, child):
+                    up, down = fixed(source, near), fixed(far, target)
+                    if up and down and (pose := _interpolated(*history, stamp)):
+                        pose = pose if near == child else pose.inverse()
+                        pose = pose if source == near else pose.after(up)
+                        return pose if far == target else down.after(pose)
+        return None
 
     def _keep(self, kind: str, data: bytes, _now: float) -> None:
         self._unread[kind].append(data)
 
-    def _read(self, kind: str) -> None:
+    def _decode_unread(self, kind: str) -> None:
         while self._unread[kind]:
             with suppress(DecodeError):
                 message = decode(kind, self._unread[kind].popleft())
@@ -108,11 +123,19 @@ class Poses:
         if not abs(np.linalg.norm(numbers[3:]) - 1) <= UNIT_TOLERANCE:
             return
         header, child = entry["header"], entry["child_frame_id"] or self.ego.frame
-        stamps, poses = self._links[kind][header["frame_id"], child]
+        stamps, poses = self._links[kind].setdefault((header["frame_id"], child), ([], []))
         stamp = header["stamp"]["sec"] * 10**9 + header["stamp"]["nanosec"]
         kept = bisect(stamps, stamp - 1)  # All, unless the clock has gone back.
         stamps[kept:], poses[kept:] = [stamp], [numbers]
         del stamps[:-_KEPT], poses[:-_KEPT]
+
+
+def from_above(points: Array, transform: Transform | None = None) -> Array:
+    """Transform rows of x, y and z, and give them as x + iy."""
+    if transform:
+        points = points @ transform.rotation[:2].T + transform.translation[:2]
+    plane: Array = points[:, :2].copy().view(complex)[:, 0]
+    return plane
 
 
 def _interpolated(stamps: list[int], poses: list[Array], stamp: int) -> Transform | None:
@@ -124,5 +147,5 @@ def _interpolated(stamps: list[int], poses: list[Array], stamp: int) -> Transfor
     if earlier[3:] @ later[3:] < 0:  # The same rotation has two quaternions.
         later[3:] *= -1
     share = (stamp - stamps[after - 1]) / (stamps[after] - stamps[after - 1])
-    numbers: Sequence[float] = (earlier + share * (later - earlier)).tolist()
+    numbers = (earlier + share * (later - earlier)).tolist()
     return Transform.of_quaternion(numbers[3:], numbers[:3])

@@ -1,17 +1,15 @@
-"""Run through a recording and tell the lives of its tracks, from the drivers' frames or without."""
+"""Run through a recording and follow its tracks, in the drivers' frames or else in the outputs."""
 
 import math
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Sequence
-from contextlib import closing, suppress
 from functools import partial
+from itertools import count
 
-import numpy as np
 from tqdm import tqdm
 
 from fleet_adapter import objects as row
 from fleet_adapter.bags.recording import Recording
-from fleet_adapter.bags.storage import Channel
 from fleet_adapter.config import Vehicle
 from fleet_adapter.merging.fates import (
     ALREADY_SENT,
@@ -23,54 +21,67 @@ from fleet_adapter.merging.fates import (
     Fates,
 )
 from fleet_adapter.offline.playback import Playback
-from fleet_adapter.offline.tracing.lives import Lives, Query, Seen, State, Track
+from fleet_adapter.offline.tracing.lives import Lives, PlacedFrame, Query, Track, TrackState
 from fleet_adapter.offline.tracing.pairs import comparable, one_to_one
 from fleet_adapter.offline.tracing.poses import Poses
-from fleet_adapter.offline.tracing.sent import SentMessage, seen_in
+from fleet_adapter.offline.tracing.sent import SentMessage
 from fleet_adapter.offline.tracing.topics import ObjectTopic
 from fleet_adapter.ports import Input
 from fleet_adapter.wire.cdr import DecodeError
 from fleet_adapter.wire.frame import stamp_of
 from fleet_adapter.wire.object_list import read_objects
-from fleet_adapter.wire.roles import ROLES
 
-_OF_THE_FRAME = ALREADY_SENT, NEWER_FRAME, REPEATED  # These say nothing about the track.
+_FATES_OF_FRAMES = ALREADY_SENT, NEWER_FRAME, REPEATED  # These say nothing about a track.
 _DETECTION_GAP = 3 * 10**8  # ns, for which a detection may be missing and keep its number.
 _DETECTION_REACH = 3.0  # m
 _WAIT = 0.05  # s. A recorder may write a frame just after the message that was made of it.
 
 
 class Search:
-    """What both kinds of search share: the messages that the vehicle sent."""
+    """What both kinds of search share: looking the tracks up in what the vehicle sent."""
 
     def __init__(
         self, query: Query, vehicle: Vehicle | None, sent: Sequence[ObjectTopic], radars: list[str]
     ) -> None:
         self.lives, self.sent = Lives(query), sent
-        self.unseen = dict.fromkeys(radars, "it has no frame then")  # Unless it was looked at.
-        self.uncompared: dict[str, str] = {}  # The radars that were not merged then, and why.
+        # For each source, the reason to give if it turns out not to be in `lives.looked_at`.
+        self.unseen = dict.fromkeys(radars, "it has no frame then")
+        # Why each radar was not merged near the moment, or "" if it ever was.
+        self.unmerged: dict[str, str] = {}
         self.sent_then: set[str] = set()  # The topics that have a message near the moment.
-        self._radars, self._poses = radars, Poses(vehicle)
+        self._query, self._radars, self._poses = query, radars, Poses(vehicle)
         self._waiting: deque[tuple[ObjectTopic, float, bytes]] = deque()
 
-    def _is_near(self, now: float) -> bool:
-        return abs(now - self.lives.query.seconds) <= self.lives.query.window
+    def _read(self, topic: ObjectTopic, now: float, data: bytes) -> PlacedFrame | None:
+        """Bring a message into the vehicle's frame, if it can be decoded and has a transform."""
+        try:
+            message = read_objects(topic.kind, data)
+        except DecodeError:
+            return None
+        frames = message.frame_id, self._poses.ego.frame, message.stamp
+        if (positions := self._poses.place(message.quantity("position"), *frames)) is None:
+            return None
+        return PlacedFrame(
+            stamp=message.stamp,
+            positions=positions,
+            velocities=message.velocities * self._poses.turn(*frames),
+            seconds=now,
+            uuids=message.uuids.tolist() if topic.kind == "tracks" else [b""] * len(positions),
+            lengths=message.quantity("size")[:, 0],
+            labels=message.labels,
+            existence=message.quantity("existence probability")[:, 0],
+        )
 
-    def _read(self, topic: ObjectTopic, now: float, data: bytes) -> Seen | None:
-        with suppress(DecodeError):
-            return seen_in(read_objects(topic.kind, data), now, self._poses)
-        return None
-
-    def _tell_sent(self, until: float, with_groups: bool = False) -> None:
+    def _look_up_sent(self, until: float, note_merges: bool = False) -> None:
         while self._waiting and self._waiting[0][1] <= until:
             topic, now, data = self._waiting.popleft()
-            if seen := self._read(topic, now, data):
-                if self._is_near(now):
+            if placed := self._read(topic, now, data):
+                if self._query.covers(now):
                     self.sent_then.add(topic.name)
-                radars = [topic.radar] if topic.radar else self._radars
-                groups = SentMessage(self.lives, self._poses, topic, seen).tell(radars)
-                if with_groups and topic.kind == "tracks":
-                    self.lives.note_groups(groups, now)
+                message = SentMessage(self.lives, self._poses, topic, placed)
+                message.add_to_timelines([topic.radar] if topic.radar else self._radars)
+                if note_merges and topic.kind == "tracks":
+                    self.lives.note_merge(message.rows.items(), now)
 
 
 class DriverSearch(Search):
@@ -79,180 +90,155 @@ class DriverSearch(Search):
     def __init__(
         self, query: Query, playback: Playback, sent: Sequence[ObjectTopic], decides: bool
     ) -> None:
-        """`decides` says that the playback's vehicle is the one to tell the decisions of."""
+        """Without `decides` the merger's fates are not used, as for a vehicle that was guessed."""
         manager = playback.manager
         super().__init__(query, manager.vehicle, sent, list(manager.pipelines))
         self._playback, self._decides = playback, decides
-        self._arrivals: dict[str, deque[tuple[int, float]]] = defaultdict(lambda: deque(maxlen=200))
-        self._compared: set[str] = set()
+        self._arrivals: dict[
+            tuple[str, int], float
+        ] = {}  # Since the last tick, by radar and stamp.
 
     def run(self) -> None:
         playback = self._playback
         assert playback.manager.merger
-        playback.manager.merger.observers.append(self._observe)
+        playback.manager.merger.observers.append(self._note_tick)
         ports = [Input(of.name, of.kind, partial(self._receive, of)) for of in self.sent]
         for radar, data, reading in playback.frames([*self._poses.inputs, *ports] if ports else []):
             now = playback.now
             if reading:
-                self._arrivals[radar.name].appendleft((stamp_of(data), now))
-            elif self._is_near(now):
+                self._arrivals[radar.name, stamp_of(data)] = now
+            elif self._query.covers(now):
                 drops = radar.counters.drops
                 why = max(drops, key=lambda cause: drops[cause].last)
                 self.unseen[radar.name] = f"its frames are dropped ({why})"
             if self.lives.is_over(now):
                 break
-        self._tell_sent(math.inf)
-        for name in self._compared:
-            self.uncompared.pop(name, None)
+        self._look_up_sent(math.inf)
 
     def _receive(self, topic: ObjectTopic, data: bytes, *_: object) -> None:
         self._waiting.append((topic, self._playback.now, data))
-        self._tell_sent(self._playback.now - 0.5)  # There may be no tick for long.
+        self._look_up_sent(self._playback.now - 0.5)  # There may be no tick for long.
 
-    def _observe(self, fates: Fates) -> None:
-        now, tracks = self._playback.now, self._tracks(fates)
-        sources, uuids = fates.source.tolist(), fates.merged_uuids.tolist()
-        groups = defaultdict(list)
-        for track, source in zip(tracks, sources, strict=True):
-            if track and source >= 0:
-                groups[source].append(track)
-        self.lives.note_groups(list(groups.values()), now)
-        for batch in fates.batches:
-            if self._is_near(now) and (own := fates.tracks[batch.columns]):
-                if max(sources[batch.columns]) >= 0:
-                    self._compared.add(batch.radar)
-                elif own[0].kind == "left_out" and own[0] not in _OF_THE_FRAME:
-                    self.uncompared[batch.radar] = own[0].reason
-        for index, track in enumerate(tracks if self._decides else ()):
-            if track and self.lives.matters(track, now):
-                for kind, fate in (
-                    ("tracks", fates.tracks[index]),
-                    ("detections", fates.detections[index]),
+    def _note_tick(self, fates: Fates) -> None:
+        now, sources = self._playback.now, fates.source.tolist()
+        tracks = [track for batch in fates.batches for track in self._follow(fates, batch)]
+        self._arrivals.clear()
+        merged = zip(tracks, sources, strict=True)
+        self.lives.note_merge([(track, at) for track, at in merged if track and at >= 0], now)
+        for batch in fates.batches if self._query.covers(now) else ():
+            self._note_if_merged(batch, fates)
+        for at, uuid in enumerate(fates.merged_uuids.tolist() if self._decides else ()):
+            if (track := tracks[at]) and self.lives.matters(track, now):
+                source = tracks[sources[at]]
+                for kind, state in (
+                    ("tracks", self._state(fates.tracks[at], track.uuid, uuid, source)),
+                    ("detections", self._state(fates.detections[at], b"", b"", source)),
                 ):
-                    state = self._state(
-                        track, fate, uuids[index] * (kind == "tracks"), tracks[sources[index]], kind
-                    )
                     if state:
-                        track.decided[kind].add(state, now, self.lives.query.seconds)
-        self._tell_sent(now - _WAIT)
+                        track.decided[kind].add(state, now, now, self._query.seconds)
+        self._look_up_sent(now - _WAIT)
+
+    def _note_if_merged(self, batch: Batch, fates: Fates) -> None:
+        if not batch.is_placed:
+            self.unseen[batch.radar] = "its frame has no transform to the vehicle's"
+        if (fates.source[batch.columns] >= 0).any():
+            self.unmerged[batch.radar] = ""
+        elif self.unmerged.get(batch.radar) != "":
+            for fate in fates.tracks[batch.columns][:1]:
+                if fate.kind == "left_out" and fate not in _FATES_OF_FRAMES:
+                    self.unmerged[batch.radar] = fate.reason
 
     def _state(
-        self, track: Track, fate: Fate, uuid: bytes, source: Track | None, kind: str
-    ) -> State | None:
-        if fate == NOISE:
-            return State(*fate)
-        if self._playback.merges and fate in _OF_THE_FRAME:
-            return None
-        if not self._playback.merges:  # The radar's own outputs have all else.
-            return State("published", "", track.uuid * (kind == "tracks"))
-        if fate.kind == "joined":
-            return State("joined", "", uuid, (source.source, source.uuid) if source else None)
-        return State("published", "", uuid) if fate.kind == "published" else State(*fate)
+        self, fate: Fate, own_uuid: bytes, merged_uuid: bytes, source: Track | None
+    ) -> TrackState | None:
+        if not self._playback.merges and fate != NOISE:  # The radar's own outputs have all else.
+            return TrackState("published", "", own_uuid)
+        if fate.kind == "published":
+            return TrackState("published", "", merged_uuid)
+        if fate.kind == "joined" and source:
+            return TrackState("joined", "", merged_uuid, (source.source, source.uuid))
+        return None if fate in _FATES_OF_FRAMES else TrackState(*fate)
 
-    def _tracks(self, fates: Fates) -> list[Track | None]:
-        """Follow the new frames, and give the track of each object that has a place."""
-        tracks: list[Track | None] = [None] * len(fates.tracks)
-        for batch in fates.batches:
-            count = batch.columns.stop - batch.columns.start
-            if not batch.is_placed:
-                if self._is_near(self._playback.now):
-                    self.unseen[batch.radar] = "its frame has no transform to the vehicle's"
-                continue
-            frames = reversed(self.lives.recent[batch.radar])
-            known = (of for seen, of in frames if seen.stamp == batch.stamp and len(of) == count)
-            followed = None if batch.is_new else next(known, None)
-            if followed is None:
-                followed = self.lives.follow(batch.radar, self._seen(fates, batch))
-            tracks[batch.columns] = followed
-        return tracks
-
-    def _seen(self, fates: Fates, batch: Batch) -> Seen:
+    def _follow(self, fates: Fates, batch: Batch) -> Sequence[Track | None]:
+        """Give the track of each object of a frame. Objects without a place have none."""
+        length = batch.columns.stop - batch.columns.start
+        if not batch.is_placed:
+            return [None] * length
+        for frame, tracks in () if batch.is_new else reversed(self.lives.recent[batch.radar]):
+            if frame.stamp == batch.stamp and len(tracks) == length:
+                return tracks
         values, uuids = fates.objects
         objects = row.Objects(values[:, batch.columns], uuids[batch.columns])
-        arrivals = (now for stamp, now in self._arrivals[batch.radar] if stamp == batch.stamp)
-        return Seen(
-            seconds=next(arrivals, self._playback.now),
+        frame = PlacedFrame(
             stamp=batch.stamp,
-            uuids=objects.uuids.tolist(),
             positions=comparable(fates.reported[batch.columns]),
             velocities=objects.plane(row.VELOCITY),
+            seconds=self._arrivals.get((batch.radar, batch.stamp), self._playback.now),
+            uuids=objects.uuids.tolist(),
             lengths=objects.values[row.X + row.SIZE],
             labels=objects.likeliest_labels(),
             existence=objects.values[row.EXISTENCE],
         )
+        return self.lives.follow(batch.radar, frame)
 
 
 class OutputSearch(Search):
-    """Takes the tracks from outputs, and holds those of single radars against the merged ones."""
+    """Takes the tracks from outputs, and looks those of single radars up in the merged ones."""
 
     def __init__(
         self, query: Query, vehicle: Vehicle | None, topics: Sequence[ObjectTopic]
     ) -> None:
         # Detections have no UUIDs, so they are followed only where the bag has no tracks.
         tracked = {topic.radar for topic in topics if topic.kind == "tracks"}
-        best = [of for of in topics if of.kind == "tracks" or of.radar not in tracked]
-        self.sources = {topic: topic.radar or topic.name for topic in best}
-        radars = [topic.radar for topic in best if topic.radar]
-        sent = list({of.kind: of for of in reversed(topics) if radars and not of.radar}.values())
-        super().__init__(query, vehicle, sent, radars)
+        followed = [of for of in topics if of.kind == "tracks" or of.radar not in tracked]
+        self.sources = {topic: topic.radar or topic.name for topic in followed}
+        radars = [topic.radar for topic in followed if topic.radar]
+        first_of_kind = {of.kind: of for of in reversed(topics) if not of.radar}
+        super().__init__(query, vehicle, list(first_of_kind.values()) if radars else [], radars)
         self.unseen |= dict.fromkeys(self.sources.values(), "it has no message then")
-        self._numbered = 0
+        self._new_ids = (number.to_bytes(4, "little") for number in count(1))
 
     def run(self, recording: Recording) -> None:
-        ports = defaultdict(list)
-        for port in self._poses.inputs:
-            ports[Channel(port.topic, ROLES[port.role].type)].append(port)
         topics = {of.channel: of for of in (*self.sources, *self.sent)}
-        wanted = [*ports, *topics]
+        wanted = [*self._poses.channels, *topics]
         total = sum(recording.counts[channel] for channel in wanted)
-        with (
-            closing(recording.read(wanted)) as messages,
-            tqdm(messages, total=total, unit=" messages", leave=False, disable=None) as progress,
-        ):
+        messages = recording.read(wanted)
+        with tqdm(messages, total=total, unit=" messages", leave=False, disable=None) as progress:
             for channel, time, data in progress:
-                now = (time - recording.start) / 1e9
-                for port in ports.get(channel, ()):
-                    port.receive(data, now)
+                self._poses.receive(channel, data)
                 if topic := topics.get(channel):
-                    self._receive(topic, now, data)
+                    self._receive(topic, now := (time - recording.start) / 1e9, data)
                     if self.lives.is_over(now):
                         break
-        self._tell_sent(math.inf, with_groups=True)
+        self._look_up_sent(math.inf, note_merges=True)
 
     def _receive(self, topic: ObjectTopic, now: float, data: bytes) -> None:
         if topic in self.sent:
             self._waiting.append((topic, now, data))
         if source := self.sources.get(topic):
-            if seen := self._read(topic, now, data):
-                self._follow(source, topic, seen)
-            elif self._is_near(now):
+            if frame := self._read(topic, now, data):
+                self._follow(source, topic, frame)
+            elif self._query.covers(now):
                 self.unseen[source] = "its messages cannot be decoded, or have no transform"
-        self._tell_sent(now - _WAIT, with_groups=True)
+        self._look_up_sent(now - _WAIT, note_merges=True)
 
-    def _follow(self, source: str, topic: ObjectTopic, seen: Seen) -> None:
-        if topic.kind == "detections":
-            seen = seen._replace(uuids=self._numbers(source, seen))
-        tracks = self.lives.follow(source, seen)
-        for track in tracks if not (topic.radar and self.sent) else ():
-            state = State("published", "", track.uuid * (topic.kind == "tracks"))
-            track.sent[topic.kind].add(state, seen.seconds, self.lives.query.seconds)
+    def _follow(self, source: str, topic: ObjectTopic, frame: PlacedFrame) -> None:
+        ids = frame.uuids if topic.kind == "tracks" else self._detection_ids(source, frame)
+        tracks = self.lives.follow(source, frame._replace(uuids=ids))
+        if not (topic.radar and self.sent):  # No later output exists, so this is what was sent.
+            for track, uuid in zip(tracks, frame.uuids, strict=True):
+                state, now = TrackState("published", "", uuid), frame.seconds
+                track.sent[topic.kind].add(state, now, now, self._query.seconds)
 
-    def _numbers(self, source: str, seen: Seen) -> list[bytes]:
-        """Give each detection the number of the nearest one in the last messages, or a new one."""
-        expected: dict[bytes, complex] = {}
-        for earlier, _ in self.lives.recent[source]:
-            if abs(seen.stamp - earlier.stamp) < _DETECTION_GAP:
-                vectors = earlier.positions, earlier.velocities
-                places = self._poses.carried(*vectors, earlier.stamp, seen.stamp)
-                expected.update(zip(earlier.uuids, places.tolist(), strict=True))
-        keys, numbers = list(expected), {}
-        pairs = one_to_one(
-            seen.positions, np.array([*expected.values()], complex), _DETECTION_REACH
-        )
-        for index, known in zip(*(of.tolist() for of in pairs), strict=True):
-            numbers[index] = keys[known]
-        for index in range(len(seen.positions)):
-            if index not in numbers:
-                self._numbered += 1
-                numbers[index] = self._numbered.to_bytes(4, "little")
-        return [numbers[index] for index in range(len(numbers))]
+    def _detection_ids(self, source: str, frame: PlacedFrame) -> list[bytes]:
+        """Give each detection the id of the nearest one in the last messages, or a new one."""
+        recent = self.lives.recent[source]
+        earlier = [of for of, _ in recent if abs(frame.stamp - of.stamp) < _DETECTION_GAP]
+        known = {}
+        if earlier:
+            places = self._poses.predict([of.motion for of in earlier], frame.stamp)[1]
+            ids = [key for of in earlier for key in of.uuids]
+            latest = list({key: index for index, key in enumerate(ids)}.values())
+            new, old = one_to_one(frame.positions, places[latest], _DETECTION_REACH)
+            known = {at: ids[latest[of]] for at, of in zip(new.tolist(), old.tolist(), strict=True)}
+        return [known.get(at) or next(self._new_ids) for at in range(len(frame.positions))]

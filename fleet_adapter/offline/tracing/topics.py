@@ -37,14 +37,14 @@ def outputs_of(vehicle: Vehicle) -> list[ObjectTopic]:
 
 
 def object_topics(recording: Recording, vehicle: Vehicle | None = None) -> list[ObjectTopic]:
-    """A topic is a radar's if it is that radar's output, or has its name as a part."""
+    """A topic is a radar's if it is that radar's output, or has the radar's name in its path."""
     outputs = {topic[:2]: topic for topic in outputs_of(vehicle)} if vehicle else {}
     inputs = {
         radar.name: radar.settings.topics.objects.split("/")
         for radar in (vehicle.radars if vehicle else ())
         if radar.settings.enabled
     }
-    # A name such as `radar` may also be a part of all other topics.
+    # A name such as `radar` may be a part of every radar's topics, and then it tells nothing.
     telling = {name for name in inputs if sum(name in parts for parts in inputs.values()) < 2}
     found = []
     for kind, message_type in TYPES.items():
@@ -68,7 +68,7 @@ def named_topics(
     if missing := [pattern for pattern, found in matches.items() if not found]:
         raise BagError(
             f"{recording.path} has no detections or tracks on {', '.join(missing)}.",
-            *offer(recording),
+            *topics_on_offer(recording),
         )
     return [known[name] for name in dict.fromkeys(chain(*matches.values()))]
 
@@ -103,7 +103,7 @@ def merged_by_name(topics: list[str]) -> list[str]:
     ]
 
 
-def offer(recording: Recording) -> list[str]:
+def topics_on_offer(recording: Recording) -> list[str]:
     """List the topics that a user can choose from."""
     names = [f"  {topic.name}" for topic in object_topics(recording)]
     return ["It has them on:", *names] if names else ["It has none on any topic."]

@@ -14,15 +14,16 @@ from fleet_adapter.offline.clock_times import describe_moment, find_moment, time
 from fleet_adapter.offline.playback import Playback
 from fleet_adapter.offline.summary import remarks
 from fleet_adapter.offline.tracing.changes import LOG, changed_settings
-from fleet_adapter.offline.tracing.lives import Query, Sighting, Spell, State, Track
+from fleet_adapter.offline.tracing.lives import Episode, Query, Sighting, Track, TrackState
 from fleet_adapter.offline.tracing.search import DriverSearch, OutputSearch, Search
-from fleet_adapter.offline.tracing.sent import lasts
-from fleet_adapter.offline.tracing.topics import ObjectTopic, recorded_outputs
+from fleet_adapter.offline.tracing.sent import is_lasting
+from fleet_adapter.offline.tracing.topics import recorded_outputs
 from fleet_adapter.text import columns, printable
 from fleet_adapter.wire.messages import LABELS, RADAR_OBJECTS, RADAR_TRACKS
 
 _MERGE_RATE = 5.0  # Hz, where radars are merged only to compare them.
 _MOST_CHANGES = 20
+_KINDS = "tracks", "detections"
 _TITLES = (
     *("radar", "id", "UUID", "label", "x, y (m)", "m/s", "existence"),
     *("first seen", "last seen", "also seen by"),
@@ -57,8 +58,7 @@ def list_tracks(
     def clock(seconds: float) -> str:
         return time_of_day(recording.start + round(seconds * 1e9))
 
-    found = [(track, track.sighting) for track in search.lives.found if track.sighting]
-    found.sort(key=lambda of: abs(of[1].position - query.place))
+    found = sorted(search.lives.found.items(), key=lambda of: abs(of[1].position - query.place))
     near = "" if place is None else f" within {radius:g} m of {place.real:g}, {place.imag:g}"
     count = f"{len(found) or 'No'} track{'s' * (len(found) != 1)}"
     frame = (vehicle.ego if vehicle else EgoSettings()).frame
@@ -69,7 +69,7 @@ def list_tracks(
     table = columns([_TITLES, *(_row(*of, clock) for of in found)]) if found else ""
     lives = [_life(track, clock) for track, _ in found]
     if found and vehicle and isinstance(search, DriverSearch) and search.sent:
-        differing = sum(any(_disagreements(track)) for track, _ in found)
+        differing = sum(any(_disagreements(track, kind) for kind in _KINDS) for track, _ in found)
         notes.insert(
             1,
             f"Today's vehicle file would decide otherwise for {differing} of these tracks."
@@ -88,9 +88,7 @@ def _search(
 ) -> tuple[Search, list[str]]:
     """Also give notes on where the fates come from."""
     search: Search
-    has_frames = any(
-        recording.counts[of] for of in recording.counts if of.type in (RADAR_OBJECTS, RADAR_TRACKS)
-    )
+    has_frames = any(of.type in (RADAR_OBJECTS, RADAR_TRACKS) for of in +recording.counts)
     if not has_frames and (outputs := recorded_outputs(recording, vehicle, names)):
         search = OutputSearch(query, vehicle, outputs)
         search.run(recording)
@@ -105,8 +103,9 @@ def _search(
 
     playback = Playback(recording, vehicle, _MERGE_RATE)
     outputs = recorded_outputs(recording, vehicle or playback.manager.vehicle, names)
-    sent: list[ObjectTopic] = [topic for topic in outputs if not topic.radar]
-    if not sent and (names or not playback.merges):  # Both kinds of a radar have the same objects.
+    sent = [topic for topic in outputs if not topic.radar]
+    if not sent and (names or not playback.merges):
+        # A radar's two outputs have the same objects, so one will do. Tracks are preferred.
         sent = list({of.radar: of for of in sorted(outputs, key=lambda of: of.kind)}.values())
     search = DriverSearch(query, playback, sent, decides=bool(vehicle or not sent))
     search.run()
@@ -132,17 +131,18 @@ def _gaps_in_knowledge(search: Search) -> Iterator[str]:
     for name, why in search.unseen.items():
         if name not in search.lives.looked_at:
             yield f"Nothing is known of {name}: {why}."
-    for name, reason in search.uncompared.items():
-        yield f"{name} could not be compared with the others: {_LEFT_OUT.get(reason, reason)}."
+    for name, reason in search.unmerged.items():
+        if reason:
+            yield f"{name} could not be compared with the others: {_LEFT_OUT.get(reason, reason)}."
     for topic in search.sent:
         if topic.name not in search.sent_then:
             yield f"The bag has no usable message on {topic.name} then."
 
 
 def _row(track: Track, sighting: Sighting, clock: _TimeOfDay) -> list[object]:
-    company = ", ".join(
+    partners = ", ".join(
         f"{radar} {radar_id(track.partners[radar])} ({max(merges / track.merges, 0.01):.0%})"
-        for radar, merges in track.company.most_common()
+        for radar, merges in track.joins.most_common()
     )
     return [
         track.source,
@@ -154,28 +154,22 @@ def _row(track: Track, sighting: Sighting, clock: _TimeOfDay) -> list[object]:
         f"{sighting.existence:.2f}",
         clock(track.first),
         clock(track.last),
-        company or ("no other radar" if track.merges else "not compared"),
+        partners or ("no other radar" if track.merges else "not compared"),
     ]
 
 
 def _life(track: Track, clock: _TimeOfDay) -> list[str]:
-    def span(spell: Spell) -> str:
-        return f"{clock(spell.first)} to {clock(spell.last)}"
+    def line(episode: Episode, prefix: str = "") -> tuple[str, str]:
+        return f"{clock(episode.first)} to {clock(episode.last)}", prefix + _words(episode.state)
 
-    rows = []
-    for kind in "tracks", "detections":
-        story = track.sent.get(kind)
-        if not story and not any(of.spells for of in track.sent.values()):
-            story = track.decided.get(kind)
-        if not story:
-            continue
-        lines = [(span(spell), _words(spell.state)) for spell in story.spells]
-        lines += [("", f"and {story.omitted} more, further from the moment")] * bool(story.omitted)
-        lines += [
-            (span(spell), f"BUT by today's vehicle file: {_words(spell.state)}")
-            for spell in _disagreements(track, kind)
-        ]
-        rows += [(f"  {kind}" if not number else "", *line) for number, line in enumerate(lines)]
+    timelines, rows = track.sent or track.decided, []
+    for kind in _KINDS:
+        timeline = timelines[kind]
+        lines = list(map(line, timeline.episodes))
+        if timeline.omitted:
+            lines.append(("", f"and {timeline.omitted} more, further from the moment"))
+        lines += [line(of, "BUT by today's vehicle file: ") for of in _disagreements(track, kind)]
+        rows += [("" if number else f"  {kind}", *cells) for number, cells in enumerate(lines)]
     least, greatest = (f"{probability:.2f}" for probability in track.existence)
     existence = least if least == greatest else f"{least} to {greatest}"
     title = f"{track.source} {radar_id(track.uuid)}, existence probability {existence}"
@@ -184,16 +178,11 @@ def _life(track: Track, clock: _TimeOfDay) -> list[str]:
     return [title, *(columns(rows).splitlines() if rows else ["  It is in no message."])]
 
 
-def _disagreements(track: Track, *kinds: str) -> list[Spell]:
-    return [
-        spell
-        for kind in kinds or list(track.otherwise)
-        for spell in track.otherwise[kind].spells
-        if lasts(spell)
-    ]
+def _disagreements(track: Track, kind: str) -> list[Episode]:
+    return list(filter(is_lasting, track.disagreements[kind].episodes))
 
 
-def _words(state: State) -> str:
+def _words(state: TrackState) -> str:
     kind, reason, uuid, values_of = state
     if kind == "published":
         return f"published as {uuid.hex()}" if uuid else "published"
