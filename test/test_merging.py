@@ -3,6 +3,7 @@
 import cmath
 import math
 import runpy
+import sys
 
 import numpy as np
 import pytest
@@ -14,9 +15,12 @@ from fleet_adapter.merging import MAX_MERGED
 from fleet_adapter.merging.neighbours import neighbours
 from fleet_adapter.simulation.drive import Drive
 from fleet_adapter.simulation.replay import manager_for, merged_tracks, play
-from fleet_adapter.simulation.score import score, score_concatenation
+from fleet_adapter.simulation.score import score
 from fleet_adapter.wire import cdr
 from fleet_adapter.wire.messages import LABELS, RADAR_OBJECTS
+
+sys.path.append(str(ROOT / "benchmarks"))
+from concatenation import score_concatenation
 
 NUSCENES = ROOT.parent / "shared/real/nuscenes"
 THREE = "merge:\nradars: {a: , b: , c: }"

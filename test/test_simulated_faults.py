@@ -10,7 +10,7 @@ import pytest
 from fleet_adapter.config import ConfigError
 from fleet_adapter.simulation.drive import Drive
 from fleet_adapter.simulation.faults import Fault, parse
-from fleet_adapter.simulation.options import add_drive_options, drive_arguments
+from fleet_adapter.simulation.options import add_drive_options
 from fleet_adapter.simulation.radar import Source
 from fleet_adapter.simulation.sensor import GHOST
 from fleet_adapter.wire.cdr import decode
@@ -71,11 +71,10 @@ def test_a_mistake_is_named(capsys, argument, cause):
     assert cause in capsys.readouterr().err
 
 
-def test_one_radar_can_have_several_faults_and_the_options_can_be_handed_on():
+def test_one_radar_can_have_several_faults():
     add_drive_options(parser := argparse.ArgumentParser(), 1)
     faults = [f"--fault=rear_left={fault}" for fault in ("clock-ahead:0.15", "stops@1")]
     options = parser.parse_args([*faults, "--situation=wall@3", "--odometry=gyro-bias"])
-    assert parser.parse_args(drive_arguments(options)) == options
     staged = Drive.from_options(options, None)
     last = messages(staged, "/sensing/radar/rear_left/radar_objects", 2)[-1]
     assert 1 < (stamp_of(last) - staged.start) / 1e9 < 1.15

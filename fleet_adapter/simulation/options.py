@@ -60,16 +60,6 @@ def add_drive_options(parser: argparse.ArgumentParser, seconds: float) -> None:
     )
 
 
-def drive_arguments(options: argparse.Namespace) -> list[str]:
-    """Write the options that shape the drive as arguments again, to hand them to a simulator."""
-    return [
-        *(f"--{key}={getattr(options, key)}" for key in ("scene", "seed", "odometry")),
-        *(f"--fault={radar}={fault}" for radar, fault in options.fault),
-        *(f"--situation={situation}" for situation in options.situation),
-        *["--lidar"] * options.lidar,
-    ]
-
-
 def _duration(text: str) -> float:
     try:
         if 0 < (seconds := float(text)) <= LONGEST_DRIVE:

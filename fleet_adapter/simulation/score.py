@@ -5,11 +5,9 @@ every measurement and which merging does not change on a flat road. It then stan
 object behind that measurement, wherever it has been moved and whatever its UUID, class or size.
 """
 
-import heapq
 import math
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
-from operator import attrgetter
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +20,6 @@ from fleet_adapter.wire.object_list import read_objects
 _STEADY = 500_000_000  # ns for which a radar must have reported an object in every frame
 _SILENT = 150_000_000  # ns without a frame after which a radar reports nothing steadily
 _MEMORY = 2 * 10**9  # ns for which a measurement can be traced
-_MERGER_PERIOD = 50_000_000  # ns, of Autoware's mergers
 
 Entry = tuple[bytes, complex, float]  # An output object's UUID, x + iy, and z.
 
@@ -46,29 +43,6 @@ class Score(NamedTuple):
 def score(messages: Iterable[bytes], drive: Drive) -> Score:
     """Score TrackedObjects messages in the vehicle's frame, whose stamps do not go back."""
     return score_lists(map(_read, messages), drive)
-
-
-def score_concatenation(drive: Drive, seconds: float) -> Score:
-    """Score what Autoware's mergers do: join each radar's newest frame under the newest stamp."""
-
-    def lists() -> Iterator[tuple[int, list[Entry]]]:
-        each = (radar.frames(drive.start) for radar in drive.radars.values())
-        frames = heapq.merge(*each, key=attrgetter("arrives"))
-        upcoming, newest = next(frames, None), dict[str, SimulatedFrame]()
-        for now in range(drive.start, int(drive.after(seconds)), _MERGER_PERIOD):
-            while upcoming and upcoming.arrives <= now:
-                newest[upcoming.radar], upcoming = upcoming, next(frames, None)
-            if newest:
-                stamp = max(frame.measured for frame in newest.values())
-                yield stamp, [entry for frame in newest.values() for entry in _entries(frame)]
-
-    return score_lists(lists(), drive)
-
-
-def _entries(frame: SimulatedFrame) -> Iterator[Entry]:
-    objects = frame.objects
-    uuids = [f"{frame.radar} {number}".encode() for number in objects.id.tolist()]
-    return zip(uuids, objects.position.tolist(), objects.z.tolist(), strict=True)
 
 
 def _read(message: bytes) -> tuple[int, list[Entry]]:
