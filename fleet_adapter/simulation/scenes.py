@@ -101,7 +101,7 @@ SCENES = {
 }
 
 
-class Stretch(NamedTuple):
+class RoadStretch(NamedTuple):
     """How a situation changes the part of the road that the vehicle passes while it lasts."""
 
     lanes: tuple[Lane, ...]  # These exist only there.
@@ -111,13 +111,13 @@ class Stretch(NamedTuple):
 
 _OUT_OF_SIGHT = 220.0  # m
 _SMOOTH_WALL, _TUNNEL_WALL = (POST._replace(visibility=0.12),), (POST._replace(visibility=0.4),)
-STRETCHES: dict[Enum, Stretch] = {
-    Situation.EMPTY_ROAD: Stretch((), (0, 0), _OUT_OF_SIGHT),
-    Situation.WALL: Stretch((Lane(_SMOOTH_WALL, -2.2, 0.0, (10, 40)),), (-1, math.inf)),
-    Situation.TUNNEL: Stretch(
+STRETCHES: dict[Enum, RoadStretch] = {
+    Situation.EMPTY_ROAD: RoadStretch((), (0, 0), _OUT_OF_SIGHT),
+    Situation.WALL: RoadStretch((Lane(_SMOOTH_WALL, -2.2, 0.0, (10, 40)),), (-1, math.inf)),
+    Situation.TUNNEL: RoadStretch(
         tuple(Lane(_TUNNEL_WALL, left, 0.0, (2, 6)) for left in (-5.6, 5.6)), (-4, 4)
     ),
-    Situation.CAR_PARK: Stretch(
+    Situation.CAR_PARK: RoadStretch(
         tuple(Lane(_CARS, left, 0.0, (1, 6)) for left in (-6, -3.5, 3.5, 6)), (0, 0), 60.0
     ),
 }
