@@ -227,13 +227,6 @@ def test_a_fault_of_ours_is_called_so_with_one_traceback(bench, monkeypatch):
     assert (bench.report("front").news, bench.message("rear")) == ([], "OK")
 
 
-def test_a_slow_subscriber_is_named(bench):
-    bench = run(bench(TWO), steady(20, 1))
-    output = bench.manager.pipelines["front"].outputs[1]
-    output.blocked.record(bench.now, "why")
-    assert bench.message("front") == f"slow subscriber on {output.topic}: why"
-
-
 def test_a_tuned_default_without_effect_is_named(bench):
     news = bench("radars: {front: {default_size_x: 4, default_size_z: 1}}").report("front").news
     assert news[1:] == ["default_size_x=4.0 has no effect, since the radar declares size_x"]

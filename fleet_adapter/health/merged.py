@@ -32,7 +32,7 @@ class MergedReporter:
             if feed.used < heard and feed.name not in set_aside
         )
         topic = merger.settings.topics.tracks
-        findings = list(of_publishing(counters, merger.outputs, self._stalls, topic, since))
+        findings = list(of_publishing(counters, self._stalls, topic, since))
         if not used:
             findings.append(Finding("no radar is used", f": {missing or 'each has merged: false'}"))
         elif missing:

@@ -84,7 +84,7 @@ class RadarReporter:
             radar.timing.relearn()  # The rate of two publishers together is not the radar's.
         adds_twist = radar.reads_tracks and settings.velocities == "relative"
         findings = [
-            *warnings.of_publishing(counters, radar.outputs, stalls, topics.objects, since),
+            *warnings.of_publishing(counters, stalls, topics.objects, since),
             *two_publishers,
             *(warnings.of_outputs(radar.outputs, publishers) if live else ()),
             *wrong_clock,

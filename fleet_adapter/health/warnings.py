@@ -20,9 +20,7 @@ _SLOWEST = 0.25  # A period is too long above this share of `timeout` or of 1 s,
 _LOW = 1.6  # or if it is steadily this many times the usual one.
 
 
-def of_publishing(
-    faults: Faults, outputs: list[Output], stalls: Stalls, source: str, since: float
-) -> Iterator[Finding]:
+def of_publishing(faults: Faults, stalls: Stalls, source: str, since: float) -> Iterator[Finding]:
     """Find what has gone wrong on our own side."""
     if stalls.event.last >= since:
         yield Finding("node fell behind", f": {stalls.event.detail}")
@@ -30,9 +28,6 @@ def of_publishing(
         yield Finding("internal error", f" on {source}: {faults.crashed.detail}")
     if faults.failed.last >= since:
         yield Finding("some frames cannot be published", f" from {source}: {faults.failed.detail}")
-    for port in outputs:
-        if port.blocked.last >= since:
-            yield Finding("slow subscriber", f" on {port.topic}: {port.blocked.detail}")
 
 
 def of_outputs(outputs: list[Output], published: Publishers) -> list[Finding]:
