@@ -36,9 +36,11 @@ STEADY = 10.0
 
 def start(context: LaunchContext) -> list[Action] | None:
     given = context.launch_configurations
-    own = {"config": ParameterValue(LaunchConfiguration("config"), value_type=str)}
+    parameters = {"config": ParameterValue(LaunchConfiguration("config"), value_type=str)}
     if given["use_sim_time"]:
-        own["use_sim_time"] = ParameterValue(LaunchConfiguration("use_sim_time"), value_type=bool)
+        parameters["use_sim_time"] = ParameterValue(
+            LaunchConfiguration("use_sim_time"), value_type=bool
+        )
     overlay = [os.path.expanduser(given["adapter_params"])] if given["adapter_params"] else []
     if overlay and not os.path.isfile(overlay[0]):  # launch_ros would start without it.
         return give_up(context, f"adapter_params: {overlay[0]!r} is not a file")
@@ -47,7 +49,7 @@ def start(context: LaunchContext) -> list[Action] | None:
         executable="fleet_adapter_node",
         name=given["adapter_name"],
         namespace=given["adapter_namespace"],
-        parameters=[*overlay, own],
+        parameters=[*overlay, parameters],
         ros_arguments=["--log-level", given["log_level"]],
         output="screen",
         on_exit=Supervisor().on_exit,
@@ -56,10 +58,12 @@ def start(context: LaunchContext) -> list[Action] | None:
 
 
 class Adapter(Node):
+    """A node whose failure to start does not end the parent launch."""
+
     def execute(self, context: LaunchContext) -> list[Action] | None:
         try:
             return super().execute(context)
-        except Exception as error:  # Such as an illegal name. It would end the parent.
+        except Exception as error:  # Such as an illegal name.
             return give_up(context, str(error))
 
 
@@ -92,7 +96,7 @@ class Supervisor:
         self._crashes += 1
         self._started = monotonic() + pause
         get_logger("fleet_adapter").warning(f"the node crashed; restarting it in {pause:g} s")
-        # The parent's groups have ended by now, so repeat the finished command line.
+        # The parent's namespace and parameters are out of scope by now, so reuse the command line.
         again = ExecuteProcess(
             cmd=event.cmd,
             cwd=event.cwd,

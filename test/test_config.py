@@ -7,7 +7,7 @@ import yaml
 from helpers import ROOT
 
 from fleet_adapter.config import ConfigError, NodeName, load_vehicle
-from fleet_adapter.config.parameters import flatten, tune
+from fleet_adapter.config.parameters import flatten, parameters, tune_vehicle
 from fleet_adapter.config.schema import vehicle_schema
 
 SHIPPED = sorted(ROOT.glob("config/**/*.yaml"))
@@ -154,7 +154,6 @@ def test_mistake_is_named_with_file_line_and_key(refusal, line, message):
         ("", "no radar is enabled"),
         ("[1]", "must be a mapping"),
         ("common: {enabled: false}\nradars: {a: }", ":2: radars: no radar is enabled"),
-        ("radars: [a, b]", "radars: must be a mapping"),
         ("radars:\n  a:\n  a:\n", ":3: radars.a: repeated key, first on line 2"),
         ("radars: {front-left: }", "radars.front-left: not a legal radar name"),
         ("radars: {1: }", "radars.1: not a legal radar name"),
@@ -164,6 +163,7 @@ def test_mistake_is_named_with_file_line_and_key(refusal, line, message):
         ("radars: !include other.yaml", "the tag !include is not supported"),
         ("radars:\u00a0\n  a:\n", "line 1 has the character U+00A0"),
         ("radars: *nothing", "undefined alias"),
+        ("radars:\n  <<: [a]", ":2: << needs a mapping"),
         ('a: "\\UFFFFFFFF"', "invalid YAML"),
         ("# 5°\nradars: {a: }".encode("latin-1"), "is not UTF-8 text"),
         (
@@ -257,19 +257,23 @@ def test_bad_override_is_refused(refusal, name, value, cause):
     )
 
 
-def test_tuning_changes_only_what_may_change(load):
-    settings = load(CLEAN)["a"]
-    assert tune(settings, flatten(settings)) == (settings, [])
-    tuned, mistakes = tune(settings, {"timeout": "1e-3", "classification_remap.CAR": "bus"})
-    assert flatten(tuned) == flatten(settings) | {
-        "timeout": 0.001,
-        "classification_remap.CAR": "BUS",
-    }
-    assert mistakes == []
-    for fixed in {"topics.tracks": "/elsewhere"}, {"enabled": False}:
-        assert [cause for _, cause in tune(settings, fixed)[1]] == [
-            "cannot be changed while the node runs"
-        ]
+def test_tuning_changes_only_what_may_change(vehicle_file):
+    vehicle = load_vehicle(vehicle_file(CLEAN))
+    timeout, car = "radars.a.timeout", "radars.a.classification_remap.CAR"
+    tuned, refused = tune_vehicle(vehicle, {timeout: "1e-3", car: "bus"})
+    assert (parameters(tuned), refused) == (parameters(vehicle) | {timeout: 0.001, car: "BUS"}, [])
+    for name, value in ("radars.a.topics.tracks", "/elsewhere"), ("radars.a.enabled", False):
+        [reason] = tune_vehicle(vehicle, {name: value})[1]
+        assert reason == f"{name}: cannot be changed while the node runs"
+
+
+def test_radars_that_are_no_mapping_are_one_mistake(refusal):
+    [only] = refusal("radars: [a, b]").splitlines()
+    assert only.startswith("vehicle.yaml:1: radars: must be a mapping")
+
+
+def test_a_huge_key_is_not_repeated_in_full(refusal):
+    assert len(refusal(f"common:\n  ? {'a' * 100_000}\n  : {{colour: red}}")) < 2000
 
 
 def test_schema_file_is_current():

@@ -87,6 +87,12 @@ def test_a_sorter_file_replaces_all_earlier_limits(load, vehicle_file, tmp_path,
     assert limits(layered) == limits(load("param_file: s.yaml"))
 
 
+def test_a_general_key_beside_the_file_reaches_a_label_of_an_earlier_file(load, vehicle_file):
+    vehicle_file("merge: {keep: {tracks: {by_label: {BUS: {min_speed: 9}}}}}", "b.yaml")
+    found = limits(load("min_speed: 1, param_file: s.yaml", "extends: b.yaml"))
+    assert found["BUS"].min_speed == 1
+
+
 def test_a_dump_of_the_sorter_with_dotted_names_and_more_labels_is_read(load):
     values = leaves(yaml.safe_load(DISTANCE)["/**"]["ros__parameters"])
     dotted = {".".join(path): value for path, value in values.items()}

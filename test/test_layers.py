@@ -215,8 +215,19 @@ def test_other_nodes_parameters_pass_and_slips_get_a_hint(load):
 
 @pytest.mark.parametrize(
     "name",
-    ["merge.rat", "ego.fram", "radars.a", "common.topics.x", "classification_remap.CAT"],
+    ["merge.rat", "ego.fram", "radars.a.x", "common.topics.x", "classification_remap.CAT"],
 )
 def test_unknown_name_in_a_section_of_ours_is_refused(refusal, name):
     [only] = refusal(BASE, {name: "CAR"})
     assert only.startswith(f"parameter {name}: unknown")
+
+
+def test_a_value_for_a_whole_radar_is_refused(refusal):
+    [only] = refusal(BASE, {"radars.a": "CAR"})
+    assert only.startswith("parameter radars.a: must be a mapping")
+
+
+def test_a_param_file_may_be_a_radars_override_but_that_of_common_is_another_nodes(load):
+    overrides = {"radars.a.param_file": "p.yaml", "common.param_file": "gone.yaml"}
+    vehicle = load(BASE, overrides, p=UPSTREAM + "    default_size_z: 7")
+    assert [radar.settings.default_size_z for radar in vehicle.radars] == [7, 1.8]

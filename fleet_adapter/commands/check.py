@@ -1,11 +1,12 @@
 """Check vehicle files, and show what they mean and where each value comes from."""
 
+import re
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 
 from fleet_adapter.commands import add_node_options
-from fleet_adapter.config import ConfigError, Keep, NodeName, Settings, Vehicle, load_vehicle, notes
+from fleet_adapter.config import ConfigError, Keep, NodeName, Vehicle, load_vehicle, notes
 from fleet_adapter.config.parameters import flatten, sections
 from fleet_adapter.config.params_files import ParamsFiles, vehicle_file
 from fleet_adapter.config.section import Section
@@ -44,8 +45,8 @@ def run(options: Namespace) -> None:
             print(error, file=sys.stderr)
             failed = True
         else:
-            told = map(printable, notes.changes(vehicle) + notes.others(vehicle))
-            print(f"{printable(file)}: OK", *describe(vehicle), *told, sep="\n", flush=True)
+            remarks = map(printable, notes.changes(vehicle) + notes.others(vehicle))
+            print(f"{printable(file)}: OK", *describe(vehicle), *remarks, sep="\n", flush=True)
             for warning in notes.warnings(vehicle):
                 _warn(warning)
     sys.exit(int(failed))
@@ -58,29 +59,29 @@ def _warn(text: str) -> None:
 def describe(vehicle: Vehicle) -> Iterator[str]:
     """List each section's resolved topics and effective settings."""
     origins = vehicle.provenance.origins
+    in_use = {"ego": vehicle.needs_ego, "merge": vehicle.merge is not None}
     for prefix, section in sections(vehicle).items():
-        written = {name: origins.get(f"{prefix}.{name}", "") for name in flatten(section)}
+        written_at = {name: origins.get(f"{prefix}.{name}", "") for name in flatten(section)}
+        if not in_use.get(prefix, True) and not any(written_at.values()):
+            continue
         title = prefix.removeprefix("radars.")
-        used = title != prefix or (vehicle.needs_ego if prefix == "ego" else vehicle.merge)
-        if not used and not any(written.values()):
-            continue
         if getattr(section, "enabled", True):
-            yield f"{title}:\n{columns(list(_rows(section, written)))}"
+            yield f"{title}:\n{columns(list(_rows(section, written_at)))}"
         else:
-            yield printable(f"{title}: disabled  {written['enabled']}")
+            yield printable(f"{title}: disabled  {written_at['enabled']}")
 
 
-def _rows(section: Section, written: dict[str, str]) -> Iterator[tuple[str, str, object, str]]:
-    """Leave out the defaults that say nothing."""
-    kind = section.input if isinstance(section, Settings) else None
-    unused = "topics.radar_info" if kind == "radar_tracks" else "max_lateral_speed"
+def _rows(section: Section, written_at: dict[str, str]) -> Iterator[tuple[object, ...]]:
+    """List each setting with its value and origin, but for defaults that would only be noise."""
+    reads_tracks = getattr(section, "input", None) == "radar_tracks"
+    unused = "topics.radar_info" if reads_tracks else "max_lateral_speed"
     for name, value in flatten(section).items():
-        plain = ("enabled", "merged", unused, f"classification_remap.{value}")
-        is_area = name.startswith("keep.") and name.endswith(("_x", "_y"))
-        if is_area and "by_label" not in name and value == getattr(Keep(), name.split(".")[-1]):
-            continue
-        if written[name] or name not in plain:
-            yield " ", name, _labels(value) if isinstance(value, list) else value, written[name]
+        area_key = re.fullmatch(r"keep\.\w+\.(\w+_[xy])", name)
+        if area_key and value == getattr(Keep(), area_key[1]):
+            continue  # An area without an edge, or no offset. A sorter's file writes these too.
+        label_kept_as_it_is = f"classification_remap.{value}"
+        if written_at[name] or name not in ("enabled", "merged", unused, label_kept_as_it_is):
+            yield " ", name, _labels(value) if isinstance(value, list) else value, written_at[name]
 
 
 def _labels(kept: list[str]) -> str:

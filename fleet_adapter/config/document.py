@@ -6,13 +6,12 @@ Scalars stay text, booleans aside, and the rule of each key decides what the tex
 
 import re
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from fleet_adapter.config.mistakes import ConfigError, KeyPath, Mistake, Place
+from fleet_adapter.config.mistakes import ConfigError, Entry, Mistakes, Place
 
 MAX_BYTES = 256 * 1024
 MAX_VALUES = 20_000  # Counted with aliases expanded.
@@ -23,16 +22,15 @@ _PLAIN_TAGS = {
     _TAG + name
     for name in ("map", "seq", "str", "int", "float", "bool", "null", "timestamp", "value", "merge")
 }
-_Entries = dict[str, tuple[yaml.Node, yaml.Node]]
+_QUOTE_HINT = "; put a topic that has {name} in quotes"
 
 
 @dataclass
 class Budget:
-    """What is left of the limits, which hold for all files of a vehicle together."""
+    """What is left of the size limits, which hold for all files of a vehicle together."""
 
     bytes: int = MAX_BYTES
     values: int = MAX_VALUES
-    files: int = 0  # Read so far.
 
     @property
     def spent(self) -> bool:
@@ -40,110 +38,96 @@ class Budget:
 
 
 class Document:
-    """A file's content. Raises ConfigError if there is none to check, else collects mistakes."""
+    """One YAML file. Its methods raise ConfigError if it is unreadable, no YAML or too large."""
 
     def __init__(self, file: Path, budget: Budget) -> None:
         self.file = file
-        self.mistakes: list[Mistake] = []
-        self._lines: dict[KeyPath, int] = {}
         self._budget = budget
-        self._together = ", with the files read before it" if budget.files else ""
-        budget.files += 1
-        root = self._parse()
-        self.data = "" if root is None else self._build(root, (), 0)
+        self._together = ", with the files read before it" if budget.bytes < MAX_BYTES else ""
 
-    def place(self, path: KeyPath) -> Place:
-        """Find a key, or else the nearest one around it."""
-        written = tuple(part.lower() for part in path)  # Labels are written in any case.
-        line = self._lines.get(path)
-        while line is None and written:
-            line, written = self._any_case.get(written), written[:-1]
-        return Place(str(self.file), line or 1, ".".join(path))
+    def read(self, mistakes: Mistakes) -> Entry:
+        """Return the file's content, and add each repeated key to `mistakes`."""
+        root, top = self.parse(), Place(str(self.file), 1)
+        return Entry("" if root is None else self._build(root, top, 0, mistakes), top)
 
-    @cached_property
-    def _any_case(self) -> dict[KeyPath, int]:
-        return {tuple(map(str.lower, path)): line for path, line in self._lines.items()}
-
-    def _parse(self) -> yaml.Node | None:
+    def parse(self) -> yaml.Node | None:
+        """Return the file as PyYAML's nodes, or None if it is empty."""
         try:
             with self.file.open("rb") as stream:
                 content = stream.read(self._budget.bytes + 1)
         except (OSError, ValueError) as error:
-            raise self._refuse(f"cannot be read: {getattr(error, 'strerror', error)}") from None
+            raise self.error(f"cannot be read: {getattr(error, 'strerror', error)}") from None
         self._budget.bytes -= len(content)
         if self._budget.spent:
-            cause = f"is larger than the limit of {MAX_BYTES // 1024} KiB"
-            raise self._refuse(cause + self._together)
+            raise self.error(f"is larger than the limit of {MAX_BYTES // 1024} KiB{self._together}")
         try:
             root: yaml.Node | None = yaml.compose(content, yaml.SafeLoader)
         except yaml.MarkedYAMLError as error:
-            raise self._refuse(*_syntax_error(error)) from None
+            raise self.error(*_syntax_error(error)) from None
         except yaml.reader.ReaderError as error:
             cause = f"is not UTF-8 text: {error.reason} at position {error.position}"
-            raise self._refuse(cause) from None
+            raise self.error(cause) from None
         except (ValueError, OverflowError):
-            raise self._refuse("invalid YAML: an escape is not a character") from None
+            raise self.error("invalid YAML: an escape is not a character") from None
         except RecursionError:
-            raise self._refuse(f"is nested deeper than the limit of {MAX_DEPTH} levels") from None
+            raise self.error(f"is nested deeper than the limit of {MAX_DEPTH} levels") from None
         return root
 
-    def _refuse(self, cause: str, mark: Any = None) -> ConfigError:
-        return ConfigError([f"{self.file}{f':{mark.line + 1}' if mark else ''}: {cause}"])
+    def error(self, cause: str, mark: Any = None) -> ConfigError:
+        line = f":{mark.line + 1}" if mark else ""
+        return ConfigError([f"{self.file}{line}: {cause}"])
 
-    def _visit(self, node: yaml.Node, depth: int) -> None:
+    def visit(self, node: yaml.Node, depth: int) -> None:
+        """Count a node against the limits. With aliases, a small file can be huge or endless."""
         self._budget.values -= 1
         if self._budget.spent:
             cause = f"has more than the limit of {MAX_VALUES} values, aliases expanded"
-            raise self._refuse(cause + self._together)
+            raise self.error(cause + self._together)
         if depth > MAX_DEPTH:
             cause = f"is nested deeper than the limit of {MAX_DEPTH} levels, or contains itself"
-            raise self._refuse(cause, node.start_mark)
+            raise self.error(cause, node.start_mark)
         if node.tag not in _PLAIN_TAGS:
-            raise self._refuse(f"the tag {node.tag} is not supported", node.start_mark)
+            raise self.error(f"the tag {node.tag} is not supported", node.start_mark)
 
-    def _build(self, node: yaml.Node, path: KeyPath, depth: int) -> Any:
-        self._visit(node, depth)
-        if isinstance(node, yaml.MappingNode):
-            mapping = {}
-            for name, (key, value) in self._entries(node, path, depth).items():
-                self._lines[(*path, name)] = key.start_mark.line + 1
-                mapping[name] = self._build(value, (*path, name), depth + 1)
-            return mapping
+    def _build(self, node: yaml.Node, place: Place, depth: int, mistakes: Mistakes) -> Any:
+        self.visit(node, depth)
         if isinstance(node, yaml.SequenceNode):
-            return [self._build(item, path, depth + 1) for item in node.value]
+            return [self._build(item, place, depth + 1, mistakes) for item in node.value]
+        if isinstance(node, yaml.MappingNode):
+            return self._mapping(node, place, depth, mistakes)
         if node.tag == _TAG + "bool":
             return yaml.SafeLoader.bool_values.get(node.value.lower(), node.value)
         return "" if node.tag == _TAG + "null" else node.value
 
-    def _entries(self, node: yaml.Node, path: KeyPath, depth: int) -> _Entries:
-        """List a mapping's entries, with those that `<<` brings in."""
-        own: _Entries = {}
-        merged: _Entries = {}
+    def _mapping(self, node: yaml.Node, place: Place, depth: int, mistakes: Mistakes) -> Any:
+        """Return a mapping's entries by their keys, with those that `<<` brings in."""
+        own: dict[str, Entry] = {}
         for key, value in node.value:
-            self._visit(key, depth)
+            self.visit(key, depth)
             if not isinstance(key, yaml.ScalarNode):
-                raise self._refuse(f"a key must be a name{_QUOTE_HINT}", key.start_mark)
+                raise self.error(f"a key must be a name{_QUOTE_HINT}", key.start_mark)
+            here = place.child(key.value)._replace(line=key.start_mark.line + 1)
             if key.value in own:
-                cause = f"repeated key, first on line {own[key.value][0].start_mark.line + 1}"
-                self.mistakes.append(Mistake((*path, key.value), cause))
-            own[key.value] = key, value
-        if "<<" in own:
-            key, value = own.pop("<<")
-            self._lines[(*path, "<<")] = key.start_mark.line + 1
-            for source in (
-                reversed(value.value) if isinstance(value, yaml.SequenceNode) else [value]
-            ):
-                self._visit(source, depth + 1)
-                if not isinstance(source, yaml.MappingNode):
-                    raise self._refuse("<< needs a mapping or a list of mappings", key.start_mark)
-                merged |= self._entries(source, path, depth + 1)
+                mistakes.add(here, f"repeated key, first on line {own[key.value].place.line}")
+            if key.value == "<<":
+                own["<<"] = Entry(self._merge(value, place, depth, mistakes), here)
+            else:
+                own[key.value] = Entry(self._build(value, here, depth + 1, mistakes), here)
+        merged = own.pop("<<").value if "<<" in own else {}
         return merged | own
 
-
-_QUOTE_HINT = "; put a topic that has {name} in quotes"
+    def _merge(self, node: yaml.Node, place: Place, depth: int, mistakes: Mistakes) -> Any:
+        """Join the mappings after a `<<`. As YAML defines it, the first one wins."""
+        merged: dict[str, Entry] = {}
+        for source in reversed(node.value) if isinstance(node, yaml.SequenceNode) else [node]:
+            if not isinstance(source, yaml.MappingNode):
+                raise self.error("<< needs a mapping or a list of mappings", node.start_mark)
+            merged |= self._build(source, place, depth + 1, mistakes)
+        return merged
 
 
 def _syntax_error(error: yaml.MarkedYAMLError) -> tuple[str, Any]:
+    """Return PyYAML's error with a hint at the usual causes, and its position."""
     cause = "invalid YAML: " + ", ".join(filter(None, (error.context, error.problem)))
     mark = error.problem_mark
     if error.context_mark and mark and error.context_mark.line != mark.line:

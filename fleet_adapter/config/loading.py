@@ -2,22 +2,20 @@
 
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from fleet_adapter.config.layers import COMMON, Layers
+from fleet_adapter.config.layers import Layers
 from fleet_adapter.config.mistakes import KeyPath, Layer
 from fleet_adapter.config.models import BUILT_IN_REMAP, EgoSettings, Merge, Settings
 from fleet_adapter.config.names import TOKEN, TOKEN_RULE, NodeName, check_topic
-from fleet_adapter.config.overrides import UPSTREAM, Overrides
-from fleet_adapter.config.rules import TOPIC, VEHICLE_TOPIC
-from fleet_adapter.config.section import AnySection, Values, key_at, leaves, nest
+from fleet_adapter.config.overrides import sort_overrides
+from fleet_adapter.config.section import AnySection, build, leaves
 from fleet_adapter.config.sorter_file import SORTER_FRAME
 from fleet_adapter.config.vehicle import Provenance, Radar, Vehicle
 from fleet_adapter.wire.roles import TF_STATIC
-
-_EGO, _MERGE = ("ego",), ("merge",)
 
 
 def load_vehicle(
@@ -31,141 +29,164 @@ def load_vehicle(
     `overrides` are the ROS parameters that the node is started with, and `remap` applies ROS
     remapping rules to an absolute topic.
     """
-    layers = Layers(Path(os.path.expanduser(file)))
-    return _Loader(layers, Overrides(overrides or {}, layers), node, remap).load()
+    return _Loader(Layers(Path(os.path.expanduser(file))), overrides or {}, node, remap).load()
 
 
 class _Loader:
     def __init__(
-        self, layers: Layers, overrides: Overrides, node: NodeName, remap: Callable[[str], str]
+        self,
+        files: Layers,
+        overrides: Mapping[str, Any],
+        node: NodeName,
+        remap: Callable[[str], str],
     ) -> None:
-        self._layers, self._overrides, self._node, self._remap = layers, overrides, node, remap
-        self._written: dict[KeyPath, Layer] = {}
-        self._unremapped: dict[str, str] = {}
-        self._provenance = Provenance(ignored=overrides.ignored)
+        self._files, self._mistakes, self._node, self._remap = files, files.mistakes, node, remap
+        self._overrides, ignored = sort_overrides(overrides, files.radars, files.mistakes)
+        self._provenance = Provenance(ignored=ignored)
+        self._written: dict[str, Layer] = {}  # Each section's values from files and overrides.
+        self._unremapped = {remap(TF_STATIC): TF_STATIC}
+        # The sections and their keys that have a mistake, such as "merge" or "radars.a.topics".
+        # Their values are not known, so checks that depend on them are skipped.
+        self._refused = {
+            ".".join(place.name.split(".")[: 3 if place.name.startswith("radars.") else 2])
+            for place, _ in files.mistakes.found
+        }
 
     def load(self) -> Vehicle:
         radars = []
-        for name in self._layers.radars:
+        for name in self._files.radars:
             if re.fullmatch(TOKEN, name):
-                radars.append(Radar(name, self._build(Settings, ("radars", name))))
+                radars.append(Radar(name, self._build(Settings, f"radars.{name}")))
             else:
-                self._blame(("radars", name), (), f"not a legal radar name: {TOKEN_RULE}")
-        if len(radars) == len(self._layers.radars) and not any(r.settings.enabled for r in radars):
-            self._blame(("radars",), (), "no radar is enabled; list at least one under 'radars'")
-        ego, merge = self._build(EgoSettings, _EGO), self._build(Merge, _MERGE)
-        if merge.enabled and not self._was_refused(_EGO, "frame"):
+                self._blame(f"radars.{name}", (), f"not a legal radar name: {TOKEN_RULE}")
+        enabled = [radar.name for radar in radars if radar.settings.enabled]
+        all_are_known = len(radars) == len(self._files.radars) and "radars" not in self._refused
+        if all_are_known and not enabled:
+            self._blame("radars", (), "no radar is enabled; list at least one under 'radars'")
+        ego, merge = self._build(EgoSettings, "ego"), self._build(Merge, "merge")
+        if merge.enabled and not self._was_refused("ego", "frame"):
             self._check_sorter_frames(ego.frame)
-        if merge.enabled and any(r.name == "merged" and r.settings.enabled for r in radars):
-            self._blame(("radars", "merged"), (), "the merged output has this name; choose another")
-        tf_static = self._remap(TF_STATIC)
-        self._unremapped[tf_static] = TF_STATIC
-        vehicle = Vehicle(
-            radars,
-            ego,
-            merge if merge.enabled else None,
-            tf_static,
-            self._unremapped,
-            self._provenance,
-        )
+        if merge.enabled and "merged" in enabled:
+            self._blame("radars.merged", (), "the merged output has this name; choose another")
+        used_merge, tf_static = merge if merge.enabled else None, self._remap(TF_STATIC)
+        vehicle = Vehicle(radars, ego, used_merge, tf_static, self._unremapped, self._provenance)
         self._check_shared_topics(vehicle)
-        self._layers.raise_mistakes()
+        self._mistakes.raise_if_any()
         return vehicle
 
-    def _build(self, model: type[AnySection], section: KeyPath) -> AnySection:
+    def _build(self, model: type[AnySection], section: str) -> AnySection:
         """Lay the files over the built-in defaults, and the overrides over both."""
-        stack = [UPSTREAM, COMMON, section] if section[0] == "radars" else [section]
-        filed, overriding = (
-            {path: entry for source in stack for path, entry in of.sections[source].items()}
-            for of in (self._layers, self._overrides)
-        )
-        written = self._written[section] = filed | overriding
-        defaults = self._defaults(model, section)
-        values: Values = {}
-        for path, default in defaults.items():
-            name = ".".join(section + path)
-            is_topic = key_at(model, path).rule in (TOPIC, VEHICLE_TOPIC)
-            value = written[path].value if path in written else default
-            try:
-                values[path] = self._resolve(section, value) if is_topic else value
-            except ValueError as error:
-                self._blame(section, path, str(error))
-                self._layers.refused[section].add(path[:1])
-                continue
+        in_files, written = self._layers_of(section)
+        defaults = leaves(model())
+        if section == "merge":
+            defaults["enabled",] = "merge" in self._files.places
+        if kind := written.get(("input",)):
+            defaults |= leaves(BUILT_IN_REMAP[kind.value], ("classification_remap",))
+        values = defaults | {
+            path: entry.value for path, entry in written.items() if SORTER_FRAME not in path
+        }
+        for path in values:
+            in_file = comparable = in_files[path].value if path in in_files else defaults.get(path)
+            if path[0] in ("topics", "odometry"):
+                values[path] = self._use_topic(section, path, values[path])
+                with suppress(ValueError):  # A topic that an override replaces need not be legal.
+                    comparable = self._remap(self._expand(section, str(in_file)))
             if path in written:
+                name = ".".join((section, *path))
                 self._provenance.origins[name] = written[path].place.origin
-            if path in overriding:
-                before = filed[path].value if path in filed else default
-                if values[path] != (self._remapped(section, before) if is_topic else before):
-                    self._provenance.overridden[name] = before
-        built = model(**nest(values))
+                if values[path] != comparable:
+                    self._provenance.overridden[name] = in_file
+        built = build(model, values)
         if not self._was_refused(section, "enabled", "input", "velocities", "keep"):
             for path, cause in built.conflicts():
                 self._blame(section, path, cause)
         return built
 
-    def _defaults(self, model: type[AnySection], section: KeyPath) -> Values:
-        """Give each key that the section will have its default. A label's limit has none."""
-        defaults = leaves(model())
-        if section == _MERGE:
-            defaults["enabled",] = section in self._layers.places
-            defaults |= {path: None for path in self._written[section] if "by_label" in path}
-        if kind := self._written[section].get(("input",)):
-            defaults |= leaves(BUILT_IN_REMAP[kind.value], ("classification_remap",))
-        return defaults
+    def _layers_of(self, section: str) -> tuple[Layer, Layer]:
+        """Return a section's values from the files alone, and with the overrides on top."""
+        in_files: Layer = {}
+        for source in _sources(section):
+            in_files |= self._files.sections[source]
+        written = self._written[section] = dict(in_files)
+        for source in _sources(section):
+            self._files.lay_over(written, self._overrides[source], Path())
+        # A sorter's file among the overrides removes the labels' own limits. A dump cannot say
+        # "removed", so they stay as parameters, with the general value.
+        for path in in_files:
+            if path not in written:
+                written[path] = written[(*path[:2], path[-1])]
+        return in_files, written
 
-    def _expand(self, section: KeyPath, topic: str) -> str:
-        return check_topic(self._node.expand(topic.replace("{name}", section[-1])))
+    def _expand(self, section: str, topic: str) -> str:
+        radar = section.removeprefix("radars.")
+        return check_topic(self._node.expand(topic.replace("{name}", radar)))
 
-    def _resolve(self, section: KeyPath, topic: str) -> str:
-        expanded = self._expand(section, topic)
-        resolved = check_topic(self._remap(expanded))
-        self._unremapped[resolved] = expanded
-        return resolved
-
-    def _remapped(self, section: KeyPath, topic: str) -> str | None:
-        """Resolve a topic that an override replaces, and that therefore need not be legal."""
+    def _use_topic(self, section: str, path: KeyPath, topic: str) -> str:
+        """Return a topic's absolute and remapped name, and note its name before remapping."""
         try:
-            return self._remap(self._expand(section, topic))
-        except ValueError:
-            return None
+            expanded = self._expand(section, topic)
+            topic = check_topic(self._remap(expanded))
+            self._unremapped[topic] = expanded
+        except ValueError as error:
+            self._blame(section, path, str(error))
+            self._refused.add(f"{section}.{path[0]}")
+        return topic
 
-    def _was_refused(self, section: KeyPath, *keys: str) -> bool:
-        """Say whether one of these keys was refused, so that its value is not known."""
-        refused = self._layers.refused[section]
-        if section[0] == "radars":
-            refused = refused | self._layers.refused[COMMON]
-        return not refused.isdisjoint([(), *zip(keys)])
+    def _was_refused(self, section: str, *keys: str) -> bool:
+        """Say whether the section as a whole, or one of these keys in it, has a mistake."""
+        sources = _sources(section)
+        inside = [f"{source}.{key}" for source in sources for key in keys]
+        return not self._refused.isdisjoint(sources + inside)
 
-    def _blame(self, section: KeyPath, path: KeyPath, cause: str) -> None:
-        """Point to where the value is written or, for a default, to its section."""
-        name = ".".join(section + path)
+    def _blame(self, section: str, path: KeyPath, cause: str) -> None:
+        """Add a mistake where the value is written or, for a default, at its section."""
+        name = ".".join((section, *path))
         if entry := self._written.get(section, {}).get(path):
-            is_shared = section[0] == "radars" and entry.place.name != name
-            shared = f" (for {section[-1]})" if is_shared else ""
-            self._layers.blame(entry.place, cause + shared)
+            is_shared = section.startswith("radars.") and entry.place.name != name
+            radar = f" (for {section.removeprefix('radars.')})" if is_shared else ""
+            self._mistakes.add(entry.place, cause + radar)
         else:
-            place = self._layers.places.get(section) or self._layers.top.place(section)
-            self._layers.blame(place._replace(name=name), cause)
+            place = self._files.places.get(section, self._files.places["radars"])
+            self._mistakes.add(place._replace(name=name), cause)
 
     def _check_sorter_frames(self, frame: str) -> None:
-        for path, (value, place) in self._written[_MERGE].items():
-            if path[-1:] == SORTER_FRAME and value != frame:
+        for path, (value, place) in self._written["merge"].items():
+            if SORTER_FRAME in path and value != frame:
                 cause = (
                     f"ranges count in ego.frame, which is {frame}, not {value}; make the two "
                     "equal, and move the origin with range_calc_offset"
                 )
-                self._layers.blame(place, cause)
+                self._mistakes.add(place, cause)
 
     def _check_shared_topics(self, vehicle: Vehicle) -> None:
         """Refuse a topic with two uses. Only one RadarInfo may serve several radars."""
-        users: dict[str, tuple[KeyPath, KeyPath]] = {}
-        for section, path, topic in vehicle.topic_uses():
+        users: dict[str, tuple[str, KeyPath]] = {}
+        for section, path, topic in _topic_uses(vehicle):
             if self._was_refused(section, "enabled", "input", "topics", "odometry"):
                 continue
             other, role = users.setdefault(topic, (section, path))
             if role != path or (other != section and path[-1] != "radar_info"):
-                cause = f"{topic} is already the {role[-1]} topic of {other[-1]}"
+                cause = (
+                    f"{topic} is already the {role[-1]} topic of {other.removeprefix('radars.')}"
+                )
                 if first := self._written[other].get(role):
                     cause += f", by {first.place.origin}"
                 self._blame(section, path, cause)
+
+
+def _sources(section: str) -> list[str]:
+    """List the sections that a section takes its values from. The later one wins."""
+    return ["common", section] if section.startswith("radars.") else [section]
+
+
+def _topic_uses(vehicle: Vehicle) -> Iterator[tuple[str, KeyPath, str]]:
+    """Yield the section, the key and the name of each topic that the node reads or writes."""
+    if vehicle.needs_ego:
+        yield "ego", ("tf_static",), vehicle.tf_static
+        yield "ego", ("odometry",), vehicle.ego.odometry
+    for radar in vehicle.radars:
+        for role, topic in radar.settings.topics if radar.settings.enabled else ():
+            if role != "radar_info" or radar.settings.input == "radar_objects":
+                yield f"radars.{radar.name}", ("topics", role), topic
+    if vehicle.merge:
+        yield from (("merge", ("topics", role), topic) for role, topic in vehicle.merge.topics)

@@ -1,12 +1,12 @@
 """The keys of a vehicle file, each with its rule, its description and its built-in default."""
 
 import math
-from typing import Annotated, Any
+from collections.abc import Iterator
+from typing import Annotated
 
 from fleet_adapter.config import rules
-from fleet_adapter.config.keep import Keeps, WrittenKeeps
-from fleet_adapter.config.label_rules import REMAP
-from fleet_adapter.config.mistakes import Mistake
+from fleet_adapter.config.keep import Keeps
+from fleet_adapter.config.mistakes import KeyPath
 from fleet_adapter.config.rules import MAPPING, NUMBER, POSITIVE, SWITCH, TOPIC, VEHICLE_TOPIC
 from fleet_adapter.config.section import LIVE, Section, keys
 from fleet_adapter.wire.messages import LABELS
@@ -16,8 +16,7 @@ _SAME_LABELS = {label: label for label in LABELS}
 BUILT_IN_REMAP = {
     "radar_objects": {
         **_SAME_LABELS,
-        # Radars take far cars for bikes.
-        **dict.fromkeys(("MOTORCYCLE", "BICYCLE"), "CAR"),
+        **dict.fromkeys(("MOTORCYCLE", "BICYCLE"), "CAR"),  # Radars mistake far cars for bikes.
         **dict.fromkeys(("HAZARD", "OVER_DRIVABLE", "UNDER_DRIVABLE"), "UNKNOWN"),
     },
     "radar_tracks": _SAME_LABELS,
@@ -38,7 +37,7 @@ class Topics(Section):
 class Settings(Section):
     """One radar."""
 
-    enabled: Annotated[bool, SWITCH, "Whether the radar is served."] = True
+    enabled: Annotated[bool, SWITCH, "Whether the node reads this radar."] = True
     input: Annotated[str, rules.choice(*BUILT_IN_REMAP), "What the driver sends."] = "radar_objects"
     velocities: Annotated[
         str,
@@ -60,17 +59,18 @@ class Settings(Section):
     default_size_y: Annotated[float, POSITIVE, "Box width in m, if not provided.", LIVE] = 2.0
     default_size_z: Annotated[float, POSITIVE, "Box height in m, if not provided.", LIVE] = 2.0
     classification_remap: Annotated[
-        dict[str, str], REMAP, "The output label for a label of the radar.", LIVE
+        dict[str, str], rules.REMAP, "The output label for a label of the radar.", LIVE
     ] = BUILT_IN_REMAP["radar_objects"]
+    # Always empty after loading, which puts the values of that file in its place.
+    param_file: Annotated[str, rules.FILE, "A parameter file of Autoware's adapter."] = ""
 
-    def conflicts(self) -> list[Mistake]:
+    def conflicts(self) -> Iterator[tuple[KeyPath, str]]:
         if self.enabled and self.input == "radar_tracks" and not self.velocities:
             cause = (
                 "radar_tracks needs 'velocities: relative' (as an ARS408 sends) or "
                 "'velocities: absolute' (as Nebula sends), since the message does not say"
             )
-            return [Mistake(("input",), cause)]
-        return []
+            yield ("input",), cause
 
 
 # The fields of an object that have a setting `default_<field>`.
@@ -78,15 +78,7 @@ DEFAULTED = tuple(
     key.removeprefix("default_") for key in keys(Settings) if key.startswith("default_")
 )
 # The keys that autoware_radar_objects_adapter has too, under the same names.
-UPSTREAM_KEYS = (*(f"default_{field}" for field in DEFAULTED), "classification_remap")
-
-
-class WrittenSettings(Settings):
-    """`common` or a radar, as a file has it."""
-
-    param_file: Annotated[
-        str, rules.FILE, "A parameter file of Autoware's adapter, relative to this file."
-    ] = ""
+ADAPTER_KEYS = (*(f"default_{field}" for field in DEFAULTED), "classification_remap")
 
 
 class EgoSettings(Section):
@@ -115,25 +107,13 @@ class Merge(Section):
     keep: Annotated[Keeps, MAPPING, "Which objects to publish; by default all.", LIVE] = Keeps()
 
 
-class WrittenMerge(Merge):
-    """`merge` as a file has it."""
-
-    keep: Annotated[WrittenKeeps, MAPPING, "Which objects to publish; by default all."] = (
-        WrittenKeeps()
-    )
-
-
-class TopLevel(Section):
-    """A file's top level. Its sections are checked later, so that no mistake hides another."""
+class VehicleFile(Section):
+    """One file. It may leave out any key, since another layer may have it."""
 
     extends: Annotated[
         tuple[str, ...], rules.FILES, "Vehicle files to build on, relative to this file."
     ] = ()
-    common: Annotated[dict[str, Any], MAPPING, "Settings for every radar."] = {}
-    radars: Annotated[dict[str, Any], MAPPING, "The radars by name, with their own settings."] = {}
-    ego: Annotated[dict[str, Any], MAPPING, "The vehicle's frame and its motion."] = {}
-    merge: Annotated[dict[str, Any], MAPPING, "Turns the merged output on."] = {}
-
-
-# The sections that a vehicle has once, as a file has them.
-VEHICLE_SECTIONS: dict[str, type[Section]] = {"ego": EgoSettings, "merge": WrittenMerge}
+    common: Annotated[Settings, MAPPING, "Settings for every radar."] = Settings()
+    radars: Annotated[dict[str, Settings], rules.BY_RADAR, "The radars by name."] = {}
+    ego: Annotated[EgoSettings, MAPPING, "The vehicle's frame and its motion."] = EgoSettings()
+    merge: Annotated[Merge, MAPPING, "Turns the merged output on."] = Merge()

@@ -10,46 +10,47 @@ from fleet_adapter.config.vehicle import Vehicle
 def changes(vehicle: Vehicle) -> list[str]:
     """Describe each override that differs from the files, in one line for all its radars."""
     values, provenance = parameters(vehicle), vehicle.provenance
-    reached: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-    idle = {}
+    # For each override and each value that it replaces, the sections that had that value.
+    replaced: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    without_effect = {}
     for name, before in provenance.overridden.items():
         origin, (prefix, key) = provenance.origins[name], split(name)
         if name in values:
             shown = list(before) if isinstance(before, tuple) else before
-            filed = "none" if before is None else repr(shown)
-            reached[f"{origin} sets {key} to {values[name]!r}"][filed].append(prefix)
+            old = "none" if before is None else repr(shown)
+            replaced[f"{origin} sets {key} to {values[name]!r}"][old].append(prefix)
         elif not prefix.startswith("radars."):
-            idle[origin] = f"{origin} has no effect while {prefix}.enabled is false"
+            without_effect[origin] = f"{origin} has no effect while {prefix}.enabled is false"
     return [
         f"{change}; the vehicle file gives "
-        + " and ".join(f"{before} in {', '.join(where)}" for before, where in befores.items())
-        for change, befores in reached.items()
-    ] + list(idle.values())
+        + " and ".join(f"{old} in {', '.join(sections)}" for old, sections in by_old.items())
+        for change, by_old in replaced.items()
+    ] + list(without_effect.values())
 
 
 def live_change(name: str, old: object, new: object) -> str:
-    """Word the log line for a setting that changed while the node ran. `tracks` reads it."""
+    """Return the log line for a live change. `fleet-adapter tracks` parses it in a bag."""
     return f"setting changed: {name} from {'unset' if old is None else repr(old)} to {new!r}"
 
 
 def others(vehicle: Vehicle) -> list[str]:
-    """Name the overrides that are taken for other nodes', in one line or none."""
+    """List the parameters that are ignored because they belong to other nodes, if any."""
     names = [name for name, meant in vehicle.provenance.ignored.items() if not meant]
     return [f"ignoring parameters of other nodes: {', '.join(names)}"] if names else []
 
 
 def warnings(vehicle: Vehicle) -> list[str]:
     """Warn of ignored overrides that resemble a name of ours, and of settings without effect."""
-    slips = [
+    typos = [
         f"ignoring the parameter {name}; did you mean '{meant}'?"
         for name, meant in vehicle.provenance.ignored.items()
         if meant
     ]
-    # A key under `common` may be meant for only some radars, so one that heeds it is enough.
+    # A key under `common` may be meant for only some radars, so warn only if none uses it.
     causes: dict[tuple[str, str], list[str | None]] = defaultdict(list)
     for name, origin in vehicle.provenance.origins.items():
         causes[origin, split(name)[1]].append(why_no_effect(vehicle, name))
-    return slips + [
+    return typos + [
         f"{origin}: {key} {found[0]}" for (origin, key), found in causes.items() if all(found)
     ]
 

@@ -1,24 +1,14 @@
 """A vehicle under the dotted names of ROS parameters, and changes to it while the node runs."""
 
 import re
-from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from fleet_adapter.config.mistakes import Mistake, nearest
-from fleet_adapter.config.models import Merge, Settings
-from fleet_adapter.config.section import (
-    AnySection,
-    Key,
-    Section,
-    Values,
-    key_at,
-    keys,
-    leaves,
-    nest,
-    validate_dotted,
-)
+from fleet_adapter.config.mistakes import Entry, Layer, Mistakes, Place, nearest
+from fleet_adapter.config.models import Merge, Settings, VehicleFile
+from fleet_adapter.config.section import Key, Section, build, key_at, keys, leaves
+from fleet_adapter.config.validation import by_section, validate_dotted
 from fleet_adapter.config.vehicle import Radar, Vehicle
 
 FIXED = "cannot be changed while the node runs"
@@ -32,7 +22,7 @@ def sections(vehicle: Vehicle) -> dict[str, Section]:
 
 
 def split(name: str) -> tuple[str, str]:
-    """Split a parameter's name into its section's prefix and the rest."""
+    """Split a name into its section and the rest, such as "radars.front" and "topics.tracks"."""
     *prefix, rest = name.split(".", maxsplit=2 if name.startswith("radars.") else 1)
     return ".".join(prefix), rest
 
@@ -73,20 +63,25 @@ def is_label_limit(vehicle: Vehicle, name: str) -> bool:
     return bool(vehicle.merge and re.match(r"merge\.keep\.\w+\.by_label\.", name))
 
 
-def key_of(section: Section, name: str) -> Key:
-    return key_at(type(section), tuple(name.split(".")))
+def key_of(name: str) -> Key:
+    prefix, setting = split(name)
+    section = "common" if prefix.startswith("radars.") else prefix
+    return key_at(VehicleFile, (section, *setting.split(".")))
 
 
 def explain_unknown(vehicle: Vehicle, name: str) -> str:
-    """Say why a parameter does not exist. Matching part by part keeps that cheap."""
+    """Say why a parameter does not exist, or suggest one.
+
+    The name is matched part by part, since comparing it with all names would hold up frames.
+    """
     radars = {radar.name: radar.settings for radar in vehicle.radars}
     tree: Any = {"radars": radars, "ego": vehicle.ego, "merge": vehicle.merge or _NO_MERGE}
     tree |= {"config": None, "use_sim_time": None}
     parts = name.split(".", maxsplit=4)
-    if parts[0] == "common" or parts[0] in keys(Settings):
-        return "an override for all radars works only at start; set radars.<name>.<key>"
     if parts[-1] == "param_file":
         return "a file is read only at start; set the keys that it would change"
+    if parts[0] == "common" or parts[0] in keys(Settings):
+        return "an override for all radars works only at start; set radars.<name>.<key>"
     found: list[str] = []
     while parts and isinstance(tree, Section | dict):
         if not getattr(tree, "enabled", True):
@@ -102,40 +97,32 @@ def explain_unknown(vehicle: Vehicle, name: str) -> str:
     return FIXED if meant == name else f"unknown parameter; did you mean '{meant}'?"
 
 
-def tune(section: AnySection, values: Mapping[str, Any]) -> tuple[AnySection, list[Mistake]]:
-    """Return a section with some values changed, and the reasons to refuse that."""
-    model, before = type(section), leaves(section)
-    changes: Values = {}
-    mistakes = []
-    for name, value in values.items():
-        clean, wrong = validate_dotted(model, name, value)
-        changes |= {path: new for path, new in clean.items() if new != before.get(path)}
-        mistakes += wrong
-    mistakes += [Mistake(path, FIXED) for path in changes if not key_at(model, path).live]
-    if mistakes or not changes:
-        return section, mistakes
-    tuned = model(**nest(before | changes))
-    # A conflict is blamed on the key that was set: of several, the one whose path is most alike.
-    return tuned, [
-        Mistake(max(changes, key=lambda changed: len({*changed} & {*path})), cause)
-        for path, cause in tuned.conflicts()
-    ]
-
-
 def tune_vehicle(vehicle: Vehicle, values: Mapping[str, Any]) -> tuple[Vehicle, list[str]]:
-    """Change some of a vehicle's `parameters`. Untouched sections stay the same objects."""
-    grouped: dict[str, dict[str, Any]] = defaultdict(dict)
-    for name, value in values.items():
-        prefix, rest = split(name)
-        grouped[prefix][rest] = value
+    """Return the vehicle with some of its `parameters` changed, and the reasons to refuse that.
+
+    Untouched sections stay the same objects.
+    """
+    mistakes = Mistakes()
     tuned: dict[str, Any] = sections(vehicle)
-    reasons = []
-    for prefix, changes in grouped.items():
-        tuned[prefix], mistakes = tune(tuned[prefix], changes)
-        reasons += [f"{prefix}.{'.'.join(path)}: {cause}" for path, cause in mistakes]
+    checked: Layer = {}
+    for name, value in values.items():
+        checked |= validate_dotted(name, Entry(value, Place(name=name)), mistakes)
+    written = by_section(checked)
+    for prefix, layer in written.items():
+        model, before = type(tuned[prefix]), leaves(tuned[prefix])
+        changes = {path: new for path, (new, _) in layer.items() if new != before.get(path)}
+        for path in changes:
+            if not key_at(model, path).live:
+                mistakes.add(layer[path].place, FIXED)
+        if changes and not mistakes.found:
+            tuned[prefix] = build(model, before | changes)
+            for path, cause in tuned[prefix].conflicts():
+                # Blame the key that was set: of several, the one whose path is most alike.
+                culprit = max(changes, key=lambda changed: len({*changed} & {*path}))
+                mistakes.add(layer[culprit].place, cause)
     radars = [
-        Radar(radar.name, tuned[key]) if (key := f"radars.{radar.name}") in grouped else radar
+        Radar(radar.name, tuned[prefix]) if (prefix := f"radars.{radar.name}") in written else radar
         for radar in vehicle.radars
     ]
-    merge = vehicle.merge and tuned["merge"]
-    return replace(vehicle, radars=radars, ego=tuned["ego"], merge=merge), reasons
+    vehicle = replace(vehicle, radars=radars, merge=vehicle.merge and tuned["merge"])
+    return vehicle, [f"{place.name}: {cause}" for place, cause in mistakes.found]

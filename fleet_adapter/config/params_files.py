@@ -3,18 +3,18 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 import yaml
 
+from fleet_adapter.config.autoware_file import ROS_PARAMETERS
 from fleet_adapter.config.document import Budget, Document
 from fleet_adapter.config.mistakes import ConfigError, Entry, KeyPath, Place
 from fleet_adapter.config.names import NodeName
 from fleet_adapter.config.rules import DECIMAL
 
-_MARK = "ros__parameters"
 _BOOLEANS = {
     spelling: meaning
     for meaning, words in ((True, "y yes true on"), (False, "n no false off"))
@@ -23,16 +23,15 @@ _BOOLEANS = {
 }
 _INTEGERS = {"0[0-7]*": 8, "0[xX][0-9a-fA-F]{1,15}": 16, "[1-9][0-9]{0,17}": 10}
 
-Nodes = dict[str, dict[str, Entry]]
-
 
 class ParamsFiles:
     """The parameters in some files, by the node name or pattern that they stand under."""
 
     def __init__(self, files: Iterable[str]) -> None:
-        self.nodes: Nodes = defaultdict(dict)
+        self.nodes: dict[str, dict[str, Entry]] = defaultdict(dict)
         for file in files:
-            _ParameterFile(Path(os.path.expanduser(file)), self.nodes)
+            for pattern, entry in _read(Path(os.path.expanduser(file))):
+                self.nodes[pattern][entry.place.name] = entry
 
     def parameters(self, node: NodeName) -> dict[str, Entry]:
         """Collect the parameters for a node. As in ROS, later patterns beat earlier ones."""
@@ -61,53 +60,54 @@ def _matches(pattern: list[str], parts: list[str]) -> bool:
     return len(parts) in matched
 
 
-class _ParameterFile(Document):
-    """ROS has a dialect of its own: no aliases, no empty values, and 010 is eight."""
+def _read(file: Path) -> Iterator[tuple[str, Entry]]:
+    """Yield each parameter in a file, with the node name or pattern that it stands under.
 
-    def __init__(self, file: Path, nodes: Nodes) -> None:
-        self._nodes = nodes
-        self._seen: set[int] = set()
-        super().__init__(file, Budget())
-        if not self._seen:
-            raise self._refuse(f"has no {_MARK}")
+    ROS has a YAML dialect of its own: no aliases, no empty values, and keys may repeat.
+    """
+    document, seen = Document(file, Budget()), set()
 
-    def _visit(self, node: yaml.Node, depth: int) -> None:
-        super()._visit(node, depth)
-        if id(node) in self._seen:
-            raise self._refuse("ROS refuses an alias in a parameter file", node.start_mark)
-        self._seen.add(id(node))
-
-    def _build(self, node: yaml.Node, path: KeyPath, depth: int) -> Any:
-        self._visit(node, depth)
+    def walk(node: yaml.Node, path: KeyPath, line: int) -> Iterator[tuple[str, Entry]]:
+        document.visit(node, len(path))
+        if id(node) in seen:
+            raise document.error("ROS refuses an alias in a parameter file", node.start_mark)
+        seen.add(id(node))
         if isinstance(node, yaml.MappingNode):
             for key, value in node.value:
-                self._scalar(key)
-                self._lines[(*path, key.value)] = key.start_mark.line + 1
-                self._build(value, (*path, key.value), depth + 1)
-            return
-        if _MARK not in path[1:-1]:
-            cause = f"is no ROS parameter file: each value must be under NODE: {_MARK}:"
-            raise self._refuse(cause, node.start_mark)
-        if isinstance(node, yaml.SequenceNode):
-            value = [self._scalar(item) for item in node.value]
-            if len(set(map(type, value))) > 1:
-                raise self._refuse("ROS refuses a list of mixed types", node.start_mark)
+                _scalar(document, key)
+                yield from walk(value, (*path, key.value), key.start_mark.line + 1)
+        elif ROS_PARAMETERS in path[1:-1]:
+            mark = path.index(ROS_PARAMETERS, 1)
+            place = Place(str(file), line, ".".join(path[mark + 1 :]))
+            yield "/".join(path[:mark]), Entry(_value(document, node), place)
         else:
-            value = self._scalar(node)
-        mark = path.index(_MARK, 1)
-        name = ".".join(path[mark + 1 :])
-        place = Place(str(self.file), self._lines[path], name)
-        self._nodes["/".join(path[:mark])][name] = Entry(value, place)
+            cause = f"is no ROS parameter file: each value must be under NODE: {ROS_PARAMETERS}:"
+            raise document.error(cause, node.start_mark)
 
-    def _scalar(self, node: yaml.Node) -> Any:
-        if not isinstance(node, yaml.ScalarNode):
-            raise self._refuse("ROS refuses a list or a mapping here", node.start_mark)
-        text: str = node.value
-        if node.style in ("'", '"'):
-            return text
-        if not text:
-            raise self._refuse("ROS refuses a key without a value", node.start_mark)
-        for digits, base in _INTEGERS.items():
-            if re.fullmatch(f"[-+]?{digits}", text):
-                return int(text, base)
-        return float(text) if DECIMAL.fullmatch(text) else _BOOLEANS.get(text, text)
+    if (root := document.parse()) is None:
+        raise document.error(f"has no {ROS_PARAMETERS}")
+    return walk(root, (), 1)
+
+
+def _value(document: Document, node: yaml.Node) -> Any:
+    if not isinstance(node, yaml.SequenceNode):
+        return _scalar(document, node)
+    values = [_scalar(document, item) for item in node.value]
+    if len(set(map(type, values))) > 1:
+        raise document.error("ROS refuses a list of mixed types", node.start_mark)
+    return values
+
+
+def _scalar(document: Document, node: yaml.Node) -> Any:
+    """Give a scalar the type that ROS gives it: 010 is eight, and a plain `y` is true."""
+    if not isinstance(node, yaml.ScalarNode):
+        raise document.error("ROS refuses a list or a mapping here", node.start_mark)
+    text: str = node.value
+    if node.style in ("'", '"'):
+        return text
+    if not text:
+        raise document.error("ROS refuses a key without a value", node.start_mark)
+    for digits, base in _INTEGERS.items():
+        if re.fullmatch(f"[-+]?{digits}", text):
+            return int(text, base)
+    return float(text) if DECIMAL.fullmatch(text) else _BOOLEANS.get(text, text)

@@ -4,10 +4,12 @@ import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from statistics import mode
 from typing import Any
 
-from fleet_adapter.config.mistakes import quote
+from fleet_adapter.config.mistakes import quote, unknown
 from fleet_adapter.config.names import check_topic
+from fleet_adapter.wire.messages import LABELS
 
 DECIMAL = re.compile(r"[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
 
@@ -28,35 +30,29 @@ def _number(value: Any) -> float:
     return float(value)
 
 
-def _positive(value: Any) -> float:
-    if (number := _number(value)) <= 0:
-        raise ValueError(f"must be greater than 0, but is {number:g}")
-    return number
+def _number_in(wanted: str, is_in_range: Callable[[float], bool], **schema: float) -> Rule:
+    def check(value: Any) -> float:
+        if not is_in_range(number := _number(value)):
+            raise ValueError(f"must be {wanted}, but is {number:g}")
+        return number
 
-
-def _not_negative(value: Any) -> float:
-    if (number := _number(value)) < 0:
-        raise ValueError(f"must be 0 or more, but is {number:g}")
-    return number
-
-
-def _or_infinite(check: Callable[[Any], float], infinity: float) -> Callable[[Any], float]:
-    """Also accept "no limit". YAML writes it as .inf, which `ros2 param load` sends as "inf"."""
-
-    def check_limit(value: Any) -> float:
-        text = str(value).lower().removeprefix("+").replace(".inf", "inf")
-        return infinity if text == str(infinity) else check(value)
-
-    return check_limit
+    return Rule(check, {"type": "number", **schema})
 
 
 def between(low: float, high: float) -> Rule:
-    def check(value: Any) -> float:
-        if not low <= (number := _number(value)) <= high:
-            raise ValueError(f"must be from {low:g} to {high:g}, but is {number:g}")
-        return number
+    return _number_in(
+        f"from {low:g} to {high:g}", lambda n: low <= n <= high, minimum=low, maximum=high
+    )
 
-    return Rule(check, {"type": "number", "minimum": low, "maximum": high})
+
+def _or_infinite(rule: Rule, infinity: float) -> Rule:
+    """Also accept "no limit". YAML writes it as .inf, which `ros2 param load` sends as "inf"."""
+
+    def check(value: Any) -> Any:
+        text = str(value).lower().removeprefix("+").replace(".inf", "inf")
+        return infinity if text == str(infinity) else rule.check(value)
+
+    return Rule(check, rule.schema)
 
 
 def choice(*words: str) -> Rule:
@@ -68,17 +64,14 @@ def choice(*words: str) -> Rule:
     return Rule(check, {"enum": [word or None for word in words]})
 
 
-def of_type(kind: type, wanted: str) -> Callable[[Any], Any]:
-    def check(value: Any) -> Any:
-        if not isinstance(value, kind) or value == "":
-            raise ValueError(f"must be {wanted}, but is {quote(value)}")
-        return value
-
-    return check
+def _require(value: Any, kind: type, wanted: str) -> Any:
+    if not isinstance(value, kind) or value == "":
+        raise ValueError(f"must be {wanted}, but is {quote(value)}")
+    return value
 
 
 def _topic(value: Any) -> str:
-    return check_topic(of_type(str, "a topic name")(value))
+    return check_topic(_require(value, str, "a topic name"))
 
 
 def _vehicle_topic(value: Any) -> str:
@@ -88,14 +81,14 @@ def _vehicle_topic(value: Any) -> str:
 
 
 def _frame(value: Any) -> str:
-    frame: str = of_type(str, "the name of a frame")(value).removeprefix("/")  # As tf2 does.
+    frame: str = _require(value, str, "the name of a frame").removeprefix("/")  # As tf2 does.
     if not re.fullmatch("[!-~]{1,255}", frame):
         raise ValueError(f"must be 1 to 255 ASCII characters without spaces, but is {quote(value)}")
     return frame
 
 
 def _file(value: Any) -> str:
-    path: str = of_type(str, "the path of a file")(value)
+    path: str = _require(value, str, "the path of a file")
     if found := re.search(r"\$\(find[-\w]* +([\w-]+) *\)|package://([\w-]+)", path):
         raise ValueError(
             f"{found[0]} is not expanded here; write a path relative to this file, such as "
@@ -109,27 +102,68 @@ def _file(value: Any) -> str:
     return path
 
 
-def listed(value: Any) -> list[Any]:
+def _label(value: Any) -> str:
+    label: str = _require(value, str, "a label").upper()
+    if label not in LABELS:
+        raise ValueError(unknown(f"label {quote(value)}", label, LABELS))
+    return label
+
+
+def _label_set(value: Any) -> tuple[str, ...]:
+    if not (labels := set(map(_label, _as_list(value)))):
+        raise ValueError("must have at least one label; without this key, all are kept")
+    return tuple(label for label in LABELS if label in labels)
+
+
+def _as_list(value: Any) -> list[Any]:
     return list(value) if isinstance(value, list | tuple) else [value]
 
 
 def _mapping(value: Any) -> Any:
-    return {} if value == "" else of_type(dict, "a mapping of keys to values")(value)
+    return {} if value == "" else _require(value, dict, "a mapping of keys to values")
+
+
+def _sections_by_name(value: Any) -> dict[str, Any]:
+    return {name: _mapping(section) for name, section in _mapping(value).items()}
+
+
+def _sections_by_label(value: Any) -> dict[str, Any]:
+    return {_label(name): _mapping(section) for name, section in _mapping(value).items()}
+
+
+def _remap(value: Any) -> dict[str, str]:
+    if not isinstance(value, list):
+        return {_label(source): _label(target) for source, target in _mapping(value).items()}
+    if len(value) % 2 or not all(isinstance(label, str) for label in value):
+        raise ValueError("a list must hold labels in pairs: [FROM, TO, FROM, TO]")
+    sources = list(map(_label, value[::2]))
+    if sources and sources.count(repeated := mode(sources)) > 1:
+        raise ValueError(f"repeated key: {repeated} is given twice")
+    return dict(zip(sources, map(_label, value[1::2]), strict=True))
 
 
 NUMBER = Rule(_number, {"type": "number"})
-POSITIVE = Rule(_positive, {"type": "number", "exclusiveMinimum": 0})
-SWITCH = Rule(of_type(bool, "true or false"), {"type": "boolean"})
-NOT_NEGATIVE = Rule(_not_negative, {"type": "number", "minimum": 0})
-LIMIT = Rule(_or_infinite(_positive, math.inf), POSITIVE.schema)
-LOWER_BOUND = Rule(_or_infinite(_number, -math.inf), NUMBER.schema)
-UPPER_BOUND = Rule(_or_infinite(_number, math.inf), NUMBER.schema)
+POSITIVE = _number_in("greater than 0", lambda n: n > 0, exclusiveMinimum=0)
+NOT_NEGATIVE = _number_in("0 or more", lambda n: n >= 0, minimum=0)
+LIMIT = _or_infinite(POSITIVE, math.inf)
+LOWER_BOUND = _or_infinite(NUMBER, -math.inf)
+UPPER_BOUND = _or_infinite(NUMBER, math.inf)
+SWITCH = Rule(lambda value: _require(value, bool, "true or false"), {"type": "boolean"})
 FRAME = Rule(_frame, {"type": "string", "pattern": "^[!-~]+$"})
 FILE = Rule(_file, {"type": "string", "minLength": 1})
 FILES = Rule(
-    lambda value: tuple(map(_file, listed(value))),
+    lambda value: tuple(map(_file, _as_list(value))),
     {"anyOf": [FILE.schema, {"type": "array", "items": FILE.schema}]},
 )
 TOPIC = Rule(_topic, {"type": "string", "pattern": "^~?[A-Za-z0-9_/{}]*$", "minLength": 1})
 VEHICLE_TOPIC = Rule(_vehicle_topic, TOPIC.schema)
 MAPPING = Rule(_mapping, {"type": ["object", "null"]})
+BY_RADAR = Rule(_sections_by_name, MAPPING.schema)
+_LABEL = {"$ref": "#/definitions/Label"}
+BY_LABEL = Rule(_sections_by_label, MAPPING.schema | {"propertyNames": _LABEL})
+LABEL_SET = Rule(_label_set, {"anyOf": [_LABEL, {"type": "array", "items": _LABEL, "minItems": 1}]})
+REMAP = Rule(
+    _remap,
+    {"type": ["object", "array", "null"]}
+    | dict.fromkeys(("propertyNames", "additionalProperties", "items"), _LABEL),
+)

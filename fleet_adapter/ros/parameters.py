@@ -13,14 +13,13 @@ from fleet_adapter.config.parameters import (
     FIXED,
     differences,
     explain_unknown,
-    flatten,
     is_label_limit,
     key_of,
+    parameters,
     sections,
     split,
     tune_vehicle,
 )
-from fleet_adapter.config.section import Section
 from fleet_adapter.manager import Manager
 from fleet_adapter.ros import log
 from fleet_adapter.ros.loop import parameter_overrides
@@ -35,8 +34,8 @@ def load_and_declare(node: Node) -> Vehicle:
     file = overrides.get("config")
     if not isinstance(file, str) or not file:
         raise ConfigError(["no vehicle file: add --ros-args -p config:=VEHICLE.yaml"])
-    name = NodeName(node.get_name(), node.get_namespace())
-    vehicle = load_vehicle(file, name, overrides, node.resolve_topic_name)
+    node_name = NodeName(node.get_name(), node.get_namespace())
+    vehicle = load_vehicle(file, node_name, overrides, node.resolve_topic_name)
     for note in notes.changes(vehicle) + notes.others(vehicle):
         log.info(node, note)
     for note in notes.warnings(vehicle):
@@ -45,31 +44,27 @@ def load_and_declare(node: Node) -> Vehicle:
     # No parameter is declared read-only. It would refuse even the value that it has, so that
     # `ros2 param load` of a dump would fail.
     about = ParameterDescriptor(description="The vehicle file.", additional_constraints=_FIXED)
-    declarations: list[tuple[str, Any, Any]] = [
-        ("config", os.path.abspath(os.path.expanduser(file)), about)
-    ]
-    for prefix, section in sections(vehicle).items():
-        for setting, value in flatten(section).items():
-            declarations.append((f"{prefix}.{setting}", value, _describe(section, setting)))
-    node.declare_parameters("", declarations, ignore_override=True)
+    config = "config", os.path.abspath(os.path.expanduser(file)), about
+    settings = [(name, value, _describe(name)) for name, value in parameters(vehicle).items()]
+    node.declare_parameters("", [config, *settings], ignore_override=True)
     return vehicle
 
 
-def _describe(section: Section, setting: str) -> ParameterDescriptor:
-    key = key_of(section, setting)
+def _describe(name: str) -> ParameterDescriptor:
+    key = key_of(name)
     constraints = "" if key.live else _FIXED
     return ParameterDescriptor(description=key.description, additional_constraints=constraints)
 
 
 def set_atomically(
-    node: Node, manager: Manager, parameters: list[Parameter], store: Callable[[Any], Any]
+    node: Node, manager: Manager, requested: list[Parameter], store: Callable[[Any], Any]
 ) -> Any:
-    """Check all changes, have rclpy `store` their clean values, then hand them to the manager.
+    """Check all changes, have rclpy `store` the checked values, then hand them to the manager.
 
     `ros2 param load` calls this once per parameter, so an unchanged value must be cheap.
     """
-    changes, clean, reasons = {}, [], []
-    for name, value in {parameter.name: parameter.value for parameter in parameters}.items():
+    changes, to_store, reasons = {}, [], []
+    for name, value in {parameter.name: parameter.value for parameter in requested}.items():
         if is_label_limit(manager.vehicle, name):
             changes[name] = value
         elif not node.has_parameter(name):
@@ -77,7 +72,7 @@ def set_atomically(
         elif _has_value(node, name, value):
             continue
         elif name == "use_sim_time" and isinstance(value, bool):
-            clean.append(Parameter(name, value=value))
+            to_store.append(Parameter(name, value=value))
         elif split(name)[0] in sections(manager.vehicle):
             changes[name] = value
         else:
@@ -89,24 +84,23 @@ def set_atomically(
     changed = differences(manager.vehicle, vehicle)
     for name, (_, new) in changed.items():
         if node.has_parameter(name):
-            clean.append(Parameter(name, value=new))
+            to_store.append(Parameter(name, value=new))
         else:
-            prefix, setting = split(name)
-            about = _describe(sections(vehicle)[prefix], setting)
-            node.declare_parameter(name, new, about, ignore_override=True)
-    result = store(clean) if clean else SetParametersResult(successful=True)
+            node.declare_parameter(name, new, _describe(name), ignore_override=True)
+    result = store(to_store) if to_store else SetParametersResult(successful=True)
     if result.successful and changed:
         manager.configure(vehicle)
         for name, (old, new) in changed.items():
             log.info(node, notes.live_change(name, old, new))
-        if idle := [f"{name}: {why}" for name in changed if (why := _why_no_effect(manager, name))]:
-            result.reason = "; ".join(idle)
+        remarks = [f"{name}: {why}" for name in changed if (why := _why_no_effect(manager, name))]
+        if remarks:
+            result.reason = "; ".join(remarks)
             log.warning(node, result.reason)
     return result
 
 
 def _has_value(node: Node, name: str, value: Any) -> bool:
-    return repr(value) == repr(node.get_parameter(name).value)  # With ==, 1 would be true.
+    return repr(value) == repr(node.get_parameter(name).value)  # With ==, 1 would equal True.
 
 
 def _why_no_effect(manager: Manager, name: str) -> str | None:
