@@ -309,6 +309,34 @@ def test_uuids_stay_with_their_cars_when_a_radar_swaps_the_ids(rig, apart):
     assert uuids == uuids[:1] * 4
 
 
+def test_an_id_that_was_renamed_and_then_reused_gives_another_uuid(rig):
+    [car] = step(rig, a={"position": [30 + 0j], "velocity": 0j, "id": [1]})
+    for ids in [1, 2], [2]:  # The radar sees something else as 2, and then calls the car so.
+        rig.ego("odometry", odometry(rig.now))
+        step(rig, a={"position": [30 + 0j, 60 + 0j][: len(ids)], "velocity": 0j, "id": ids})
+    same, other = step(rig, a={"position": [30 + 0j, 31 + 0j], "velocity": 0j, "id": [2, 1]})
+    assert same.uuid == car.uuid != other.uuid
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_no_message_has_a_uuid_twice_however_radars_reuse_their_ids(rig, seed):
+    random, places = np.random.default_rng(seed), 30 + np.array([0, 1, 2.2, 5, 9j, 20])
+    ids = {radar: np.arange(len(places)) for radar in "abc"[: 1 + seed % 3]}
+    for _ in range(150):
+        rig.ego("odometry", odometry(rig.now))
+        frames = {}
+        for radar, own in ids.items():
+            if random.random() < 0.7:
+                swapped = random.choice(len(own), 2, replace=False)
+                own[swapped] = own[swapped[::-1]]
+            seen = random.random(len(own)) < 0.9
+            frames[radar] = {"position": places[seen], "velocity": 0j, "id": own[seen]}
+            if random.random() < 0.2:  # A track gets an id that is new.
+                own[random.integers(len(own))] = own.max() + 1
+        uuids = [seen.uuid for seen in step(rig, **frames)]
+        assert len(set(uuids)) == len(uuids)
+
+
 @pytest.mark.parametrize("outage", [0.3, 1, 10])
 def test_no_uuid_passes_to_another_object_after_an_outage(rig, outage):
     [first] = step(rig, a=[30 + 0j])

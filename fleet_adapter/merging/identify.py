@@ -124,6 +124,7 @@ class Identities:
             for track, before in np.argwhere(fits)[gaps[fits].argsort()].tolist():
                 if previous[astray[track]] < 0 and not taken[free[before]]:
                     previous[astray[track]], taken[free[before]] = free[before], True
+                    self._gone[last.uuids[free[before]].tobytes()] = reserved  # Its old id.
         jumped = astray[(previous[astray] < 0) & (error[astray] <= _LEAP) & ~taken[by_id[astray]]]
         previous[jumped] = by_id[jumped]
         return previous
