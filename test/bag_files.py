@@ -12,6 +12,7 @@ from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, W
 
 from fleet_adapter.bags.recording import Recording
 from fleet_adapter.bags.storage import FOREVER
+from fleet_adapter.offline.drafting.draft import draft
 
 INPUT = read_bag(SYNTHETIC / "input")
 CASES = ROOT / "test/data/cases"
@@ -56,6 +57,10 @@ def edit_metadata(bag, change):
 def execute(file, script):
     with closing(sqlite3.connect(file)) as database:
         database.executescript(script)
+
+
+def draft_vehicle(bag):
+    return draft(Recording(bag)).text()
 
 
 def read(path, span=FOREVER):

@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 import yaml
-from bag_files import CASES, read, write_mcap
+from bag_files import CASES, draft_vehicle, read, write_mcap
 from helpers import cli
 
 from fleet_adapter.bags import BagError
@@ -12,7 +12,6 @@ from fleet_adapter.bags.recording import Recording
 from fleet_adapter.bags.transforms import DYNAMIC, STATIC
 from fleet_adapter.config import load_vehicle
 from fleet_adapter.offline.convert import convert
-from fleet_adapter.offline.drafting.draft import draft_vehicle
 from fleet_adapter.wire.cdr import decode, encode
 
 TWIST = "/sensing/vehicle_velocity_converter/twist_with_covariance"

@@ -8,7 +8,7 @@ import time
 
 import pytest
 import yaml
-from bag_files import CASES, INPUT, STORAGES, read, write_bag
+from bag_files import CASES, INPUT, STORAGES, draft_vehicle, read, write_bag
 from codec import INFO, STORE, read_bag
 from helpers import CHECKOUT_FIRST, ROOT, SYNTHETIC, cli, python
 from mcap.stream_reader import StreamReader
@@ -18,7 +18,6 @@ from fleet_adapter.bags import BagError
 from fleet_adapter.bags.writer import new_bag
 from fleet_adapter.config import NodeName, load_vehicle
 from fleet_adapter.offline.convert import convert
-from fleet_adapter.offline.drafting.draft import draft_vehicle
 
 SIX = ROOT / "config/six_radars.yaml"
 RADARS = load_vehicle(SYNTHETIC / "vehicle.yaml")

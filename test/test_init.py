@@ -1,11 +1,10 @@
 import pytest
-from bag_files import write_bag
+from bag_files import draft_vehicle, write_bag
 from codec import INFO, OBJECTS
 from helpers import SYNTHETIC, frame
 
 from fleet_adapter.bags import BagError
 from fleet_adapter.config import load_vehicle
-from fleet_adapter.offline.drafting.draft import draft_vehicle
 from fleet_adapter.simulation.ars548 import radar_info
 
 

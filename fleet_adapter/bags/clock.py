@@ -33,7 +33,7 @@ class RecordedClock:
 
     def __init__(self, readings: Iterable[tuple[int, int]]) -> None:
         """Take each message's record time and the time in it, in the order of the bag."""
-        self._records, self._times = records, times = array("q"), array("q")
+        self.records, self._times = records, times = array("q"), array("q")  # Of each reading.
         self.steps = array("q")
         self._shifts = array("q", [0])  # A time minus /clock: at first, and after each step.
         for record, shown in readings:
@@ -50,21 +50,16 @@ class RecordedClock:
             records.append(record)
             times.append(time)
 
-    @property
-    def covered(self) -> Span:
-        """The record times of the first and the last reading."""
-        return self._records[0], self._records[-1]
-
     def extend_to(self, record: int) -> None:
         """Let the clock run at its mean pace back to an earlier record time, or on to a later."""
-        records, times = self._records, self._times
+        records, times = self.records, self._times
         pace = (times[-1] - times[0]) / max(records[-1] - records[0], 1)
         edge, place = (0, 0) if record < records[0] else (-1, len(records))
         times.insert(place, max(0, times[edge] + round((record - records[edge]) * pace)))
         records.insert(place, record)
 
     def time_of(self, record: int) -> int:
-        records, times = self._records, self._times
+        records, times = self.records, self._times
         after = bisect_right(records, record)
         if after in (0, len(records)):
             return times[-1] if after else times[0]
@@ -78,26 +73,26 @@ class RecordedClock:
         """Give record times that include all of a span of the clock's times."""
         first, last = (bisect_left(self._times, time) for time in span)
         return (
-            self._records[first - 1] if first else FOREVER[0],
-            self._records[last] if last < len(self._records) else FOREVER[1],
+            self.records[first - 1] if first else FOREVER[0],
+            self.records[last] if last < len(self.records) else FOREVER[1],
         )
 
 
-def recorded_clock(bag: StoredBag, start: int) -> RecordedClock | None:
-    """Read /clock from a record time on, if the stamps follow it and the record times do not."""
+def recorded_clock(bag: StoredBag) -> RecordedClock | None:
+    """Read /clock, if the stamps follow it and the record times do not."""
     stamped = {channel for channel in +bag.counts if "header" in FIELDS.get(channel.type, ())}
-    span = start, bag.end + 1
     if not (bag.counts[CLOCK] and stamped):
         return None
-    if sum(map(_votes_for_clock, bag.samples({CLOCK, *stamped}, span))) <= 0:
+    if sum(map(_votes_for_clock, bag.samples({CLOCK, *stamped}))) <= 0:
         return None
-    messages = bag.read([CLOCK], (start, FOREVER[1]))
+    messages = bag.read([CLOCK], (bag.start, FOREVER[1]))
     clock = RecordedClock((record, shown) for _, record, shown in _times_in(messages))
     # The recorder may have found /clock later than other topics, or have lost it earlier.
-    first, last = clock.covered
-    for _, record, _ in bag.first(stamped, (start, first)):
+    first, last = clock.records[0], clock.records[-1]
+    for _, record, _ in bag.first(stamped, (bag.start, first)):
         clock.extend_to(record)
-    if last := max((record for _, record, _ in bag.read(stamped, (last + 1, span[1]))), default=0):
+    later = bag.read(stamped, (last + 1, FOREVER[1]))
+    if last := max((record for _, record, _ in later), default=0):
         clock.extend_to(last)
     return clock
 

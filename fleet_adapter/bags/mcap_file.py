@@ -56,7 +56,8 @@ class McapFile:
         self._stream = stream
         summary, data_end = _read_summary(stream)
         self.counts = Counter(getattr(summary.statistics, "channel_message_counts", {}))
-        self._blocks = sorted(_listed_blocks(summary))
+        chunks = [chunk for chunk in summary.chunk_indexes if chunk.message_index_offsets]
+        self._blocks = sorted(map(_block_of, chunks))
         if not self._can_rely_on(summary, data_end):
             self._blocks, found = _scan(stream, data_end, summary)
             self.counts |= found  # Keep the greater count, so that missing messages are noticed.
@@ -170,12 +171,10 @@ def _read_summary(stream: IO[bytes]) -> tuple[Summary, int]:
     return reader.get_summary() or Summary(), start or footer
 
 
-def _listed_blocks(summary: Summary) -> Iterator[_Block]:
-    for chunk in summary.chunk_indexes:
-        if channel_ids := tuple(chunk.message_index_offsets):
-            place = chunk.chunk_start_offset, chunk.chunk_start_offset + chunk.chunk_length
-            times = chunk.message_start_time, chunk.message_end_time
-            yield _Block(*place, *times, channel_ids, chunk.uncompressed_size)
+def _block_of(chunk: records.ChunkIndex) -> _Block:
+    place = chunk.chunk_start_offset, chunk.chunk_start_offset + chunk.chunk_length
+    times = chunk.message_start_time, chunk.message_end_time
+    return _Block(*place, *times, tuple(chunk.message_index_offsets), chunk.uncompressed_size)
 
 
 def _scan(stream: IO[bytes], data_end: int, summary: Summary) -> tuple[list[_Block], Counter[int]]:

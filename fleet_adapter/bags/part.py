@@ -37,7 +37,7 @@ class Damaged(BagError):
 
 class Contents(NamedTuple):
     counts: Counter[Channel]
-    publishers: Counter[Channel]  # 0 where the recorder noted no QoS.
+    publishers: Counter[Channel]
     span: Span  # The first and the last record time, if there is a message.
 
 
@@ -134,9 +134,10 @@ def _contents(reader: McapFile | SqliteFile) -> Contents:
     """Add up a file's numbers by channel. One channel may have several ids."""
     if unknown := set(+reader.counts) - set(reader.channels):
         raise ValueError(f"channel {min(unknown)} has messages but no description")
-    contents = Contents(Counter(), Counter(), reader.span)
+    counts: Counter[Channel] = Counter()
+    publishers: Counter[Channel] = Counter()
     for key, channel in reader.channels.items():
-        contents.counts[channel] += reader.counts[key]
+        counts[channel] += reader.counts[key]
         # The QoS is a YAML list with an entry for each publisher. Every version has this key.
-        contents.publishers[channel] += reader.qos[key].count("reliability")
-    return contents
+        publishers[channel] += reader.qos[key].count("reliability")
+    return Contents(counts, publishers | Counter(set(counts)), reader.span)  # At least one each.

@@ -12,10 +12,6 @@ from fleet_adapter.bags.storage import FOREVER, Channel, Message, Span
 from fleet_adapter.bags.stored import StoredBag
 from fleet_adapter.bags.transforms import STATIC, RecordedTransforms, tf_message
 
-# A latched message belongs to the drive if it was recorded at most so many ns before the rest.
-_LONGEST_LEAD = 60 * 10**9
-_LONGEST_LEAD_FROM_ZERO = 10**9  # A record time of 0 is true only at the start of a simulation.
-
 
 class Recording:
     """A rosbag2 folder or a bare storage file. `transforms` is a bag to take the mounts from.
@@ -27,10 +23,9 @@ class Recording:
     def __init__(self, path: Path, transforms: Path | None = None) -> None:
         self._stored = stored = StoredBag(path)
         self.path = stored.path
-        self.counts, self.publishers = stored.counts.copy(), dict(stored.publishers)
-        self._first_record = self.start = _start_of_drive(stored)
-        self.end = stored.end
-        self._clock = clock = recorded_clock(stored, self.start)
+        self.counts, self.publishers = stored.counts.copy(), stored.publishers.copy()
+        self.start, self.end = stored.start, stored.end
+        self._clock = clock = recorded_clock(stored)
         self.follows_clock = clock is not None
         # The times at which /clock jumped, as when a simulator restarts or a replay loops.
         self.clock_steps: Sequence[int] = clock.steps if clock else ()
@@ -59,7 +54,7 @@ class Recording:
     @cached_property
     def transforms(self) -> RecordedTransforms:
         """What the bag says of the mounts, with the transforms that were taken from another."""
-        return RecordedTransforms(self._stored, self._first_record, self._borrowed)
+        return RecordedTransforms(self._stored, self._borrowed)
 
     def read(
         self, wanted: Collection[Channel], span: Span = FOREVER
@@ -80,25 +75,9 @@ class Recording:
                     yield from ((STATIC, time, data) for data in borrowed)
 
     def _borrow_transforms(self, source: Path, with_fixed: bool) -> None:
-        other = self._stored if source == self.path else StoredBag(source)
-        found = RecordedTransforms(other, _start_of_drive(other))
+        found = RecordedTransforms(self._stored if source == self.path else StoredBag(source))
         if links := (found.fixed if with_fixed else {}) | found.static:
             self.transforms_from, self._borrowed = source, [tf_message(links)]
             # `read` yields them at the start, and again after each of the bag's own messages.
             self.counts[STATIC] += 1 + self.counts[STATIC]
             self.publishers.setdefault(STATIC, 1)
-
-
-def _start_of_drive(bag: StoredBag) -> int:
-    """Give the first record time, but skip latched messages that were stored with a far older one.
-
-    Old recorders wrote 0 for whatever came before their clock ran, and converted bags may keep the
-    time at which a latched message was first sent.
-    """
-    lead = _LONGEST_LEAD if bag.start else _LONGEST_LEAD_FROM_ZERO
-    if bag.end - bag.start <= lead:
-        return bag.start
-    # A latched topic has at most one message for each of its publishers.
-    streams = {channel for channel, count in bag.counts.items() if count > bag.publishers[channel]}
-    first = bag.first(streams - {STATIC} or bag.counts, (1, FOREVER[1]))
-    return first[0][1] if first and first[0][1] - bag.start > lead else bag.start

@@ -1,6 +1,8 @@
-"""Write one storage file, in either format."""
+"""Write one storage file, in either format. A sink asks for the bag's metadata at its end."""
 
 import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from mcap.writer import Writer
@@ -8,6 +10,9 @@ from mcap.writer import Writer
 from fleet_adapter.bags.description import full_definition, type_hash
 
 METADATA_VERSION = 8  # Humble cannot read the QoS of version 9.
+
+Topics = list[dict[str, str]]  # Each as `topic_metadata` gives it.
+Write = Callable[[str, int, bytes], object]  # Takes a message's topic, record time and content.
 
 _TABLES = """
 PRAGMA journal_mode = OFF;
@@ -30,67 +35,44 @@ CREATE INDEX timestamp_idx ON messages (timestamp ASC);
 """
 
 
-class McapSink:
+@contextmanager
+def mcap_sink(path: Path, topics: Topics, metadata: Callable[[], str]) -> Iterator[Write]:
     """Chunks are compressed with zstd. Each has a CRC, and so has the summary."""
-
-    SUFFIX = ".mcap"
-
-    def __init__(self, path: Path, topics: list[dict[str, str]]) -> None:
-        self._stream = path.open("wb")
-        self._writer = writer = Writer(self._stream, enable_crcs=True, enable_data_crcs=True)
+    with path.open("wb") as stream:
+        writer = Writer(stream, enable_crcs=True, enable_data_crcs=True)
         writer.start(profile="ros2")
         schemas = {
             kind: writer.register_schema(kind, "ros2msg", full_definition(kind).encode())
             for kind in dict.fromkeys(topic["type"] for topic in topics)
         }
-        self._keys = {}
+        ids = {}
         for topic in topics:
             notes = {
                 "offered_qos_profiles": topic["offered_qos_profiles"],
                 "topic_type_hash": topic["type_description_hash"],
             }
             name = topic["name"]
-            self._keys[name] = writer.register_channel(name, "cdr", schemas[topic["type"]], notes)
-
-    def write(self, topic: str, time: int, data: bytes) -> None:
-        self._writer.add_message(self._keys[topic], time, data, time)
-
-    def finish(self, metadata: str) -> None:
-        self._writer.add_metadata("rosbag2", {"serialized_metadata": metadata})
-        self._writer.finish()  # type: ignore[no-untyped-call]
-
-    def close(self) -> None:
-        self._stream.close()
+            ids[name] = writer.register_channel(name, "cdr", schemas[topic["type"]], notes)
+        yield lambda topic, time, data: writer.add_message(ids[topic], time, data, time)
+        writer.add_metadata("rosbag2", {"serialized_metadata": metadata()})
+        writer.finish()  # type: ignore[no-untyped-call]
 
 
-class SqliteSink:
-    SUFFIX = ".db3"
-
-    def __init__(self, path: Path, topics: list[dict[str, str]]) -> None:
-        self._database = database = sqlite3.connect(path.absolute())
+@contextmanager
+def sqlite_sink(path: Path, topics: Topics, metadata: Callable[[], str]) -> Iterator[Write]:
+    with closing(sqlite3.connect(path.absolute())) as database:
         database.executescript(_TABLES)
         for kind in dict.fromkeys(topic["type"] for topic in topics):
             database.execute(
                 "INSERT INTO message_definitions VALUES (NULL, ?, 'ros2msg', ?, ?)",
                 (kind, full_definition(kind), type_hash(kind)),
             )
-        insert = (
+        add_topic = (
             "INSERT INTO topics VALUES (NULL, :name, :type, :serialization_format,"
             " :offered_qos_profiles, :type_description_hash)"
         )
-        self._keys = {topic["name"]: database.execute(insert, topic).lastrowid for topic in topics}
-
-    def write(self, topic: str, time: int, data: bytes) -> None:
-        row = self._keys[topic], int(time), data
-        self._database.execute("INSERT INTO messages VALUES (NULL, ?, ?, ?)", row)
-
-    def finish(self, metadata: str) -> None:
-        row = METADATA_VERSION, metadata
-        self._database.execute("INSERT INTO metadata VALUES (NULL, ?, ?)", row)
-        self._database.commit()
-
-    def close(self) -> None:
-        self._database.close()
-
-
-SINKS: dict[str, type[McapSink] | type[SqliteSink]] = {"mcap": McapSink, "sqlite3": SqliteSink}
+        ids = {topic["name"]: database.execute(add_topic, topic).lastrowid for topic in topics}
+        add = "INSERT INTO messages VALUES (NULL, ?, ?, ?)"
+        yield lambda topic, time, data: database.execute(add, (ids[topic], int(time), data))
+        database.execute("INSERT INTO metadata VALUES (NULL, ?, ?)", (METADATA_VERSION, metadata()))
+        database.commit()

@@ -1,7 +1,7 @@
 """Read all parts of a bag as they were stored, and make sure that no message is missed."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from functools import lru_cache, partial
 from itertools import combinations, islice, pairwise
 from pathlib import Path
@@ -16,10 +16,14 @@ from fleet_adapter.bags.folder import (
     series,
 )
 from fleet_adapter.bags.ordering import merged
-from fleet_adapter.bags.part import Contents, open_part, shortfall
+from fleet_adapter.bags.part import open_part, shortfall
 from fleet_adapter.bags.storage import FOREVER, Channel, Message, Span
+from fleet_adapter.wire.roles import TF_STATIC
 
 _SAMPLED_PLACES, _SAMPLE_SIZE = 5, 300
+# A latched message belongs to the drive if it was recorded at most so many ns before the rest.
+_LONGEST_LEAD = 60 * 10**9
+_LONGEST_LEAD_FROM_ZERO = 10**9  # A record time of 0 is true only at the start of a simulation.
 
 
 class StoredBag:
@@ -35,19 +39,19 @@ class StoredBag:
         self._parts = {files: self._open(files).contents for files in find_parts(path)}
 
         self.counts: Counter[Channel] = Counter()
+        self.publishers: Counter[Channel] = Counter()
         for contents in self._parts.values():
             self.counts.update(contents.counts)
-        self.publishers: Mapping[Channel, int] = {
-            channel: max(1, *(contents.publishers[channel] for contents in self._parts.values()))
-            for channel in self.counts
-        }
-        times = [time for part in self._parts.values() if part.counts.total() for time in part.span]
-        self.start, self.end = min(times, default=0), max(times, default=0)  # In nanoseconds.
+            self.publishers |= contents.publishers
 
         self._check_against_metadata()
         if not self._parts:
             raise BagError(f"{path} is not a bag: it has no .mcap or .db3 file")
         self._refuse_copies()
+
+        times = [time for part in self._parts.values() if part.counts.total() for time in part.span]
+        self.end = max(times, default=0)  # In nanoseconds.
+        self.start = self._start_of_drive(min(times, default=0))
 
     def read(self, wanted: Collection[Channel], span: Span = FOREVER) -> Iterator[Message]:
         """Yield messages by record time, from the span's start up to but without its end."""
@@ -66,11 +70,27 @@ class StoredBag:
         """Read no more than the first messages of a span."""
         return list(islice(self.read(wanted, span), count))
 
-    def samples(self, wanted: Collection[Channel], span: Span) -> Iterator[list[Message]]:
-        """Yield a short run of messages from each of a few places that are spread over a span."""
-        start, length = span[0], span[1] - span[0]
-        edges = (start + length * n // _SAMPLED_PLACES for n in range(_SAMPLED_PLACES + 1))
+    def samples(self, wanted: Collection[Channel]) -> Iterator[list[Message]]:
+        """Yield a short run of messages from each of a few times that are spread over the drive."""
+        length = self.end + 1 - self.start
+        edges = (self.start + length * n // _SAMPLED_PLACES for n in range(_SAMPLED_PLACES + 1))
         return (self.first(wanted, piece, _SAMPLE_SIZE) for piece in pairwise(edges))
+
+    def _start_of_drive(self, earliest: int) -> int:
+        """Give the first record time, but skip latched messages that have a far older one.
+
+        Old recorders wrote 0 for whatever came before their clock ran, and converted bags may keep
+        the time at which a latched message was first sent.
+        """
+        lead = _LONGEST_LEAD if earliest else _LONGEST_LEAD_FROM_ZERO
+        if self.end - earliest <= lead:
+            return earliest
+        # A latched topic has at most one message for each of its publishers.
+        streams = {
+            channel for channel in self.counts - self.publishers if channel.topic != TF_STATIC
+        }
+        first = self.first(streams or self.counts, (1, FOREVER[1]))
+        return first[0][1] if first and first[0][1] - earliest > lead else earliest
 
     def _check_against_metadata(self) -> None:
         names, expected = read_metadata(self.path)
@@ -91,16 +111,11 @@ class StoredBag:
         """Refuse a copy of a part beside the part, since each message would be read twice."""
         if len({series(files[0]) for files in self._parts}) < 2:
             return
-        for ((one, *_), part), ((other, *_), other_part) in combinations(self._parts.items(), 2):
-            if series(one) != series(other) and (topic := _topic_in_both(part, other_part)):
+        for ((one, *_), first), ((other, *_), second) in combinations(self._parts.items(), 2):
+            overlap = max(first.span[0], second.span[0]) < min(first.span[1], second.span[1])
+            if overlap and series(one) != series(other) and (both := first.counts & second.counts):
                 raise BagError(
-                    f"{self.path} has {one.name} and {other.name}, which both hold {topic} for "
-                    "the same time. Move one out of the folder, or name one as the bag."
+                    f"{self.path} has {one.name} and {other.name}, which both hold "
+                    f"{min(both).topic} for the same time. Move one out of the folder, or name one "
+                    "as the bag."
                 )
-
-
-def _topic_in_both(one: Contents, other: Contents) -> str | None:
-    """Name a topic that both parts have messages on, if their times overlap."""
-    if max(one.span[0], other.span[0]) >= min(one.span[1], other.span[1]):
-        return None
-    return next((channel.topic for channel in one.counts & other.counts), None)

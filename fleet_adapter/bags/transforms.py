@@ -20,9 +20,9 @@ Links = dict[str, Any]  # Decoded TransformStamped messages, by their child fram
 class RecordedTransforms:
     """Reads each topic when first asked. Of /tf, which is busy, it reads only samples."""
 
-    def __init__(self, bag: StoredBag, start: int, more_static: Iterable[bytes] = ()) -> None:
-        """`start` is the record time of the drive's start. `more_static` overrules the bag."""
-        self._bag, self._start, self._more_static = bag, start, more_static
+    def __init__(self, bag: StoredBag, more_static: Iterable[bytes] = ()) -> None:
+        """`more_static` are further messages for /tf_static, which overrule the bag's own."""
+        self._bag, self._more_static = bag, more_static
 
     @cached_property
     def static(self) -> Links:
@@ -43,7 +43,7 @@ class RecordedTransforms:
     def _dynamic(self) -> dict[str, tuple[Any, bool]]:
         """Each child frame's first transform on /tf, and whether a later one differs."""
         found: dict[str, tuple[Any, bool]] = {}
-        samples = self._bag.samples([DYNAMIC], (self._start, self._bag.end + 1))
+        samples = self._bag.samples([DYNAMIC])
         for child, link in _links(data for sample in samples for _, _, data in sample):
             first, moves = found.get(child, (link, False))
             found[child] = first, moves or link["transform"] != first["transform"]

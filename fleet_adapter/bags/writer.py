@@ -3,8 +3,8 @@
 import os
 import sqlite3
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 import yaml
@@ -12,7 +12,7 @@ import yaml
 from fleet_adapter.bags import BagError
 from fleet_adapter.bags.description import topic_metadata
 from fleet_adapter.bags.folder import METADATA
-from fleet_adapter.bags.sinks import METADATA_VERSION, SINKS
+from fleet_adapter.bags.sinks import METADATA_VERSION, Write, mcap_sink, sqlite_sink
 from fleet_adapter.bags.storage import FOREVER
 from fleet_adapter.scratch import scratch_folder
 from fleet_adapter.wire.roles import ROLES
@@ -38,38 +38,32 @@ def new_folder(path: Path) -> Iterator[Path]:
 @contextmanager
 def new_bag(
     path: Path, storage: str, roles: Mapping[str, str], publishers: Mapping[str, int] = {}
-) -> Iterator[Callable[[str, int, bytes], None]]:
-    """Give a function that writes a message, from its topic, its record time and its content.
-
-    `roles` has each topic's key in ROLES, and `publishers` its number of publishers if not 1.
-    """
+) -> Iterator[Write]:
+    """`roles` has each topic's key in ROLES, and `publishers` its number of publishers if not 1."""
     topics = [
         topic_metadata(topic, ROLES[role], publishers.get(topic, 1))
         for topic, role in roles.items()
     ]
-    name = f"{path.name}_0{SINKS[storage].SUFFIX}"  # `ros2 bag reindex` needs the number.
+    sink, suffix = (mcap_sink, "mcap") if storage == "mcap" else (sqlite_sink, "db3")
+    name = f"{path.name}_0.{suffix}"  # `ros2 bag reindex` needs the number.
     counts: Counter[str] = Counter()
     start, end = FOREVER[1], 0
 
     def write(topic: str, time: int, data: bytes) -> None:
         nonlocal start, end
-        sink.write(topic, time, data)
+        store(topic, time, data)
         counts[topic] += 1
         start, end = min(start, time), max(end, time)
 
-    with new_folder(path) as folder, closing(SINKS[storage](folder / name, topics)) as sink:
-        yield write
-        start = min(start, end)  # A bag without messages starts at 0.
+    def extent() -> dict[str, object]:
+        return {
+            "starting_time": {"nanoseconds_since_epoch": int(start) if counts else 0},
+            "duration": {"nanoseconds": int(end - start) if counts else 0},
+            "message_count": counts.total(),
+        }
 
-        def extent() -> dict[str, object]:
-            """Build these anew for each use, or PyYAML would write an alias for the second."""
-            return {
-                "starting_time": {"nanoseconds_since_epoch": int(start)},
-                "duration": {"nanoseconds": int(end - start)},
-                "message_count": counts.total(),
-            }
-
-        metadata = {
+    def metadata() -> dict[str, object]:
+        return {
             "version": METADATA_VERSION,
             "storage_identifier": storage,
             **extent(),
@@ -84,8 +78,11 @@ def new_bag(
             "custom_data": None,
             "ros_distro": "",
         }
-        sink.finish(yaml.safe_dump(metadata))
-        (folder / METADATA).write_text(yaml.safe_dump({"rosbag2_bagfile_information": metadata}))
+
+    with new_folder(path) as folder:
+        with sink(folder / name, topics, lambda: yaml.safe_dump(metadata())) as store:
+            yield write
+        (folder / METADATA).write_text(yaml.safe_dump({"rosbag2_bagfile_information": metadata()}))
 
 
 def _refuse_existing(path: Path) -> None:

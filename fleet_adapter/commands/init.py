@@ -12,6 +12,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from fleet_adapter.offline.drafting.draft import draft_vehicle
+    from fleet_adapter.bags.recording import Recording
+    from fleet_adapter.offline.drafting.draft import draft
 
-    print(draft_vehicle(options.bag, options.transforms), end="")
+    print(draft(Recording(options.bag, options.transforms)).text(), end="")

@@ -1,6 +1,6 @@
 """Write what the node would publish for a recording into a new bag."""
 
-from collections.abc import Callable
+from collections import deque
 from functools import partial
 from pathlib import Path
 
@@ -40,15 +40,10 @@ def convert(
     roles = {topic: port.role for topic, port in outputs.items()}
     # The manager would count an error in `send` as a lost frame and go on, but a full disk must end
     # the run. So `send` only queues a message, and it is written outside the manager.
-    waiting: list[tuple[str, int, bytes]] = []
+    waiting: deque[tuple[str, int, bytes]] = deque()
 
     def queue(topic: str, data: bytes) -> None:
         waiting.append((topic, replay.time, data))
-
-    def flush(write: Callable[[str, int, bytes], None]) -> None:
-        for message in waiting:
-            write(*message)
-        waiting.clear()
 
     for topic, output in outputs.items():
         output.wanted, output.send = True, partial(queue, topic)
@@ -56,8 +51,10 @@ def convert(
         for port, data in replay.run(context):
             if port in context:
                 queue(port.topic, data)
-            flush(write)
-        flush(write)
+            while waiting:
+                write(*waiting.popleft())
+        for message in waiting:  # Those of the last ticks.
+            write(*message)
         table = summary.table()
         if not any(radar.counters.converted.count for radar in manager.pipelines.values()):
             raise BagError(

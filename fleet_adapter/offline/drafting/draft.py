@@ -64,12 +64,12 @@ class Draft(NamedTuple):
             return config.load_vehicle(folder / "vehicle.yaml")
 
 
-def draft_vehicle(bag: Path, transforms: Path | None = None) -> str:
-    return draft(Recording(bag, transforms)).text()
-
-
 def draft(recording: Recording) -> Draft:
-    sample = _sample(recording)
+    sources = [c for c in recording.counts if c.type in (RADAR_OBJECTS, RADAR_TRACKS)]
+    if not sources:
+        raise BagError(f"{recording.path} has no topic of type {RADAR_OBJECTS} or {RADAR_TRACKS}")
+    _check_limit(recording, len(sources), _TOPICS_PER_RADAR * MAX_RADARS)
+    sample = read_sample(recording, sources)
     filters = {found.raw: found for found in find_noise_filters(recording, sample)}
     objects, tracks = _inputs(recording, list(filters.values()))
     infos = recording.topics(RADAR_INFO)
@@ -132,15 +132,6 @@ def draft(recording: Recording) -> Draft:
     proposed = {"frame": frame, "odometry": odometry}
     ego_keys = {key: proposed[key] for key, usual in config.EgoSettings() if proposed[key] != usual}
     return Draft(radars, ego_keys, merged, notes)
-
-
-def _sample(recording: Recording) -> Sample:
-    kinds = [ROLES[role].type for role in _OUTPUTS]
-    radars = [c for c in recording.counts if c.type in (RADAR_OBJECTS, RADAR_TRACKS)]
-    if not radars:
-        raise BagError(f"{recording.path} has no topic of type {RADAR_OBJECTS} or {RADAR_TRACKS}")
-    _check_limit(recording, len(radars), _TOPICS_PER_RADAR * MAX_RADARS)
-    return read_sample(recording, radars, [c for c in recording.counts if c.type in kinds])
 
 
 def _check_limit(recording: Recording, topics: int, most: int) -> None:

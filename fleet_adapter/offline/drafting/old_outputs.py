@@ -5,8 +5,7 @@ name has no word that such an output would not have, or if its contents show wha
 """
 
 from bisect import bisect
-from collections.abc import Callable
-from functools import partial
+from itertools import product
 from typing import NamedTuple
 
 from fleet_adapter.offline.drafting.naming import words
@@ -40,14 +39,7 @@ def find_old_outputs(inputs: dict[str, list[str]], topics: list[str], sample: Sa
     and then the output of its noise filter, if it has one.
     """
     shared = set.intersection(*map(words, inputs))
-    free = set(topics)
-
-    def take(fits: Callable[[str], bool], near: str) -> str:
-        """Of several that fit, as when two chains ran, prefer the one closest to the drivers."""
-        ranked = sorted(free, key=lambda t: (-len(words(t) & words(near)), len(t), t))
-        found = next(filter(fits, ranked), "")
-        free.discard(found)
-        return found
+    own: dict[str, str] = {}
 
     def is_named_own(radar: str, topic: str) -> bool:
         return words(topic) - _CONVERTER_WORDS == words(radar) - _CONVERTER_WORDS - _RADAR_WORDS
@@ -64,21 +56,22 @@ def find_old_outputs(inputs: dict[str, list[str]], topics: list[str], sample: Sa
         return converts and is_not_foreign(topic) and not is_named_merged(topic)
 
     def has_all_frames(topic: str) -> bool:
-        parts = [sample[own[radar] or inputs[radar][-1]] for radar in inputs]
+        parts = [sample[own.get(radar, inputs[radar][-1])] for radar in inputs]
         return is_not_foreign(topic) and _concatenates(sample[topic], parts)
 
-    own = {radar: take(partial(is_named_own, radar), radar) for radar in inputs}
-    # Radars with the same stamps and counts fit each other's topics, so try alike names first.
-    for radar, topic in sorted(
-        ((radar, topic) for radar in inputs if not own[radar] for topic in free),
+    # Several topics may fit, as when two chains ran or radars have the same stamps and counts. So
+    # try first those whose names have the most words in common with the radar's.
+    pairs = sorted(
+        product(inputs, topics),
         key=lambda pair: (-len(words(pair[0]) & words(pair[1])), len(pair[1]), pair),
-    ):
-        if not own[radar] and topic in free and has_frames_of(radar, topic):
+    )
+    for fits, (radar, topic) in product((is_named_own, has_frames_of), pairs):
+        if radar not in own and topic not in own.values() and fits(radar, topic):
             own[radar] = topic
-            free.remove(topic)
-    near = min(inputs)
-    merged = take(is_named_merged, near) or take(has_all_frames, near)
-    return OldOutputs({radar: topic for radar, topic in own.items() if topic}, merged)
+    any_radar = min(inputs)
+    free = [topic for radar, topic in pairs if radar == any_radar and topic not in own.values()]
+    merged = next(filter(is_named_merged, free), "") or next(filter(has_all_frames, free), "")
+    return OldOutputs(dict(sorted(own.items())), merged)
 
 
 def _converts(output: list[SampledList], frames: list[SampledList]) -> bool:

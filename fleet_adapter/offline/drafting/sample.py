@@ -8,7 +8,7 @@ from fleet_adapter.bags.recording import Recording
 from fleet_adapter.bags.storage import Channel
 from fleet_adapter.wire.cdr import DecodeError
 from fleet_adapter.wire.frame import Frame
-from fleet_adapter.wire.messages import RADAR_TRACK
+from fleet_adapter.wire.messages import DETECTED_OBJECTS, RADAR_TRACK, TRACKED_OBJECTS
 from fleet_adapter.wire.table import layout
 
 _LENGTH = 4 * 10**9  # ns that are read after the last radar has begun to send.
@@ -30,9 +30,9 @@ class SampledList(NamedTuple):
 Sample = dict[str, list[SampledList]]  # By topic.
 
 
-def read_sample(
-    recording: Recording, radars: Collection[Channel], others: Collection[Channel]
-) -> Sample:
+def read_sample(recording: Recording, radars: Collection[Channel]) -> Sample:
+    """Read the radars' topics, and all that have detections or tracks."""
+    others = [c for c in recording.counts if c.type in (DETECTED_OBJECTS, TRACKED_OBJECTS)]
     sample: Sample = {channel.topic: [] for channel in (*radars, *others)}
     silent = {channel for channel in radars if recording.counts[channel]}
     stop = None
