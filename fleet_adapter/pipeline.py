@@ -14,7 +14,7 @@ from fleet_adapter.inputs.latch import Latch
 from fleet_adapter.inputs.radar_objects import RadarObjectsReader
 from fleet_adapter.inputs.radar_tracks import RadarTracksReader
 from fleet_adapter.merging import Feed, HeldFrame, fates
-from fleet_adapter.objects import POSITION, VELOCITY, Objects, Reading
+from fleet_adapter.objects import Objects, Reading
 from fleet_adapter.ports import Input, Output, send
 from fleet_adapter.staging import Workspace
 from fleet_adapter.timing.stamps import FrameTime, Timing
@@ -79,14 +79,6 @@ class Pipeline:
     @property
     def has_delivered(self) -> bool:
         return self.feed.used > -math.inf if self.feed else self.counters.converted.count > 0
-
-    def glance(self) -> tuple[int, str, Array, Array, list[bytes]] | None:
-        """Give the newest frame's stamp and frame id, and its positions, velocities and ids."""
-        if not self.latest:
-            return None
-        stamp, frame_id, objects = self.latest
-        ids = objects.uuids.tolist()
-        return stamp, frame_id, objects.plane(POSITION), objects.plane(VELOCITY), ids
 
     def configure(self, settings: Settings) -> None:
         """Use these settings from the next frame on."""

@@ -1,10 +1,9 @@
 """Where a shell meets the manager: topics to read and to write."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from fleet_adapter.events.counters import Faults
-from fleet_adapter.events.event import Event
 
 Sink = Callable[[bytes], object]
 
@@ -33,7 +32,6 @@ class Output:
     on_demand: bool = False
     wanted: bool = True
     send: Sink = lambda _: None
-    blocked: Event = field(default_factory=Event)  # The shell records a slow subscriber here.
 
 
 def send(messages: Iterable[tuple[Output, bytes]], faults: Faults, now: float) -> bool:

@@ -1,6 +1,7 @@
 """Hold a radar's frames back until it has said which fields it fills."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from fleet_adapter.config import DEFAULTED
 from fleet_adapter.wire.cdr import decode
@@ -38,7 +39,7 @@ class Declaration:
     def missing(self) -> list[str]:
         return [name for name in REQUIRED if name not in self.fields]
 
-    @property
+    @cached_property
     def defaulted(self) -> list[str]:
         return [name for name in DEFAULTED if name not in self.fields]
 
