@@ -159,3 +159,17 @@ def test_six_radars_of_fifty_objects_fit_into_two_megabits(file):
     found = picture(sent[-1])
     assert len(found["radars/mounts"]) == 6
     assert sum(len(points(found[f"objects/{name}"])) for name in manager.pipelines) > 250
+
+
+def test_objects_keep_moving_while_the_health_checks_skip_frames(tmp_path):
+    """Without `merge`, those checks keep a radar's frames for only half of each second."""
+    (file := tmp_path / "vehicle.yaml").write_text(
+        "radars: {front_center: {input: radar_tracks, velocities: relative}}"
+    )
+    vehicle = load_vehicle(file)
+    manager = Manager(vehicle, lambda _: [], 0.0, live=True)
+    sent = watch(manager)
+    for _ in play(manager, Drive.of(vehicle, objects=10), 3):
+        pass
+    drawn = [picture(data)["objects/front_center"][0].header.stamp for data in sent[5:]]
+    assert np.diff([stamp.sec + stamp.nanosec / 1e9 for stamp in drawn]).max() < 0.3

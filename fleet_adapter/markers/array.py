@@ -1,4 +1,7 @@
-"""Write a visualization_msgs/MarkerArray as CDR, without ROS."""
+"""Write a visualization_msgs/MarkerArray as CDR, without ROS.
+
+A picture has hundreds of markers, for which the general `cdr.encode` would be too slow.
+"""
 
 import struct
 from collections import Counter
@@ -17,9 +20,9 @@ LINE_LIST, SPHERE_LIST, TEXT_VIEW_FACING = 5, 7, 9
 ADD, DELETEALL = 0, 3
 
 _uint32 = struct.Struct("<I").pack
-_identity = struct.Struct("<3i").pack  # id, type and action
+_id_type_action = struct.Struct("<3i").pack
 # Position, orientation, scale, colour, lifetime, frame_locked and the number of points.
-_look = struct.Struct("<3d 4d 3d 4f iI ?3x I").pack
+_appearance = struct.Struct("<3d 4d 3d 4f iI ?3x I").pack
 _EMPTY_STRING = padded_string("")
 _EMPTY_LIST = _uint32(0)
 # colors, texture_resource, texture (stamp, frame_id, format and data) and uv_coordinates.
@@ -27,7 +30,6 @@ _NO_TEXTURE = _EMPTY_LIST + _EMPTY_STRING + bytes(8) + 2 * _EMPTY_STRING + 2 * _
 # mesh_resource, mesh_file (filename and data), and mesh_use_embedded_materials with its padding.
 _NO_MESH = 2 * _EMPTY_STRING + _EMPTY_LIST + bytes(4)
 _NO_POINTS = np.zeros((0, 3))
-_ORIGIN = (0.0, 0.0, 0.0)
 
 Point = tuple[float, float, float]
 
@@ -39,32 +41,35 @@ class Colour(NamedTuple):
     alpha: float = 1.0
 
 
+WHITE = Colour(1, 1, 1)
+
+
 class MarkerArray:
-    """A whole picture. Its first marker deletes the last picture, so any one can be shown alone."""
+    """A whole picture. Its first marker deletes the previous one, so each can be shown alone."""
 
     def __init__(self, stamp: int, frame_id: str) -> None:
         self._data = bytearray(LITTLE_ENDIAN + _uint32(0))
         self._counts: Counter[str] = Counter()  # By namespace. They give each marker its id.
-        self.place(stamp, frame_id)
-        self._add("", LINE_LIST, 1.0, Colour(0, 0, 0), action=DELETEALL)
+        self.set_header(stamp, frame_id)
+        self._add("", LINE_LIST, (1, 0, 0), Colour(0, 0, 0), action=DELETEALL)
 
-    def place(self, stamp: int, frame_id: str) -> None:
-        """Give the markers that follow this header."""
+    def set_header(self, stamp: int, frame_id: str) -> None:
+        """Use this stamp and frame for the markers that are added from now on."""
         self._header = header_at(stamp, frame_id, 0)[ORIGIN:-4]
 
     def dots(self, namespace: str, points: Array, diameter: float, colour: Colour) -> None:
         """`points` has x, y and z in each row."""
         if len(points):
-            self._add(namespace, SPHERE_LIST, diameter, colour, points=points)
+            self._add(namespace, SPHERE_LIST, (diameter,) * 3, colour, points=points)
 
     def lines(self, namespace: str, points: Array, width: float, colour: Colour) -> None:
         """Each two rows of `points` are the ends of one line."""
         if len(points):
-            self._add(namespace, LINE_LIST, width, colour, points=points)
+            self._add(namespace, LINE_LIST, (width, 0, 0), colour, points=points)
 
     def text(self, namespace: str, text: str, at: Point, height: float, colour: Colour) -> None:
-        # RViz 2 draws a space many letters wide.
-        self._add(namespace, TEXT_VIEW_FACING, height, colour, at, text=text.replace(" ", "_"))
+        text = text.replace(" ", "_")  # RViz 2 draws a space many letters wide.
+        self._add(namespace, TEXT_VIEW_FACING, (0, 0, height), colour, at, text=text)
 
     def finish(self) -> bytes:
         self._data[ORIGIN : ORIGIN + 4] = _uint32(self._counts.total())
@@ -74,20 +79,18 @@ class MarkerArray:
         self,
         namespace: str,
         kind: int,
-        size: float,
+        scale: Point,  # RViz warns unless it is 0 on each axis that this kind does not use.
         colour: Colour,
-        at: Point = _ORIGIN,
+        at: Point = (0, 0, 0),
         points: Array = _NO_POINTS,
         text: str = "",
         action: int = ADD,
     ) -> None:
         data, number = self._data, self._counts[namespace]
         self._counts[namespace] = number + 1
-        data += self._header + padded_string(namespace) + _identity(number, kind, action)
+        data += self._header + padded_string(namespace) + _id_type_action(number, kind, action)
         data += bytes((ORIGIN - len(data)) % 8)
-        # RViz warns of a scale on an axis that this kind of marker does not use.
-        scale = {LINE_LIST: (size, 0, 0), TEXT_VIEW_FACING: (0, 0, size)}.get(kind, (size,) * 3)
-        data += _look(*at, 0, 0, 0, 1, *scale, *colour, LIFETIME, 0, False, len(points))
+        data += _appearance(*at, 0, 0, 0, 1, *scale, *colour, LIFETIME, 0, False, len(points))
         if len(points):
             data += bytes((ORIGIN - len(data)) % 8) + points.astype("<f8").tobytes()
         data += _NO_TEXTURE + padded_string(text) + _NO_MESH

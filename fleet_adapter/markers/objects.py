@@ -3,29 +3,32 @@
 import math
 from collections import defaultdict
 from collections.abc import Mapping
+from functools import cache
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
 from fleet_adapter import objects as row
-from fleet_adapter.markers.array import Colour, MarkerArray, Point
+from fleet_adapter.markers.array import WHITE, Colour, MarkerArray, Point
 from fleet_adapter.merging.fates import Fate, Fates
 from fleet_adapter.objects import Objects
 from fleet_adapter.wire.table import Array
 
-_MERGED = Colour(1, 1, 1)
 _IN_ONE_OUTPUT = Colour(1, 1, 1, 0.6)
 _REMOVED = Colour(0.7, 0.7, 0.7, 0.35)
 _REASON = Colour(0.7, 0.7, 0.7, 0.8)
 _DIMMED = 0.55  # The opacity of a removed object's dot.
 
-_DOT, _LINE, _TEXT = 0.9, 0.15, 1.6  # m
-_TEXT_OFFSET = 2.3  # m. A UUID stands to the left of its object, and a reason to the right.
+_DOT, _LINE, _TEXT = 0.9, 0.15, 1.6  # m: a dot's diameter, a line's width and a text's height.
+_TEXT_OFFSET = 2.3  # m from an object to its text.
+_LEFT, _RIGHT = 1, -1  # The sign of y.
 _TEXT_WIDTH = 10.0  # m, roughly.
 _STACKED = 4  # At most so many texts stand above each other, for objects that are close.
 _AHEAD = 0.2  # s. A line shows where an object will be after this long.
 _UUID_DIGITS = 12  # Eight for the radar's own id, and four that tell the radars apart.
 _DRAWABLE = 1e5  # m and m/s. A viewer refuses a whole marker for one point that is not finite.
+# The corners of a square of side 1 as x + iy, and the two ends of each of its edges.
 _CORNERS = np.array([1 + 1j, 1 - 1j, -1 - 1j, -1 + 1j]) / 2
 _EDGES = _CORNERS[[0, 1, 1, 2, 2, 3, 3, 0]]
 
@@ -47,18 +50,18 @@ def draw_fates(array: MarkerArray, fates: Fates, colours: Mapping[str, Colour]) 
     for radar, batch in newest.items():
         bright: list[int] = []
         dimmed: list[int] = []
-        for index in np.arange(len(placed))[batch.columns][placed[batch.columns]].tolist():
-            detections, tracks = _reason(fates.detections[index]), _reason(fates.tracks[index])
-            (dimmed if detections and tracks else bright).append(index)
+        for index in (batch.columns.start + np.flatnonzero(placed[batch.columns])).tolist():
+            style = _style(fates.detections[index], fates.tracks[index])
+            (bright if style.is_published else dimmed).append(index)
             if sources[index] not in (index, -1):
-                continue  # Another member stands for its group.
-            outlined[_outline_style(detections, tracks)].append(index)
-            if not (detections and tracks):
+                continue  # It was joined to another object, which gets the outline and the texts.
+            outlined[style.namespace, style.colour].append(index)
+            if style.is_published:
                 uuid = fates.merged_uuids[index].tobytes().hex()[:_UUID_DIGITS]
-                array.text("merged/uuids", uuid, texts.beside(places[index], 1), _TEXT, _MERGED)
-            if detections or tracks:
-                text, at = _reasons(detections, tracks), texts.beside(places[index], -1)
-                array.text("removed/reasons", text, at, _TEXT, _REASON)
+                array.text("merged/uuids", uuid, texts.beside(places[index], _LEFT), _TEXT, WHITE)
+            if style.reason:
+                at = texts.beside(places[index], _RIGHT)
+                array.text("removed/reasons", style.reason, at, _TEXT, _REASON)
         colour = colours[radar]
         array.dots(f"objects/{radar}", centres[bright], _DOT, colour)
         array.dots(f"objects/{radar}", centres[dimmed], _DOT, colour._replace(alpha=_DIMMED))
@@ -66,14 +69,40 @@ def draw_fates(array: MarkerArray, fates: Fates, colours: Mapping[str, Colour]) 
         array.lines(namespace, _outlines(fates.objects.select(np.array(indices))), _LINE, colour)
 
 
+class _Style(NamedTuple):
+    namespace: str  # Of the outline.
+    colour: Colour
+    is_published: bool  # In at least one output.
+    reason: str = ""  # Why the object is missing from an output.
+
+
+@cache
+def _style(in_detections: Fate, in_tracks: Fate) -> _Style:
+    """Say how to draw an object, from its fate in each merged output."""
+    fates = {"detections": in_detections, "tracks": in_tracks}
+    missing = {
+        output: fate.reason
+        for output, fate in fates.items()
+        if fate.kind in ("filtered", "left_out")
+    }
+    reasons = "\n".join(f"{output}:{reason}" for output, reason in missing.items())
+    if not missing:
+        return _Style("merged/outlines", WHITE, True)
+    if len(missing) == 1:
+        [other] = fates.keys() - missing.keys()
+        return _Style(f"merged/only in {other}", _IN_ONE_OUTPUT, True, reasons)
+    same = in_detections.reason == in_tracks.reason
+    return _Style("removed/outlines", _REMOVED, False, in_tracks.reason if same else reasons)
+
+
 class _TextPlaces:
     """Keeps the texts of close objects, such as two people, from being drawn over each other."""
 
     def __init__(self) -> None:
-        self._taken: set[tuple[int, int]] = set()  # Cells of half a text's width, and its height.
+        self._taken: set[tuple[int, int]] = set()  # A cell is half a text wide and a text high.
 
     def beside(self, place: Point, side: int) -> Point:
-        """`side` is 1 for the left and -1 for the right."""
+        """Return the nearest free place for a text on one side of an object, and take it."""
         x, y, z = place
         column = round(2 * x / _TEXT_WIDTH)
         for step in range(_STACKED):
@@ -85,32 +114,13 @@ class _TextPlaces:
         return x, text_y, z
 
 
-def _reason(fate: Fate) -> str:
-    """Say why an object is missing from an output, or nothing if it is there or already was."""
-    return fate.reason if fate.kind in ("filtered", "left_out") else ""
-
-
-def _reasons(detections: str, tracks: str) -> str:
-    if detections == tracks:
-        return tracks
-    named = ("detections", detections), ("tracks", tracks)
-    return "\n".join(f"{output}:{reason}" for output, reason in named if reason)
-
-
-def _outline_style(detections: str, tracks: str) -> tuple[str, Colour]:
-    if detections and tracks:
-        return "removed/outlines", _REMOVED
-    if detections or tracks:
-        return f"merged/only in {'tracks' if detections else 'detections'}", _IN_ONE_OUTPUT
-    return "merged/outlines", _MERGED
-
-
 def _has_place(objects: Objects) -> Array:
     placed: Array = abs(objects.plane(row.POSITION)) < _DRAWABLE
     return placed
 
 
 def _drawable(values: Array) -> Array:
+    """Replace what a viewer would refuse by 0."""
     return np.where(abs(values) < _DRAWABLE, values, 0.0)
 
 
@@ -124,9 +134,8 @@ def _outlines(objects: Objects) -> Array:
     centre, size, velocity = map(objects.plane, (row.POSITION, row.SIZE, row.VELOCITY))
     corners = np.outer(size.real, _EDGES.real) + 1j * np.outer(size.imag, _EDGES.imag)
     corners *= np.exp(1j * objects.values[row.YAW])[:, np.newaxis]
-    offsets = np.column_stack((corners, np.outer(velocity, (0, _AHEAD))))
-    ends = centre[:, np.newaxis] + offsets
+    ends = centre[:, np.newaxis] + np.column_stack((corners, np.outer(velocity, (0, _AHEAD))))
     heights = np.broadcast_to(objects.values[row.Z][:, np.newaxis], ends.shape)
     drawn = np.ones(ends.shape, bool)
-    drawn[objects.values[row.STATIONARY] != 0, len(_EDGES) :] = False
+    drawn[objects.values[row.STATIONARY] != 0, len(_EDGES) :] = False  # No line for a velocity.
     return np.stack((ends.real, ends.imag, heights), axis=-1)[drawn]

@@ -7,7 +7,7 @@ from contextlib import suppress
 from fleet_adapter.ego import Ego
 from fleet_adapter.ego.transform import IDENTITY
 from fleet_adapter.events.report import Level, Report
-from fleet_adapter.markers.array import Colour, MarkerArray
+from fleet_adapter.markers.array import WHITE, Colour, MarkerArray
 from fleet_adapter.markers.objects import draw_fates, draw_frame
 from fleet_adapter.markers.radars import draw_in_list, draw_mount, radar_colours
 from fleet_adapter.merging import Merger
@@ -20,7 +20,7 @@ from fleet_adapter.watching.mount import MountFinder
 
 _BYTES_PER_SECOND = 1.8e6 / 8  # With the network's headers, this stays under 2 Mbit/s.
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.09, 1.0  # s between two live pictures.
-_STALE = 0.6  # s. A frame of this age is not drawn, and a merger this late is not waited for.
+_STALE = 0.6  # s. An older frame is not drawn, and a later merged message is not waited for.
 
 
 class Markers:
@@ -39,27 +39,27 @@ class Markers:
         self._colours = radar_colours([radar.name for radar in radars])
         self._mounts = [MountFinder(radar, ego) for radar in radars]
         self._active = False
-        self._not_kept: list[Pipeline] = []  # They keep their latest frame only for us.
-        self._due = self._now = -math.inf
+        self._now = -math.inf
+        self._due = -math.inf  # When the next picture may be drawn.
 
     def tick(self, now: float) -> None:
         """Call this before the merger, at each of the manager's ticks."""
+        if not (self.output.wanted or self._active):
+            return
+        self._now = now
         if self.output.wanted != self._active:
-            self._follow_demand(now)
-        if self._active:
-            self._now, merger = now, self._merger
-            if now >= self._due + (_STALE + 1 / merger.settings.rate if merger else 0):
-                self._draw(None)
-
-    def _follow_demand(self, now: float) -> None:
-        self._active, self._due = self.output.wanted, now
-        if self._merger:  # Every tick is observed, drawn or not, so that UUIDs stay the same.
-            observers = self._merger.observers
-            (observers.append if self._active else observers.remove)(self._observe)
-        elif self._active:
-            self._not_kept = [radar for radar in self._radars if not radar.keeps_latest]
-        for radar in self._not_kept:
-            radar.keeps_latest, radar.latest = self._active, None
+            self._active, self._due = self.output.wanted, now
+            if self._merger:  # Every tick is observed, drawn or not, so that UUIDs stay the same.
+                observers = self._merger.observers
+                (observers.append if self._active else observers.remove)(self._observe)
+        if not self._merger:
+            for radar in self._radars:  # The health checks switch this off between their samples.
+                radar.keeps_latest = self._active
+                radar.latest = radar.latest if self._active else None
+        # A merger's pictures are drawn in `_observe`. If it sends nothing, the states still show.
+        grace = _STALE + 1 / self._merger.settings.rate if self._merger else 0
+        if self._active and now >= self._due + grace:
+            self._draw(None)
 
     def _observe(self, fates: Fates) -> None:
         if fates.stamp is not None and self._now >= self._due:
@@ -81,30 +81,30 @@ class Markers:
         data = array.finish()
         pause = min(max(len(data) / _BYTES_PER_SECOND, _SHORTEST_PAUSE), _LONGEST_PAUSE)
         self._due = self._now + (pause if self._live else 0)
-        with suppress(RuntimeError):  # Nor must a middleware that refuses it.
+        with suppress(RuntimeError):  # Neither must the middleware's refusal to send it.
             self.output.send(data)
 
     def _draw_radars(self, array: MarkerArray, stamp: int) -> None:
-        ego, statuses = self._ego, {report.name: report.status for report in self.reports}
-        listed = []
+        statuses = {report.name: report.status for report in self.reports}
+        without_mount = []
         for radar, finder in zip(self._radars, self._mounts, strict=True):
             name, (frame, mount) = radar.name, finder.find()
+            if not mount and frame and not (self._merger or radar.reads_tracks):
+                # The node does not read /tf_static here, so the viewer has to place the mount.
+                mount = IDENTITY
+                array.set_header(0, frame)
             if mount:
                 draw_mount(array, name, statuses.get(name), mount, self._colours[name])
-            elif not frame or self._merger or radar.reads_tracks:
-                listed.append(name)
-            else:  # This node does not read transforms, so the viewer has to place the mount.
-                array.place(0, frame)
-                draw_mount(array, name, statuses.get(name), IDENTITY, self._colours[name])
-                array.place(stamp, ego.frame)
+                array.set_header(stamp, self._ego.frame)
+            else:
+                without_mount.append(name)
         if self._merger and "merged" in statuses and statuses["merged"].level != Level.OK:
-            listed.append("merged")
-        for place, name in enumerate(listed):
-            colour = self._colours.get(name, Colour(1, 1, 1))
-            draw_in_list(array, name, statuses.get(name), place, colour)
+            without_mount.append("merged")
+        for line, name in enumerate(without_mount):
+            draw_in_list(array, name, statuses.get(name), line, self._colours.get(name, WHITE))
 
     def _draw_frames(self, array: MarkerArray) -> None:
         for radar in self._radars:
             if radar.latest and self._now - radar.counters.converted.last < _STALE:
-                array.place(radar.latest.stamp, radar.latest.frame_id)
+                array.set_header(radar.latest.stamp, radar.latest.frame_id)
                 draw_frame(array, radar.name, radar.latest.objects, self._colours[radar.name])

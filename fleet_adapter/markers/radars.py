@@ -21,9 +21,9 @@ _PALETTE = (  # Red and yellow are kept for faults.
     Colour(0.8, 0.65, 0.55),
 )
 _AXIS = 7.0  # m. A line of this length shows where a radar looks.
-_LABEL = 15.0  # m along that line.
-_LINE, _TEXT = 0.2, 1.8  # m
-_LIST_TOP, _LIST_STEP = -22.0, -6.0  # m to the left of the vehicle.
+_LABEL = 15.0  # m from the mount to its name, in the same direction.
+_LINE_WIDTH, _TEXT_HEIGHT = 0.2, 1.8  # m
+_LIST_TOP, _LIST_STEP = -22.0, -6.0  # m, as y in the vehicle's frame.
 _CAUSES_SHOWN = 2
 
 
@@ -37,15 +37,15 @@ def draw_mount(
     axis, height = cmath.rect(1, mount.yaw), mount.translation[2]
     start, end, label = (mount.position + axis * length for length in (0, _AXIS, _LABEL))
     points = np.array([(start.real, start.imag, height), (end.real, end.imag, height)])
-    array.lines("radars/mounts", points, _LINE, colour)
+    array.lines("radars/mounts", points, _LINE_WIDTH, colour)
     _draw_state(array, name, status, (label.real, label.imag, height), colour)
 
 
 def draw_in_list(
-    array: MarkerArray, name: str, status: Status | None, place: int, colour: Colour
+    array: MarkerArray, name: str, status: Status | None, line: int, colour: Colour
 ) -> None:
     """Show a state that has no mount to stand at, in a list to the right of the vehicle."""
-    _draw_state(array, name, status, (0, _LIST_TOP + place * _LIST_STEP, 0), colour)
+    _draw_state(array, name, status, (0, _LIST_TOP + line * _LIST_STEP, 0), colour)
 
 
 def _draw_state(
@@ -55,4 +55,4 @@ def _draw_state(
     if status:
         lines += [finding.cause for finding in status.findings[:_CAUSES_SHOWN]]
         colour = _ALARMS.get(status.level, colour)
-    array.text("radars/states", "\n".join(lines), at, _TEXT, colour)
+    array.text("radars/states", "\n".join(lines), at, _TEXT_HEIGHT, colour)
