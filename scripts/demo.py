@@ -59,7 +59,8 @@ def watch(options: argparse.Namespace, stack: ExitStack, stopped) -> None:
     own = [topics.tracks for _, topics, _ in outputs]
     if vehicle.merge:
         outputs.append(("merged", vehicle.merge.topics, "merged_"))
-    loop, reports, arrived = Loop(Node("demo")), [], defaultdict(list)
+    demo = Node("demo")
+    loop, reports, arrived = Loop(demo), [], defaultdict(list)
     inboxes = [loop.subscribe(DiagnosticArray, "/diagnostics", 10, reports.append)]
     for _, topics, kind in outputs:
         for role in "detections", "tracks":
@@ -73,10 +74,7 @@ def watch(options: argparse.Namespace, stack: ExitStack, stopped) -> None:
     demos_own.add_argument("--seconds")
     demos_own.add_argument("--stall", action="store_true")
     _, drive = demos_own.parse_known_args()
-    programs = [
-        start(stack, "node", "--ros-args", "-p", f"config:={file}"),
-        start(stack, "simulator", f"--config={file}", *drive),
-    ]
+    programs = [start(stack, "simulator", f"--config={file}", *drive)]
 
     def spin(seconds: float, done=lambda: False) -> None:
         end = time.monotonic() + seconds
@@ -85,15 +83,21 @@ def watch(options: argparse.Namespace, stack: ExitStack, stopped) -> None:
                 sys.exit("The node or the simulator stopped; see above.")
             loop.spin_once(0.1)
 
+    # The simulator first listens for real radars, and a node would report its silence as an error.
+    # A fault comes early in the drive, though, so for that the node must be running already.
+    if not options.fault:
+        inputs = [r.settings.topics.objects for r in vehicle.radars]
+        spin(PATIENCE, lambda: any(map(demo.count_publishers, inputs)))
+    programs.append(node := start(stack, "node", "--ros-args", "-p", f"config:={file}"))
     spin(PATIENCE, lambda: any(arrived[topic] for topic in own))
     after_stall = []
     if options.stall:
         spin(STALL[0])
         say(f"Stopping the node for {STALL[1] - STALL[0]} s")
-        programs[0].send_signal(signal.SIGSTOP)
+        node.send_signal(signal.SIGSTOP)
         spin(STALL[1] - STALL[0])
         reports.clear()
-        programs[0].send_signal(signal.SIGCONT)
+        node.send_signal(signal.SIGCONT)
         spin(PATIENCE, lambda: reports)
         after_stall = reports[:1]
     spin(options.seconds - STALL[1] * options.stall)
