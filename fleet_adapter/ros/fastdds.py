@@ -19,11 +19,12 @@ from tempfile import NamedTemporaryFile
 
 _SEGMENT = 16 * 2**20  # Bytes.
 _DEFAULT_SEGMENT = 512 * 2**10
-# By the library of Fast DDS 2 and 3: the variable that names the profile, and how it spells a tag.
+# For Fast DDS 2 and 3: the library, the variable that names a profile, and a tag that was renamed.
 _VERSIONS = {
     "/libfastrtps.so": ("FASTRTPS_DEFAULT_PROFILES_FILE", "nackSupressionDuration"),
     "/libfastdds.so": ("FASTDDS_DEFAULT_PROFILES_FILE", "nack_supression_duration"),
 }
+# If one of these is set, the user has configured Fast DDS, and our profile is not used.
 _USERS_OWN = (*(variable for variable, _ in _VERSIONS.values()), "FASTDDS_BUILTIN_TRANSPORTS")
 _USE_XML = "RMW_FASTRTPS_USE_QOS_FROM_XML"
 
@@ -43,7 +44,8 @@ _PROFILE = """<profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profi
 <times><{suppression}><sec>0</sec><nanosec>250000000</nanosec></{suppression}></times></data_writer>
 <data_reader profile_name="reader" is_default_profile="true">{endpoint}</data_reader>
 </profiles>"""
-# Except for DYNAMIC, these and the built-in policies repeat what ROS sets without _USE_XML.
+# With _USE_XML set, ROS leaves the memory policies and data sharing to the profile. So the profile
+# repeats ROS's own choices, and changes only the endpoints' policy to DYNAMIC.
 _ENDPOINT = """<qos><data_sharing><kind>OFF</kind></data_sharing></qos>
 <historyMemoryPolicy>DYNAMIC</historyMemoryPolicy>"""
 _SHM_ONLY = "<userTransports><transport_id>shm</transport_id></userTransports>"
@@ -53,7 +55,7 @@ _SHM_AND_UDP = """<userTransports><transport_id>shm</transport_id><transport_id>
 
 @contextmanager
 def own_profile() -> Iterator[None]:
-    """Enter this once the middleware is loaded, and hold it while ROS and the node start."""
+    """Enter this once the middleware is loaded, and leave it when the node has all its topics."""
     loaded = Path("/proc/self/maps").read_text(errors="replace")
     version = next((names for library, names in _VERSIONS.items() if library in loaded), None)
     configured = any(map(os.environ.get, _USERS_OWN)) or any(Path().glob("DEFAULT_FAST*.xml"))

@@ -13,7 +13,7 @@ _STDOUT, _STDERR = 1, 2
 _FLUSH_TIME = 1.0  # s
 
 
-# rclpy wants one call site per severity.
+# These cannot be one function: rclpy refuses a change of severity at one line of the source.
 def info(node: Any, text: str) -> None:
     node.get_logger().info(printable(text))
 
@@ -27,17 +27,18 @@ def error(node: Any, text: str) -> None:
 
 
 def keep_colours() -> None:
-    """Call this before ROS starts, which will see a pipe in place of the terminal."""
+    """Call this before ROS starts. It would drop the colours when `never_blocking` adds a pipe."""
     if os.isatty(_STDERR):
         os.environ.setdefault("RCUTILS_COLORIZED_OUTPUT", "1")
 
 
 @contextmanager
 def never_blocking() -> Iterator[None]:
-    """Drop console output that nobody reads, the middleware's too. /rosout and files keep it.
+    """Pass console output through `cat`, and drop lines while the pipe to it is full.
 
+    That covers the middleware's output too. /rosout and the log file still get every line.
     The streams cannot just be made non-blocking, since other processes share that flag. And a
-    thread in place of `cat` would lose the last words before a crash.
+    thread in place of `cat` would lose the last lines before a crash.
     """
     with ExitStack() as stack:
         for stream in _STDOUT, _STDERR:

@@ -1,4 +1,4 @@
-"""A topic role's type and QoS, in rclpy's terms."""
+"""The message class and QoS for each of our topics, as rclpy takes them."""
 
 import re
 from functools import cache
@@ -29,7 +29,8 @@ def _installed(message: str) -> Any:
     except (ImportError, AttributeError) as error:
         cure = f"install or update the ROS package {package}, and source its workspace"
         raise ConfigError([f"{message} is needed, but missing ({error}): {cure}"]) from None
-    theirs = (f"'{_spelt(of)} {field}'" for field, of in kind.get_fields_and_field_types().items())
+    fields = kind.get_fields_and_field_types()
+    theirs = (f"'{_as_in_msg_file(idl)} {field}'" for field, idl in fields.items())
     ours = map(repr, definition(message).splitlines())
     for found, expected in zip_longest(theirs, ours, fillvalue="no more fields"):
         if found != expected:
@@ -41,8 +42,8 @@ def _installed(message: str) -> Any:
     return kind
 
 
-def _spelt(idl: str) -> str:
-    """Spell a field's type as a .msg file does."""
+def _as_in_msg_file(idl: str) -> str:
+    """Translate a field's type, such as `sequence<double>` to `float64[]`."""
     idl = re.sub(r"^sequence<([^,]*)>$", r"\1[]", idl)
     item, bracket, length = idl.partition("[")
     return _MSG_NAMES.get(item, item) + bracket + length
