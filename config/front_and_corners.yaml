@@ -1,5 +1,6 @@
 # yaml-language-server: $schema=../schema/vehicle.schema.json
-# A long-range front radar and four corner radars, which see bikes close up and can be believed.
+# A long-range front radar and four corner radars. Those see bikes close up, so their bike labels
+# are kept, where the default turns them into CAR.
 common:
   topics:
     objects: /sensing/radar/{name}/radar_objects

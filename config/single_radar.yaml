@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../schema/vehicle.schema.json
-# One radar on upstream's own topic names, so that its remapping rules keep working.
+# One radar on the topic names of Autoware's adapter, so that its remapping rules keep working.
 radars:
   radar:
     topics:

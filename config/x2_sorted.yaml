@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../schema/vehicle.schema.json
-# x2.yaml in place of the sorters too, on the topics that Autoware's lanelet filters read.
+# Like x2.yaml, but it replaces the sorters too, and publishes where the lanelet filters read.
 extends: [x2.yaml, layers/stock_limits.yaml]
 merge:
   topics:

@@ -44,6 +44,25 @@ def test_released_file_and_dump_with_merge_and_radar_tracks_keep_their_meaning()
     assert yaml.safe_load(done.stdout)["merge"] == {"keep": {"detections": {"max_range": 150}}}
 
 
+def test_released_file_and_dump_with_a_sorter_file_and_labels_limits_keep_their_meaning():
+    dump = values(RELEASED / "sorted.dump.yaml")
+    vehicle = load_vehicle(RELEASED / "sorted.yaml")
+    dumped = load_vehicle(RELEASED / "sorted.yaml", overrides=dump)
+    assert dump.keys() - parameters(dumped).keys() == {"config", "use_sim_time"}
+    assert dumped.radars == vehicle.radars
+    assert [radar.settings.max_lateral_speed for radar in vehicle.radars] == [7, math.inf]
+    assert [radar.settings.merged for radar in vehicle.radars] == [True, False]
+    assert dumped.merge.keep.tracks == vehicle.merge.keep.tracks
+    assert dumped.merge.keep.detections.limits() == vehicle.merge.keep.detections.limits()
+    animal = Limits(min_range=70, max_range=100, min_x=-20, max_y=15)
+    assert vehicle.merge.keep.tracks.limits()["ANIMAL"] == animal
+
+    done = cli("save", "sorted_tuned.dump.yaml", "--extends", "sorted.yaml", cwd=RELEASED)
+    saved = yaml.safe_load(done.stdout)
+    assert saved["radars"] == {"front": {"max_lateral_speed": 5}, "rear": {"merged": True}}
+    assert saved["merge"]["keep"]["tracks"] == {"by_label": {"CAR": {"min_range": 40}}}
+
+
 def test_save_keeps_only_the_three_changes_of_a_released_dump():
     done = cli("save", "tuned.dump.yaml", "--extends", "front_and_corners.yaml", cwd=RELEASED)
     assert (done.returncode, done.stderr) == (0, "")
