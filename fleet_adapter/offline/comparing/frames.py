@@ -59,8 +59,8 @@ class DriverFrame:
             self._places[frame_id] = place
         return self._places[frame_id]
 
-    def moved_to(self, stamp: int) -> Array | None:
-        """Give the positions in the vehicle's frame, moved to a stamp as this node moves them."""
+    def motion(self) -> tuple[int, Array, Array] | None:
+        """Give what `Poses.predict` needs, if there is a transform to the vehicle's frame."""
         ego = self.poses.ego
         if (place := self.place(ego.frame)) is None:
             return None
@@ -68,8 +68,7 @@ class DriverFrame:
         is_relative = self.radar.reads_tracks and self.radar.settings.velocities == "relative"
         if is_relative and (own := ego.motion.at(self.stamp)):
             velocities += complex(own.x, own.y) + 1j * own.yaw_rate * place
-        moved: Array = self.poses.predict([(self.stamp, place, velocities)], stamp)[1]
-        return moved
+        return self.stamp, place, velocities
 
     def in_own_output(self, kind: str) -> Outcome:
         return self.converted.get(kind) or Outcome.all_alike(self.fate, len(self.points))

@@ -120,9 +120,9 @@ def _continuing_in_a_hole(search: OriginSearch, radar: str, missed: Array) -> Ar
     Where objects stand still, a frame beside the hole may have been taken for their origin. That
     origin is taken back if the missing frame explains more objects.
     """
-    origin = search.origins.get(radar)
-    if origin and origin.is_whole:
+    if search.has_whole_frame(radar):
         return None
+    origin = search.origins.get(radar)
     traced = origin.old if origin else np.zeros(0, int)
     available = search.untraced & ~missed
     available[traced] = True

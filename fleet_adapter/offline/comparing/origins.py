@@ -37,10 +37,6 @@ class Origin(NamedTuple):
     is_exact: bool
     is_moved: bool = False  # To the message's stamp, so the old topic has passed through this node.
 
-    @property
-    def is_whole(self) -> bool:
-        return len(self.own) == len(self.frame.points)
-
 
 @dataclass(slots=True)
 class TopicSources:
@@ -85,8 +81,12 @@ class OriginSearch:
             self._search()
             self._only_exact = False
             self._search()
-            if self.message.frame_id == self.history.poses.ego.frame:
+            if self.untraced.any() and self.message.frame_id == self.history.poses.ego.frame:
                 self._search_moved()
+
+    def has_whole_frame(self, radar: str) -> bool:
+        origin = self.origins.get(radar)
+        return origin is not None and len(origin.own) == len(origin.frame.points)
 
     def _likeliest(self, radar: str) -> DriverFrame | None:
         """Guess the frame with the message's stamp, or else the last one that is not newer."""
@@ -103,22 +103,21 @@ class OriginSearch:
             self._try_nearby(_MANY_FRAMES)  # A frame that took another's place may free objects.
 
     def _search_moved(self) -> None:
-        for radar in self.sources.radars:
-            if radar in self.origins and self.origins[radar].is_whole:
-                continue
-            for frame in self._around(radar, _MOVED_FRAMES, 1):
-                if (
-                    self.untraced.any()
-                    and (place := frame.moved_to(self.message.stamp)) is not None
-                ):
-                    self._take_if_better(frame, place, _MOVED, is_moved=True)
+        radars = [of for of in self.sources.radars if not self.has_whole_frame(of)]
+        nearby = [frame for radar in radars for frame in self._around(radar, _MOVED_FRAMES, 1)]
+        if motions := {frame: motion for frame in nearby if (motion := frame.motion())}:
+            moved = self.history.poses.predict([*motions.values()], self.message.stamp)[1]
+            ends = np.cumsum([len(frame.points) for frame in motions])
+            places = dict(zip(motions, np.split(moved, ends[:-1]), strict=True))
+            for frame in self._ranked(places, _MOVED):
+                self._take_if_better(frame, places[frame], _MOVED, is_moved=True)
 
     def _around(self, radar: str, before: int, after: int) -> list[DriverFrame]:
         index = self.history.index_at(radar, self.time)
         return self.history.frames[radar][max(index - before, 0) : index + after]
 
     def _try_nearby(self, count: int) -> bool:
-        """Try the frames that have untraced objects, those with the most first."""
+        """Try so many frames of each radar on each side of the message. Say if one was taken."""
         if not self.untraced.any():
             return False
         frame_id, nearby = self.message.frame_id, list(self.sources.last_frames.values())
@@ -130,15 +129,20 @@ class OriginSearch:
             if (self._only_exact or frame.frame_id != frame_id)  # Only a transform can be inexact.
             and (place := frame.place(frame_id)) is not None
         }
+        ranked = self._ranked(places, _EXACT if self._only_exact else _ON_THE_MAP)
+        return sum(map(self._try, ranked)) > 0
+
+    def _ranked(
+        self, places: dict[DriverFrame, Array], tolerance: tuple[float, float]
+    ) -> list[DriverFrame]:
+        """List the frames that have untraced objects, those with the most first."""
         if not (frames := list(places)):
-            return False
-        points = np.concatenate([frame.points for frame in frames])
-        reach = _reach(points, *(_EXACT if self._only_exact else _ON_THE_MAP))
+            return []
+        reach = _reach(np.concatenate([frame.points for frame in frames]), *tolerance)
         _, hits = close_pairs(self.points[self.untraced], np.concatenate([*places.values()]), reach)
         owners = np.arange(len(frames)).repeat([len(frame.points) for frame in frames])
         votes = Counter(frames[index] for index in np.sort(owners[hits]).tolist())
-        ranked = sorted(votes, key=lambda frame: (-votes[frame], abs(frame.arrived - self.time)))
-        return sum(map(self._try, ranked)) > 0
+        return sorted(votes, key=lambda frame: (-votes[frame], abs(frame.arrived - self.time)))
 
     def _try(self, frame: DriverFrame) -> bool:
         """Take a frame as its radar's, if it explains more objects than the one before."""

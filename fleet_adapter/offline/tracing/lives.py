@@ -15,7 +15,7 @@ from fleet_adapter.wire.table import Array
 _LONGEST_ABSENCE = 0.3  # s
 _LONGEST_JUMP, _HIGHEST_SPEED = 6.0, 100.0  # m, m/s
 _FRAMES_KEPT = 12  # Of each source.
-_MOST_EPISODES = 12  # In one timeline.
+_MOST_PERIODS = 12  # In one timeline.
 
 
 class Query(NamedTuple):
@@ -28,7 +28,7 @@ class Query(NamedTuple):
         return abs(seconds - self.seconds) <= self.window
 
 
-class PlacedFrame(NamedTuple):
+class TrackFrame(NamedTuple):
     """A radar's frame, or a topic's message. Vectors are x + iy in the vehicle's frame."""
 
     stamp: int  # ns
@@ -68,7 +68,7 @@ class TrackState(NamedTuple):
 
 
 @dataclass(slots=True)
-class Episode:
+class StatePeriod:
     """A stretch of time in one state."""
 
     state: TrackState
@@ -77,25 +77,21 @@ class Episode:
 
 
 @dataclass(slots=True)
-class Timeline:
+class StateTimeline:
     """The states of one track in one output. Of very many, it keeps those nearest to the moment."""
 
-    episodes: list[Episode] = field(default_factory=list)
+    periods: list[StatePeriod] = field(default_factory=list)
     omitted: int = 0
 
     def add(self, state: TrackState, since: float, now: float, moment: float) -> None:
-        episodes = self.episodes
-        if (
-            episodes
-            and episodes[-1].state == state
-            and now - episodes[-1].last < 2 * _LONGEST_ABSENCE
-        ):
-            episodes[-1].last = now
+        periods = self.periods
+        if periods and periods[-1].state == state and now - periods[-1].last < 2 * _LONGEST_ABSENCE:
+            periods[-1].last = now
             return
-        if len(episodes) >= _MOST_EPISODES:
-            episodes.remove(max(episodes, key=lambda of: max(of.first - moment, moment - of.last)))
+        if len(periods) >= _MOST_PERIODS:
+            periods.remove(max(periods, key=lambda of: max(of.first - moment, moment - of.last)))
             self.omitted += 1
-        episodes.append(Episode(state, since, now))
+        periods.append(StatePeriod(state, since, now))
 
 
 @dataclass(eq=False, slots=True)
@@ -113,9 +109,11 @@ class Track:
     group: list["Track"] = field(default_factory=list)  # The tracks that were last joined with it.
     # The rest is by kind of output. What the vehicle file decides, what the bag shows as sent, and
     # again what the file decides, but only where the two disagree:
-    decided: dict[str, Timeline] = field(default_factory=lambda: defaultdict(Timeline))
-    sent: dict[str, Timeline] = field(default_factory=lambda: defaultdict(Timeline))
-    disagreements: dict[str, Timeline] = field(default_factory=lambda: defaultdict(Timeline))
+    decided: dict[str, StateTimeline] = field(default_factory=lambda: defaultdict(StateTimeline))
+    sent: dict[str, StateTimeline] = field(default_factory=lambda: defaultdict(StateTimeline))
+    disagreements: dict[str, StateTimeline] = field(
+        default_factory=lambda: defaultdict(StateTimeline)
+    )
     unsent_since: dict[str, float] = field(default_factory=dict)
 
 
@@ -126,7 +124,7 @@ class Lives:
         self.query = query
         self.found: dict[Track, Sighting] = {}  # Each as seen nearest to the moment.
         self.looked_at: set[str] = set()  # The sources that have a frame near the moment.
-        self.recent: dict[str, deque[tuple[PlacedFrame, list[Track]]]]
+        self.recent: dict[str, deque[tuple[TrackFrame, list[Track]]]]
         self.recent = defaultdict(lambda: deque(maxlen=_FRAMES_KEPT))
         self._alive: dict[str, dict[bytes, Track]] = defaultdict(dict)
 
@@ -140,7 +138,7 @@ class Lives:
         """Say whether a track has been found, or still may be."""
         return now <= self.query.seconds + self.query.window or track in self.found
 
-    def follow(self, source: str, frame: PlacedFrame) -> list[Track]:
+    def follow(self, source: str, frame: TrackFrame) -> list[Track]:
         """Give the track of each object of a frame."""
         before, tracks, now = self._alive[source], [], frame.seconds
         alive: dict[bytes, Track] = {}
@@ -182,7 +180,7 @@ class Lives:
                 if now <= self.query.seconds or other.source not in track.partners:
                     track.partners[other.source] = other.uuid
 
-    def _find(self, frame: PlacedFrame, tracks: list[Track]) -> None:
+    def _find(self, frame: TrackFrame, tracks: list[Track]) -> None:
         query, now = self.query, frame.seconds
         for at in np.flatnonzero(abs(frame.positions - query.place) <= query.radius).tolist():
             known = self.found.get(tracks[at])

@@ -21,7 +21,7 @@ from fleet_adapter.merging.fates import (
     Fates,
 )
 from fleet_adapter.offline.playback import Playback
-from fleet_adapter.offline.tracing.lives import Lives, PlacedFrame, Query, Track, TrackState
+from fleet_adapter.offline.tracing.lives import Lives, Query, Track, TrackFrame, TrackState
 from fleet_adapter.offline.tracing.pairs import comparable, one_to_one
 from fleet_adapter.offline.tracing.poses import Poses
 from fleet_adapter.offline.tracing.sent import SentMessage
@@ -52,7 +52,7 @@ class Search:
         self._query, self._radars, self._poses = query, radars, Poses(vehicle)
         self._waiting: deque[tuple[ObjectTopic, float, bytes]] = deque()
 
-    def _read(self, topic: ObjectTopic, now: float, data: bytes) -> PlacedFrame | None:
+    def _read(self, topic: ObjectTopic, now: float, data: bytes) -> TrackFrame | None:
         """Bring a message into the vehicle's frame, if it can be decoded and has a transform."""
         try:
             message = read_objects(topic.kind, data)
@@ -61,7 +61,7 @@ class Search:
         frames = message.frame_id, self._poses.ego.frame, message.stamp
         if (positions := self._poses.place(message.quantity("position"), *frames)) is None:
             return None
-        return PlacedFrame(
+        return TrackFrame(
             stamp=message.stamp,
             positions=positions,
             velocities=message.velocities * self._poses.turn(*frames),
@@ -169,7 +169,7 @@ class DriverSearch(Search):
                 return tracks
         values, uuids = fates.objects
         objects = row.Objects(values[:, batch.columns], uuids[batch.columns])
-        frame = PlacedFrame(
+        frame = TrackFrame(
             stamp=batch.stamp,
             positions=comparable(fates.reported[batch.columns]),
             velocities=objects.plane(row.VELOCITY),
@@ -222,7 +222,7 @@ class OutputSearch(Search):
                 self.unseen[source] = "its messages cannot be decoded, or have no transform"
         self._look_up_sent(now - _WAIT, note_merges=True)
 
-    def _follow(self, source: str, topic: ObjectTopic, frame: PlacedFrame) -> None:
+    def _follow(self, source: str, topic: ObjectTopic, frame: TrackFrame) -> None:
         ids = frame.uuids if topic.kind == "tracks" else self._detection_ids(source, frame)
         tracks = self.lives.follow(source, frame._replace(uuids=ids))
         if not (topic.radar and self.sent):  # No later output exists, so this is what was sent.
@@ -230,7 +230,7 @@ class OutputSearch(Search):
                 state, now = TrackState("published", "", uuid), frame.seconds
                 track.sent[topic.kind].add(state, now, now, self._query.seconds)
 
-    def _detection_ids(self, source: str, frame: PlacedFrame) -> list[bytes]:
+    def _detection_ids(self, source: str, frame: TrackFrame) -> list[bytes]:
         """Give each detection the id of the nearest one in the last messages, or a new one."""
         recent = self.lives.recent[source]
         earlier = [of for of, _ in recent if abs(frame.stamp - of.stamp) < _DETECTION_GAP]

@@ -6,7 +6,7 @@ object, as that was reported or as it was moved to the message's stamp. That obj
 
 import numpy as np
 
-from fleet_adapter.offline.tracing.lives import Episode, Lives, PlacedFrame, Track, TrackState
+from fleet_adapter.offline.tracing.lives import Lives, StatePeriod, Track, TrackFrame, TrackState
 from fleet_adapter.offline.tracing.pairs import close_pairs
 from fleet_adapter.offline.tracing.poses import Poses
 from fleet_adapter.offline.tracing.topics import ObjectTopic
@@ -18,11 +18,11 @@ _NEWEST_FRAME, _OLDEST_FRAME = -0.05, 1.0  # s before the message, by record tim
 _FARTHEST_JOIN = 12.0  # m
 _LEAST_ABSENCE = {"tracks": 0.15, "detections": 0.3}  # s. Detections wait for the next frame.
 
-_Frames = list[tuple[PlacedFrame, list[Track]]]
+_Frames = list[tuple[TrackFrame, list[Track]]]
 
 
 class SentMessage:
-    def __init__(self, lives: Lives, poses: Poses, topic: ObjectTopic, sent: PlacedFrame) -> None:
+    def __init__(self, lives: Lives, poses: Poses, topic: ObjectTopic, sent: TrackFrame) -> None:
         self._lives, self._poses, self._topic, self._sent = lives, poses, topic, sent
         self.rows: dict[Track, int] = {}  # The object of the message that stands for each track.
         self._owners: dict[int, Track] = {}
@@ -92,8 +92,8 @@ class SentMessage:
 
     def _is_known_to_join(self, track: Track, row: int) -> bool:
         """Say whether the object has a UUID that the track has had, or is owned by its partner."""
-        uuid, episodes = self._sent.uuids[row], track.sent[self._topic.kind].episodes
-        known = track.uuid, episodes[-1].state.uuid if episodes else None
+        uuid, periods = self._sent.uuids[row], track.sent[self._topic.kind].periods
+        known = track.uuid, periods[-1].state.uuid if periods else None
         return (uuid in known and any(uuid)) or self._owners.get(row) in track.group
 
     def _is_kept_apart(self, track: Track, row: int) -> bool:
@@ -104,12 +104,12 @@ class SentMessage:
 
     def _decided(self, track: Track) -> TrackState | None:
         timeline = track.decided.get(self._topic.kind)
-        return timeline.episodes[-1].state if timeline else None
+        return timeline.periods[-1].state if timeline else None
 
     def _add_to_timeline(self, track: Track) -> None:
         kind, now, moment = self._topic.kind, self._sent.seconds, self._lives.query.seconds
         decided, timeline, since = self._decided(track), track.sent[kind], now
-        before = timeline.episodes[-1] if timeline.episodes else None
+        before = timeline.periods[-1] if timeline.periods else None
         if track in self.rows:
             track.unsent_since.pop(kind, None)
             state = self._state_in_message(track, before)
@@ -123,13 +123,13 @@ class SentMessage:
         timeline.add(state, since, now, moment)
 
         if decided and (instead := self._disagreement(decided, state)):
-            episodes = track.disagreements[kind].episodes
-            has_ended = episodes and now - episodes[-1].last > _SHORTEST_DISAGREEMENT
-            if has_ended and not is_lasting(episodes[-1]):
-                episodes.pop()
+            periods = track.disagreements[kind].periods
+            has_ended = periods and now - periods[-1].last > _SHORTEST_DISAGREEMENT
+            if has_ended and not is_lasting(periods[-1]):
+                periods.pop()
             track.disagreements[kind].add(instead, since, now, moment)
 
-    def _state_in_message(self, track: Track, before: Episode | None) -> TrackState:
+    def _state_in_message(self, track: Track, before: StatePeriod | None) -> TrackState:
         row = self.rows[track]
         uuid, owner = self._sent.uuids[row], self._owners.get(row)
         if owner is track:
@@ -148,5 +148,5 @@ class SentMessage:
         return TrackState("joined") if decided.kind == "joined" and self._only_copies else None
 
 
-def is_lasting(disagreement: Episode) -> bool:
+def is_lasting(disagreement: StatePeriod) -> bool:
     return disagreement.last - disagreement.first >= _SHORTEST_DISAGREEMENT

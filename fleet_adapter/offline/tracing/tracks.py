@@ -14,7 +14,7 @@ from fleet_adapter.offline.clock_times import describe_moment, find_moment, time
 from fleet_adapter.offline.playback import Playback
 from fleet_adapter.offline.summary import remarks
 from fleet_adapter.offline.tracing.changes import LOG, changed_settings
-from fleet_adapter.offline.tracing.lives import Episode, Query, Sighting, Track, TrackState
+from fleet_adapter.offline.tracing.lives import Query, Sighting, StatePeriod, Track, TrackState
 from fleet_adapter.offline.tracing.search import DriverSearch, OutputSearch, Search
 from fleet_adapter.offline.tracing.sent import is_lasting
 from fleet_adapter.offline.tracing.topics import recorded_outputs
@@ -159,13 +159,13 @@ def _row(track: Track, sighting: Sighting, clock: _TimeOfDay) -> list[object]:
 
 
 def _life(track: Track, clock: _TimeOfDay) -> list[str]:
-    def line(episode: Episode, prefix: str = "") -> tuple[str, str]:
-        return f"{clock(episode.first)} to {clock(episode.last)}", prefix + _words(episode.state)
+    def line(period: StatePeriod, prefix: str = "") -> tuple[str, str]:
+        return f"{clock(period.first)} to {clock(period.last)}", prefix + _words(period.state)
 
     timelines, rows = track.sent or track.decided, []
     for kind in _KINDS:
         timeline = timelines[kind]
-        lines = list(map(line, timeline.episodes))
+        lines = list(map(line, timeline.periods))
         if timeline.omitted:
             lines.append(("", f"and {timeline.omitted} more, further from the moment"))
         lines += [line(of, "BUT by today's vehicle file: ") for of in _disagreements(track, kind)]
@@ -178,8 +178,8 @@ def _life(track: Track, clock: _TimeOfDay) -> list[str]:
     return [title, *(columns(rows).splitlines() if rows else ["  It is in no message."])]
 
 
-def _disagreements(track: Track, kind: str) -> list[Episode]:
-    return list(filter(is_lasting, track.disagreements[kind].episodes))
+def _disagreements(track: Track, kind: str) -> list[StatePeriod]:
+    return list(filter(is_lasting, track.disagreements[kind].periods))
 
 
 def _words(state: TrackState) -> str:
