@@ -82,6 +82,7 @@ def on_a_drive(seconds: int, rounds: int, folder: Path) -> dict[str, str]:
         "inspect": timed(rounds, "inspect", drive),
         "inspect, three bags": timed(rounds, "inspect", drive, old, drive),
         "tracks": timed(rounds, "tracks", drive, *moment),
+        "tracks --config": timed(rounds, "tracks", drive, *moment, "--config", x2),
         "tracks, with what was sent": timed(rounds, "tracks", old, *moment, "--config", x2),
         "tracks, only outputs": timed(rounds, "tracks", out, *moment),
         "plot": timed(rounds, "plot", out, "-o", folder / "plot.png"),
