@@ -180,7 +180,7 @@ def test_what_this_node_sent_can_be_the_old_topic(tmp_path, drive):
     assert tally.counts["published"] > 0.95 * tally.fates.total()
     text = screen.as_text(comparison)
     assert "has passed through this node" in text
-    assert "largest 0.00 m), to the merged stamp" in text
+    assert "moved them by 0.00 m (median; 99% 0.00 m, largest 0.00 m)" in text
 
 
 def test_each_key_is_named(tmp_path, drive):

@@ -134,10 +134,10 @@ def _reasons(comparison: Comparison) -> Iterator[str]:
 
 def _distances(sections: list[GroupTally]) -> Iterator[str]:
     merged = [section for section in sections if section.merged]
+    moved = "were predicted to the merged stamp, which moved them" if merged else "moved"
     sentences = {
-        "published": "Published objects moved by {}"
-        + (", to the merged stamp." if merged else "."),
-        "joined": "Joined objects lie {} from the one that stands for them.",
+        "published": f"Published objects {moved} by {{}}.",
+        "joined": "Joined objects lie {} from the one that is sent in their place.",
     }
     for kind, sentence in sentences.items():
         counts = np.sum([section.distances[kind] for section in merged or sections], axis=0)

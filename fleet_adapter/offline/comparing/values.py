@@ -53,7 +53,7 @@ class ValueDifferences:
             "an object keeps the UUID of the radar that saw it first": (
                 published.uuids != converted.uuids
             ),
-            "the topic's hash keeps radars apart": tracks,
+            "the topic's hash is added, so that two radars never share a UUID": tracks,
         }
         self._note(
             "UUID", old.uuids != published.uuids, causes, "topics.objects, whose hash is in it"
@@ -86,7 +86,7 @@ class ValueDifferences:
         old_velocity = old.plane("twist") * old_heading
         gap = abs(old_velocity - converted.plane("twist") * our_heading)
         causes = {
-            "relative velocities get the vehicle's motion at the frame's stamp": relative,
+            "the vehicle's motion at the frame's stamp is added to relative velocities": relative,
             _CHECK + "velocities": tracks,
         }
         self._note("velocity", np.where(gap > 0.01 + 0.002 * abs(old_velocity), gap, 0), causes)
@@ -96,7 +96,11 @@ class ValueDifferences:
         causes = {
             "a standing object has no heading": tracks & (availability == ORIENTATION_UNAVAILABLE)
         }
-        self._note("heading", angle * (angle > 0.5), causes | {"it follows the velocity": tracks})
+        self._note(
+            "heading",
+            angle * (angle > 0.5),
+            causes | {"it points along the velocity over ground": tracks},
+        )
         self._note(name, _gap(name, old, converted), causes)
 
         causes = {
@@ -104,7 +108,9 @@ class ValueDifferences:
             "only STATIC counts as stationary": old.quantity("is_stationary")[:, 0] > 0,
         }
         self._note("is_stationary", _gap("is_stationary", old, converted), causes)
-        causes = {"absolute ones are passed on": tracks & ~relative}
+        causes = {
+            "with absolute velocities, the radar's acceleration is passed on": tracks & ~relative
+        }
         self._note("acceleration", _gap("acceleration", old, converted), causes)
 
     def _compare_covariances(
@@ -119,7 +125,7 @@ class ValueDifferences:
         self._note("has_position_covariance", gap, causes)
 
         gaps = [_gap(name, old, converted) for name in _COVARIANCES]
-        causes = {"they turn with their vectors, and 1e6 is not provided": tracks}
+        causes = {"they are rotated with their vectors, and a variance of 1e6 means none": tracks}
         self._note("covariances", np.max(gaps, axis=0) * tracks, causes)
         for name, gap in zip(_COVARIANCES, gaps, strict=True):
             xx, xy, yy = old.quantity(name)[:, :3].T
