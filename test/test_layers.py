@@ -178,9 +178,16 @@ def test_an_override_for_all_radars_beats_the_file_and_is_noted(load, prefix):
     assert [radar.settings.default_size_z for radar in vehicle.radars] == [3, 3]
     assert notes.changes(vehicle) == [
         f"parameter {prefix}default_size_z sets default_size_z to 3.0; "
-        "the vehicle file gives 1.5 in radars.a and 1.8 in radars.b",
+        "the vehicle file gives 1.5 for radars.a and 1.8 for radars.b",
         f"parameter {prefix}classification_remap.bus sets classification_remap.BUS to 'TRUCK'; "
-        "the vehicle file gives 'BUS' in radars.b",
+        "the vehicle file gives 'BUS' for radars.b",
+    ]
+
+
+def test_an_override_of_every_radars_topic_is_one_note(load):
+    assert notes.changes(load(BASE, {"common.topics.objects": "/new/{name}"})) == [
+        "parameter common.topics.objects sets topics.objects to '/new/{name}'; "
+        "the vehicle file gives '/in/{name}' for radars.a, radars.b"
     ]
 
 

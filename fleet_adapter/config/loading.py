@@ -95,7 +95,7 @@ class _Loader:
                 name = ".".join((section, *path))
                 self._provenance.origins[name] = written[path].place.origin
                 if values[path] != comparable:
-                    self._provenance.overridden[name] = in_file
+                    self._provenance.overridden[name] = in_file, written[path].value
         built = build(model, values)
         if not self._was_refused(section, "enabled", "input", "velocities", "keep"):
             for path, cause in built.conflicts():

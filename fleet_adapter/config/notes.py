@@ -13,19 +13,21 @@ def changes(vehicle: Vehicle) -> list[str]:
     # For each override and each value that it replaces, the sections that had that value.
     replaced: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     without_effect = {}
-    for name, before in provenance.overridden.items():
+    for name, (before, after) in provenance.overridden.items():
         origin, (prefix, key) = provenance.origins[name], split(name)
         if name in values:
-            shown = list(before) if isinstance(before, tuple) else before
-            old = "none" if before is None else repr(shown)
-            replaced[f"{origin} sets {key} to {values[name]!r}"][old].append(prefix)
+            replaced[f"{origin} sets {key} to {_show(after)}"][_show(before)].append(prefix)
         elif not prefix.startswith("radars."):
             without_effect[origin] = f"{origin} has no effect while {prefix}.enabled is false"
     return [
         f"{change}; the vehicle file gives "
-        + " and ".join(f"{old} in {', '.join(sections)}" for old, sections in by_old.items())
+        + " and ".join(f"{old} for {', '.join(sections)}" for old, sections in by_old.items())
         for change, by_old in replaced.items()
     ] + list(without_effect.values())
+
+
+def _show(value: object) -> str:
+    return "none" if value is None else repr(list(value) if isinstance(value, tuple) else value)
 
 
 def live_change(name: str, old: object, new: object) -> str:

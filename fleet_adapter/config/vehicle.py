@@ -21,8 +21,9 @@ class Provenance:
 
     # Where each value that is not a default was written, such as "base.yaml:6".
     origins: dict[str, str] = field(default_factory=dict)
-    # What the files give for each value that an override changed; None if they give nothing.
-    overridden: dict[str, Any] = field(default_factory=dict)
+    # For each value that an override changed: what the files give (None if nothing), and what the
+    # override gives. Topics are as written, so they may have {name}.
+    overridden: dict[str, tuple[Any, Any]] = field(default_factory=dict)
     # Other nodes' parameters, each with the parameter of ours that it resembles, if any.
     ignored: dict[str, str | None] = field(default_factory=dict)
 
