@@ -18,7 +18,6 @@ _SHARED = (
     (f"{_TWIST}.twist.linear.x", f"{_TWIST}.covariance.{_YAW_YAW}"),
     ("shape.dimensions.x", "shape.dimensions.z"),
 )
-_HALF, _MINUS_ONE = np.array(0.5), np.array(-1.0)
 
 
 def _entries(entry: int, blocks: tuple[str, ...]) -> list[str]:
@@ -59,7 +58,7 @@ class Tables:
 
     def _write_kinematics(self, values: Array, with_acceleration: bool) -> None:
         do, field = self.program, self._field
-        half_yaw = do(np.multiply, values[row.YAW], _HALF)
+        half_yaw = do(np.multiply, values[row.YAW], 0.5)
         do(np.sin, half_yaw, to=field(f"{_POSE}.pose.orientation.z"))
         do(np.cos, half_yaw, to=field(f"{_POSE}.pose.orientation.w"))
         do.copy(
@@ -78,7 +77,7 @@ class Tables:
             (f"{_TWIST}.twist", f"{_ACCELERATION}.accel")[:count],
             (_TWIST, _ACCELERATION)[:count],
         )
-        back = do(np.multiply, values[row.YAW], _MINUS_ONE)
+        back = do(np.multiply, values[row.YAW], -1.0)
         cos, sin = (
             do.copy(do(of, back), to=np.zeros((count, self._capacity))) for of in (np.cos, np.sin)
         )

@@ -26,6 +26,7 @@ _RANGES = (
     ("existence probability", row.EXISTENCE, 0, 1),
     ("class probability", row.PROBABILITIES, 0, 1),
 )
+_WIDE = 128  # Objects. Beyond this, a limit for every value takes too much of the cache.
 
 
 @cache
@@ -45,16 +46,17 @@ class Checks:
         self._quantities = range(0, len(stage.impossible), stage.capacity)  # Where each starts.
         self._ids = memoryview(stage.uuid_bytes).cast("I")[::4]
         self._program = do = Program()
-        flat, rows = stage.values.ravel(), len(stage.values)
-        starts = np.arange(rows) * stage.capacity
-        least, greatest = np.zeros((2, rows))  # Of each row. A NaN makes both NaN.
-        do.call(np.minimum.reduceat, flat, starts, 0, None, least)  # Twice as fast as min(axis=1).
-        do.call(np.maximum.reduceat, flat, starts, 0, None, greatest)
-        self._within = bytearray(2 * rows)
-        above, below = np.ndarray((2, rows), bool, self._within)
-        low, high = value_limits(rows)
-        do(np.greater_equal, least, low.ravel(), to=above)
-        do(np.less_equal, greatest, high.ravel(), to=below)
+        least = greatest = values = stage.values
+        if stage.capacity > _WIDE:  # Compare only each row's extremes. A NaN makes both NaN.
+            least, greatest = np.zeros((2, len(values), 1))
+            starts = np.arange(len(values)) * stage.capacity
+            for extreme, result in (np.minimum, least), (np.maximum, greatest):
+                do.call(extreme.reduceat, values.ravel(), starts, 0, None, result.ravel())
+        self._within = bytearray(2 * least.size)
+        above, below = np.ndarray((2, *least.shape), bool, self._within)
+        low, high = (limit.repeat(least.shape[1], 1) for limit in value_limits(len(values)))
+        do(np.greater_equal, least, low, to=above)
+        do(np.less_equal, greatest, high, to=below)
 
     def in_range(self) -> bool:
         self._program.run()

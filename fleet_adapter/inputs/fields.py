@@ -8,7 +8,6 @@ from fleet_adapter import objects as row
 from fleet_adapter.config import DEFAULTED, Settings
 from fleet_adapter.objects import UUID
 from fleet_adapter.staging import Program, Stage
-from fleet_adapter.staging.program import ZERO
 from fleet_adapter.wire.frame import Frame
 from fleet_adapter.wire.messages import LABELS, NOT_PROVIDED
 from fleet_adapter.wire.table import Array, Layout
@@ -16,7 +15,7 @@ from fleet_adapter.wire.table import Array, Layout
 _VECTORS = ("position", "velocity", "acceleration", "size")
 _UUID_SIZE = UUID.itemsize
 _XX, _XY, _YY = 0, 1, 3  # In the radar's upper triangle.
-_NOT_PROVIDED, _ROUNDING_ALLOWANCE = np.array(NOT_PROVIDED), np.array(1.001)
+_ROUNDING_ALLOWANCE = 1.001
 
 # The settings that reading depends on: the defaults, each in its row, and the label remap.
 CONSTANTS = np.dtype([("defaults", "f8", (row.XX, 1)), ("labels", "u1", 256)])
@@ -91,9 +90,9 @@ class FrameStage(Stage):
         do, values = self.program, self.values
         variances, xy = values[row.XX : row.XY], values[row.XY : row.YAW_VARIANCE]
         xx, yy = values[row.XX : row.YY], values[row.YY : row.XY]
-        do.put(ZERO, to=variances, where=do(np.less_equal, variances, ZERO))
-        do.put(ZERO, to=xy, where=do(np.equal, xy, _NOT_PROVIDED))
+        do.put(0.0, to=variances, where=do(np.less_equal, variances, 0.0))
+        do.put(0.0, to=xy, where=do(np.equal, xy, NOT_PROVIDED))
         do.copy(do(np.logical_and, xx, yy), to=values[row.HAS_VARIANCES : row.TRACK_HEADING])
         bound = do(np.multiply, do(np.multiply, xx, yy), _ROUNDING_ALLOWANCE)
         impossible: Array = np.ndarray(xy.shape, bool, self.impossible)
-        do.put(ZERO, to=xy, where=do(np.greater, do(np.multiply, xy, xy), bound, to=impossible))
+        do.put(0.0, to=xy, where=do(np.greater, do(np.multiply, xy, xy), bound, to=impossible))

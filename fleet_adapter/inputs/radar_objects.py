@@ -16,7 +16,6 @@ from fleet_adapter.wire.table import Layout, layout
 
 _BARE = layout(RADAR_OBJECT, 0)
 _DEVIATIONS = {"orientation_std": row.YAW_VARIANCE, "orientation_rate_std": row.YAW_RATE_VARIANCE}
-_STATIC = np.array(MOVEMENT_STATIC, "u1")
 
 
 @lru_cache
@@ -48,7 +47,8 @@ def _plan(capacity: int, shape: Layout, order: str, declared: frozenset[str]) ->
     do, values, field = stage.program, stage.values, stage.field
     stage.clean_covariances()
     do.copy(field("object_id"), to=stage.uuids.view("<u4")[::4])
-    do.copy(do(np.equal, field("movement_status"), _STATIC), to=values[row.STATIONARY])
+    movement = do.copy(field("movement_status"), to=values[row.STATIONARY])
+    do.copy(do(np.equal, movement, MOVEMENT_STATIC), to=values[row.STATIONARY])
     do.copy(field("measurement_status"), to=values[row.STATUS])
     copied = ["orientation", "orientation_rate", "existence_probability"]
     do.copy(field(copied), to=values[row.YAW : row.EXISTENCE + 1])

@@ -12,16 +12,15 @@ from fleet_adapter.inputs.fields import FrameStage, constants, row_of
 from fleet_adapter.inputs.track_ids import salt
 from fleet_adapter.objects import ACCELERATION, VELOCITY, X, Y, Z
 from fleet_adapter.staging import Program, Workspace
-from fleet_adapter.staging.program import ZERO
 from fleet_adapter.wire import messages
 from fleet_adapter.wire.frame import Frame, FrameReader, header_at
 from fleet_adapter.wire.table import layout
 
 _LAYOUT = layout(messages.RADAR_TRACK, 0)
-_FIRST_CLASS, _NAMED_CLASSES = np.array(32000), 8
+_FIRST_CLASS, _NAMED_CLASSES = 32000, 8
 _STANDING = 1.0  # m/s
-_ARS408_SIZE = np.array(1.8, "f4")  # m. Its driver gives every object this length and width.
-_UNKNOWN_COVARIANCE = np.array(1e6)
+_ARS408_SIZE = 1.8  # m. Its driver gives every object this length and width.
+_UNKNOWN_COVARIANCE = 1e6
 _TWIST = struct.Struct(f"{len(Twist._fields)}d")
 
 
@@ -62,7 +61,7 @@ class _Stage(FrameStage):
         self.in_vehicle_frame = Program()
         do, values = self.program, self.values
         covariances = values[row.XX : row.YAW_VARIANCE]
-        do.put(ZERO, to=covariances, where=do(np.greater_equal, covariances, _UNKNOWN_COVARIANCE))
+        do.put(0.0, to=covariances, where=do(np.greater_equal, covariances, _UNKNOWN_COVARIANCE))
         self.clean_covariances()
         self._identify()
         self._fill_in_sizes()
@@ -89,7 +88,7 @@ class _Stage(FrameStage):
         do, measured = self.program, []
         for name in "size_x", "size_y", "size_z":
             size, default = self.values[row_of(name)], self.constants["defaults"][row_of(name)]
-            measured.append(do(np.greater, size, ZERO))
+            measured.append(do(np.greater, size, 0.0))
             do.put(default, to=size, where=do(np.logical_not, measured[-1]))
         footprint = self.values[row.SIZES][:2]
         varies = do(np.not_equal, do.copy(footprint, to=footprint.astype("f4")), _ARS408_SIZE)
@@ -106,23 +105,19 @@ class _Stage(FrameStage):
             (Z, up),
         ):
             do(np.add, values[axis + VELOCITY], added, to=values[axis + VELOCITY])
-        do.copy(ZERO, to=values[X + ACCELERATION : row.XX : Y - X])
+        do.copy(0.0, to=values[X + ACCELERATION : row.XX : Y - X])
 
     def _head_along_the_velocity(self) -> None:
         """What stands gets the vehicle's heading, as one that is unavailable."""
         do, values = self.in_vehicle_frame, self.values
         x, y = values[X + VELOCITY], values[Y + VELOCITY]
         speed_squared = do(np.add, do(np.multiply, x, x), do(np.multiply, y, y))
-        standing = do(np.less, speed_squared, np.array(_STANDING**2))
+        standing = do(np.less, speed_squared, _STANDING**2)
         do.copy(standing, to=values[row.STATIONARY])
-        do.put(ZERO, to=do(np.arctan2, y, x, to=values[row.YAW]), where=standing)
-        unavailable = np.array(float(messages.ORIENTATION_UNAVAILABLE))
+        do.put(0.0, to=do(np.arctan2, y, x, to=values[row.YAW]), where=standing)
         for at, availability in (
             (row.TRACK_HEADING, messages.ORIENTATION_AVAILABLE),
             (row.DETECTION_HEADING, messages.ORIENTATION_SIGN_UNKNOWN),
         ):
-            do.put(
-                unavailable,
-                to=do.copy(np.array(float(availability)), to=values[at]),
-                where=standing,
-            )
+            do.copy(float(availability), to=values[at])
+            do.put(messages.ORIENTATION_UNAVAILABLE, to=values[at], where=standing)

@@ -11,7 +11,7 @@ from fleet_adapter.wire.table import Array
 _BY_STATUS = np.full(256, 1e70)  # A status that says nothing.
 _BY_STATUS[[messages.MEASUREMENT_MEASURED, messages.MEASUREMENT_NEW]] = 1.0
 _BY_STATUS[[messages.MEASUREMENT_PREDICTED, messages.MEASUREMENT_INVALID]] = 1e140, 1e210
-_OVERDUE, _NEXT_RADAR = 1e35, 1 + 1e-9
+_OVERDUE, _NEXT_RADAR = 1e35, 1e-9
 
 _SLOW = 3.0  # m/s
 _SIZE_ROWS = [row.X + row.SIZE, row.Y + row.SIZE, row.SIZE_MEASURED]
@@ -20,7 +20,7 @@ _HEADING_ROWS = [row.YAW, row.YAW_VARIANCE, row.TRACK_HEADING, row.DETECTION_HEA
 
 def handicap(radar: int, is_overdue: bool) -> float:
     """Return the factors of the ranking that a whole frame shares."""
-    return _NEXT_RADAR**radar * (_OVERDUE if is_overdue else 1.0)
+    return (1.0 + _NEXT_RADAR * radar) * (_OVERDUE if is_overdue else 1.0)
 
 
 def best_first(values: Array, handicaps: Array, uncertainty: Array) -> Array:

@@ -9,8 +9,6 @@ import numpy as np
 
 from fleet_adapter.wire.table import Array
 
-ZERO = np.array(0.0)  # A plain float would be converted in every call.
-
 _PUTMASK = inspect.unwrap(np.putmask)  # Without its dispatch to other array libraries.
 
 
@@ -24,20 +22,24 @@ class Program:
     def __init__(self) -> None:
         self._steps: list[tuple[Callable[..., object], tuple[Any, ...]]] = []
 
-    def __call__(self, function: np.ufunc, *operands: Array, to: Array | None = None) -> Array:
-        result: Array = function(*operands) if to is None else to
-        self.call(function, *operands, result)
+    def __call__(
+        self, function: np.ufunc, first: Array, *others: Array | float, to: Array | None = None
+    ) -> Array:
+        """A number becomes a whole array, since numpy takes a slower path for scalars."""
+        operands = [np.full_like(first, of) if np.isscalar(of) else of for of in others]
+        result: Array = function(first, *operands) if to is None else to
+        self.call(function, first, *operands, result)
         return result
 
     def call(self, function: Callable[..., object], *arguments: Any) -> None:
         self._steps.append((function, arguments))
 
-    def copy(self, source: Array, *, to: Array) -> Array:
-        self.call(operator.setitem, to, ..., source)
+    def copy(self, source: Array | float, *, to: Array) -> Array:
+        self.call(operator.setitem, to, ..., np.asarray(source))
         return to
 
-    def put(self, value: Array, *, to: Array, where: Array) -> None:
-        self.call(_PUTMASK, to, where, value)
+    def put(self, value: Array | float, *, to: Array, where: Array) -> None:
+        self.call(_PUTMASK, to, where, np.asarray(value, to.dtype))
 
     def run(self) -> None:
         for function, arguments in self._steps:
