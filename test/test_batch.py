@@ -59,6 +59,38 @@ def test_messages_and_reports_are_those_of_frames_read_one_by_one(bench, seed):
     assert said(together) == said(one_by_one) != []
 
 
+def test_frames_of_one_pass_keep_their_own_ages_and_last_until_the_next_tick(bench):
+    rigs = [merged_only(bench, live) for live in (False, True)]
+    for rig in rigs:
+        for radars in [2, 0, 1], [1], [0, 1, 2]:
+            rig.ego("odometry", odometry(rig.now, velocity=10 + 0j, yaw_rate=0.1))
+            for number in radars:
+                place = [30.0 * (number + 1) + 0j]
+                rig.frame(f"plain_{number}", rig.now - number / 50, position=place, velocity=9j)
+            rig.until(rig.now + 0.05)
+    assert [len(message) for message in rigs[1].messages("tracks")] == [3, 3, 3]
+    assert rigs[1].sent == rigs[0].sent
+
+
+@pytest.mark.parametrize("count", [3, 100])
+@pytest.mark.parametrize(
+    ("velocity", "counter"),
+    [
+        (np.nan, "frames with non-finite values"),
+        (-np.inf, "frames with non-finite values"),
+        (301, "frames with values out of range"),
+        (-301, "frames with values out of range"),
+    ],
+)
+def test_a_wrong_value_is_blamed_on_its_own_radar(bench, count, velocity, counter):
+    rig, velocities = merged_only(bench, live=True), np.zeros((3, count), complex)
+    velocities[1, -1] = velocity
+    for number in range(3):
+        rig.frame(f"plain_{number}", count=count, velocity=velocities[number], heading=0.0)
+    rig.until(0.05)
+    assert [rig.report(f"plain_{number}").values[counter] for number in range(3)] == [0, 1, 0]
+
+
 def test_a_fault_of_ours_with_one_frame_spares_those_read_with_it(bench):
     rig = merged_only(bench, live=True)
     rig.manager.pipelines["plain_0"].feed.offer = lambda *_: 1 / 0

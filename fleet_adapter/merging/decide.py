@@ -19,7 +19,7 @@ from fleet_adapter.merging.identify import Identities
 from fleet_adapter.merging.keep import Sorter
 from fleet_adapter.merging.memory import Memory
 from fleet_adapter.merging.neighbours import LONGEST_REACH
-from fleet_adapter.objects import Objects
+from fleet_adapter.objects import CLASSES, Objects
 from fleet_adapter.wire.table import Array
 
 
@@ -69,7 +69,7 @@ class Decider:
         counts = [len(part.objects.uuids) for part in parts]
         if not any(counts):
             return None
-        objects, memory = Objects.joined([part.objects for part in parts]), self._memory
+        objects, memory = _joined(parts, sum(counts)), self._memory
         labels, part_of = objects.likeliest_labels(), np.arange(len(parts)).repeat(counts)
         shifts = [shift_over(part.age, part.motion) for part in parts]
         memory.recall(objects)
@@ -113,3 +113,16 @@ class Decider:
         failed = [sorter.failed_keys(values, labels) for sorter in self.sorters[: 1 + everything]]
         (chosen,) = (source == np.arange(len(source))).nonzero()
         return Decisions(values, uuids, source, chosen, fresh, failed)
+
+
+def _joined(parts: list[Part], count: int) -> Objects:
+    """Copy the parts into one array, side by side.
+
+    Usually batch.py has read them all in one pass, and they are slices of one array, in order.
+    """
+    values, uuids = (array.base for array in parts[0].objects)
+    if values is not None and uuids is not None and values.shape[1:] == (count,):
+        is_slice = [part.objects.values.base is values for part in parts]
+        if all(is_slice) and len(values) > CLASSES:
+            return Objects(values.copy(), uuids)
+    return Objects.joined([part.objects for part in parts])
