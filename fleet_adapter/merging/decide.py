@@ -79,8 +79,7 @@ class Decider:
             margin = greatest_move(shifts) + 2 * LONGEST_REACH
             near = self.sorters[0].within_reach(objects.values, labels, margin)
         if near is not None:
-            memory.group = before.copy()
-            memory.group.fill(-1)
+            memory.group = np.full(len(before), -1)
             if not len(near):
                 return None
             objects, labels, part_of = objects.select(near), labels[near], part_of[near]
