@@ -133,7 +133,7 @@ def main() -> None:
         ("lost", str(len(score.lost))),
         ("no longer moving", f"{len(score.stilled)} of {score.moving}"),
         ("surplus", share(score.surplus)),
-        ("surplus if only put together", share(score.unmerged_surplus)),
+        ("surplus if concatenated", share(score.unmerged_surplus)),
     ]
     print(columns(rows))
     for title, failed in ("Lost", score.lost), ("No longer moving", score.stilled):
