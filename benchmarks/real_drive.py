@@ -37,7 +37,7 @@ class BoxScore(NamedTuple):
     moving: int  # Boxes that are seen, and for which both the box and a radar say over 0.8 m/s.
     stilled: list  # Those of them with no merged object within 1.5 m that says over 0.4 m/s.
     surplus: int  # Merged objects within 1 m of a box, beyond the most that one radar has there.
-    unmerged_surplus: int  # The same if the radars' lists are only put together.
+    unmerged_surplus: int  # The same if the radars' lists are concatenated.
 
 
 def replay(bag: Path, vehicle_file: Path):
