@@ -1,6 +1,6 @@
 """Read the frames that have waited for a tick, those of several radars in one pass.
 
-A numpy call costs little more for 300 objects than for 50, so this halves the cost of reading.
+A numpy call costs little more for 300 objects than for 50, so this saves a quarter of the reading.
 """
 
 from collections.abc import Iterable

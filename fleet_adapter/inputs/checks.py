@@ -68,9 +68,8 @@ class Checks:
         for at in self._quantities:
             counters.impossible_covariances += self._impossible.count(1, at + start, at + end)
         sound = in_range or _check_values(self._values[:, start:end], counters, now)
-        if (
-            len(set(self._ids[start:end].tolist())) < end - start
-        ):  # The rest of a UUID may still differ.
+        if len(set(self._ids[start:end].tolist())) < end - start:
+            # Two ids are equal, but the rest of their UUIDs may still differ.
             [(uuid, times)] = Counter(self._uuids[start:end].tolist()).most_common(1)
             if times > 1:
                 counters.duplicate_ids.record(now, f"{times} objects have the id {radar_id(uuid)}")
