@@ -24,8 +24,6 @@ class Faults:
             self.tracebacks[place] = "".join(traceback.format_exception(error))
 
     def new_tracebacks(self) -> list[str]:
-        if not self.tracebacks:
-            return []
         lines = [line for text in self.tracebacks.values() for line in text.splitlines()]
         self.tracebacks = dict.fromkeys(self.tracebacks, "")
         return lines

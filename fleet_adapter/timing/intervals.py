@@ -89,7 +89,7 @@ class Intervals:
         """Two streams of one rate give a short and a long interval in turn."""
         earlier, before = self._steps
         self._steps = before, step
-        short, long = (before, step) if before < step else (step, before)
+        short, long = sorted(self._steps)
         alternates = short < _CLOSE and long > 1.4 * short and abs(step - earlier) < _CLOSE / 3
         self._pairs_in_a_row = self._pairs_in_a_row + 1 if alternates else 0
         if self._pairs_in_a_row >= _RUN:

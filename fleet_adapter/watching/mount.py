@@ -15,14 +15,8 @@ from fleet_adapter.watching.yaw_fit import Yaw
 TURNED = "mounting yaw is off"
 
 _SIDEWAYS = math.radians(40)  # From the vehicle's x axis.
-_FILLERS = {
-    "radar",
-    "link",
-    "base",
-    "frame",
-    "sensor",
-    "",
-}  # Words that tell no radar from another.
+# Words that tell no radar from another.
+_FILLERS = {"radar", "link", "base", "frame", "sensor", ""}
 
 
 class DeclaredMount(NamedTuple):

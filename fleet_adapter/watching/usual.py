@@ -12,9 +12,8 @@ _REMEMBERED = 45  # Samples.
 _EARLY, _THINNING = (1, 3, 5, 8, 12), 20  # The samples that are kept: these, and every 20th.
 _LEAST_VIEW = math.radians(40)  # To each side. Every radar of a vehicle has at least this.
 _FAR = 30.0  # m. Nearer objects do not widen the view, since many radars are wider at short range.
-_ALONG_ROAD = math.cos(
-    math.radians(15)
-)  # Narrow, as a side radar's objects lie along the road too.
+# This angle is narrow, since a side radar's objects lie along the road too.
+_ALONG_ROAD = math.cos(math.radians(15))
 
 
 class Usual:

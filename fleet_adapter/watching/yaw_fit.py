@@ -23,10 +23,8 @@ from fleet_adapter.wire.table import Array
 ENOUGH_OBJECTS = 3  # For a stretch, so that one that moves is outvoted.
 _FEWEST_IN_ALL, _USELESS = 6, 2.0  # Objects, and degrees of uncertainty.
 _SHORTEST_PASS = 4.0  # m that the radar must travel while it sees an object.
-_SCALE_ERROR, _RANGE_ERROR = (
-    0.04,
-    0.6,
-)  # A standing object's way is the radar's, to this share and m.
+# A standing object's way is as long as the radar's, to within this share and these metres.
+_SCALE_ERROR, _RANGE_ERROR = 0.04, 0.6
 _STRAY = 1.5  # m from a straight line. An id that strays further has passed to another object.
 _LEAP = 2.5  # m. So has one that leaps this much from one frame to the next.
 _OUTLIER = 3.5  # Standard deviations from the fit, at which a measurement has no weight left.

@@ -43,9 +43,8 @@ class TopicSources:
     """Where the objects of an old topic may come from, and what its messages have held so far."""
 
     radars: list[str]
-    last_frames: dict[str, DriverFrame] = field(
-        default_factory=dict
-    )  # It may repeat them for ever.
+    # Each radar's frame that the topic last had. It may repeat them for ever.
+    last_frames: dict[str, DriverFrame] = field(default_factory=dict)
     offered: int = 0  # The objects in all frames that its messages were made of.
     passed: int = 0  # Those of them that were in the messages. A sorter passes only a few.
 

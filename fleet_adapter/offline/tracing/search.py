@@ -94,9 +94,8 @@ class DriverSearch(Search):
         manager = playback.manager
         super().__init__(query, manager.vehicle, sent, list(manager.pipelines))
         self._playback, self._decides = playback, decides
-        self._arrivals: dict[
-            tuple[str, int], float
-        ] = {}  # Since the last tick, by radar and stamp.
+        # When each frame since the last tick came, by radar and stamp.
+        self._arrivals: dict[tuple[str, int], float] = {}
 
     def run(self) -> None:
         playback = self._playback
