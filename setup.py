@@ -38,9 +38,9 @@ setup(
     },
     entry_points={
         "console_scripts": [
-            "fleet-adapter = fleet_adapter.cli:main",
-            "fleet_adapter_node = fleet_adapter.ros.main:node",
-            "fleet_adapter_simulator = fleet_adapter.ros.main:simulator",
+            "fleet-adapter = fleet_adapter.tools.cli:main",
+            "fleet_adapter_node = fleet_adapter.node.ros.main:node",
+            "fleet_adapter_simulator = fleet_adapter.simulation.ros:main",
         ],
     },
 )

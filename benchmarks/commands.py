@@ -16,10 +16,10 @@ sys.path[:0] = str(ROOT), str(ROOT / "test")
 
 from old_chain import roles, with_old_chain
 
-from fleet_adapter.bags.writer import new_bag
 from fleet_adapter.config import load_vehicle
+from fleet_adapter.config.text import columns
 from fleet_adapter.simulation.drive import Drive
-from fleet_adapter.text import columns
+from fleet_adapter.tools.bags.writer import new_bag
 
 CONFIG = ROOT / "config"
 

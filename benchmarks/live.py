@@ -27,8 +27,8 @@ from load import Contestant, Load
 from loopback import isolate
 
 from fleet_adapter.config import load_vehicle
+from fleet_adapter.config.text import columns
 from fleet_adapter.simulation.drive import SIX_RADARS, Drive
-from fleet_adapter.text import columns
 
 
 class Scenario(NamedTuple):
@@ -80,7 +80,7 @@ def write_vehicle(file: Path, names: list[str], kind: str, tracks: bool) -> list
     vehicle |= {"extends": str(STOCK_LIMITS)} if kind == "stock" else {}
     file.write_text(yaml.safe_dump(vehicle))
     options = ["--ros-args", "-p", f"config:={file}", "-r", f"__node:={file.stem}"]
-    return [sys.executable, "-m", "fleet_adapter.ros", *options]
+    return [sys.executable, "-m", "fleet_adapter.node.ros", *options]
 
 
 @contextmanager

@@ -14,8 +14,8 @@ from pathlib import Path
 import numpy as np
 from rclpy.node import Node
 
-from fleet_adapter.ros.loop import Loop
-from fleet_adapter.ros.topics import message_class, qos
+from fleet_adapter.node.ros.loop import Loop
+from fleet_adapter.node.ros.topics import message_class, qos
 
 Message = tuple[int, str, bytes]  # Time in ns, topic and content.
 _STAMP = struct.Struct("<iI")

@@ -18,9 +18,9 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 from rosgraph_msgs.msg import Clock
 
-from fleet_adapter.ros.loop import Loop
-from fleet_adapter.ros.topics import message_class
-from fleet_adapter.wire.cdr import LITTLE_ENDIAN
+from fleet_adapter.node.ros.loop import Loop
+from fleet_adapter.node.ros.topics import message_class
+from fleet_adapter.node.wire.cdr import LITTLE_ENDIAN
 
 PATIENCE = 120  # s
 TF2_RETRY = 0.011  # s. While tf2 waits for a transform, it sleeps for 10 ms of real time at once.

@@ -11,11 +11,11 @@ import numpy as np
 from concatenation import score_concatenation
 
 from fleet_adapter.config import load_vehicle
+from fleet_adapter.config.text import columns
 from fleet_adapter.simulation.drive import Drive
 from fleet_adapter.simulation.replay import merged_tracks
 from fleet_adapter.simulation.scenes import SCENES
 from fleet_adapter.simulation.score import Score, score
-from fleet_adapter.text import columns
 
 FIGURES = {
     "surplus": ("surplus", "{:.2%}"),

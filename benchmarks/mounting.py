@@ -12,17 +12,17 @@ sys.path.insert(0, str(ROOT))
 import numpy as np
 import planting
 
-from fleet_adapter.bags.recording import Recording
-from fleet_adapter.bags.writer import new_bag
 from fleet_adapter.config import load_vehicle
-from fleet_adapter.offline.inspecting.inspection import inspect
-from fleet_adapter.offline.replay import Replay
-from fleet_adapter.offline.simulate import record
+from fleet_adapter.config.text import columns
+from fleet_adapter.node.watching.mount import TURNED, looks_sideways
+from fleet_adapter.node.wire.messages import RADAR_TRACKS
+from fleet_adapter.node.wire.roles import ROLES
 from fleet_adapter.simulation.drive import Drive
-from fleet_adapter.text import columns
-from fleet_adapter.watching.mount import TURNED, looks_sideways
-from fleet_adapter.wire.messages import RADAR_TRACKS
-from fleet_adapter.wire.roles import ROLES
+from fleet_adapter.tools.bags.recording import Recording
+from fleet_adapter.tools.bags.writer import new_bag
+from fleet_adapter.tools.inspect.inspection import inspect
+from fleet_adapter.tools.replay import Replay
+from fleet_adapter.tools.simulate import record
 
 KNOCK = 3.0  # Degrees, to the left or to the right.
 KNOCK_TITLES = "drives", "radars", "named", "after", "false alarms", "dated by inspect", "off by"

@@ -11,13 +11,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from fleet_adapter.bags.recording import Recording
 from fleet_adapter.config import Merge
-from fleet_adapter.offline.replay import Replay
-from fleet_adapter.wire import cdr
-from fleet_adapter.wire.frame import Frame, header_at, pack_rows
-from fleet_adapter.wire.messages import ODOMETRY, RADAR_TRACK
-from fleet_adapter.wire.table import Table, layout
+from fleet_adapter.node.wire import cdr
+from fleet_adapter.node.wire.frame import Frame, header_at, pack_rows
+from fleet_adapter.node.wire.messages import ODOMETRY, RADAR_TRACK
+from fleet_adapter.node.wire.table import Table, layout
+from fleet_adapter.tools.bags.recording import Recording
+from fleet_adapter.tools.replay import Replay
 
 TRACK = layout(RADAR_TRACK, 0)
 

@@ -17,14 +17,14 @@ sys.path.append(str(ROOT / "benchmarks"))  # For the test that loads this file b
 import numpy as np
 from boxes import distance_from_box
 
-from fleet_adapter.bags.recording import Recording
 from fleet_adapter.config import load_vehicle
-from fleet_adapter.offline.replay import Replay
-from fleet_adapter.text import columns
-from fleet_adapter.wire.cdr import decode
-from fleet_adapter.wire.frame import stamp_of
-from fleet_adapter.wire.messages import ODOMETRY
-from fleet_adapter.wire.object_list import read_objects
+from fleet_adapter.config.text import columns
+from fleet_adapter.node.wire.cdr import decode
+from fleet_adapter.node.wire.frame import stamp_of
+from fleet_adapter.node.wire.messages import ODOMETRY
+from fleet_adapter.node.wire.object_list import read_objects
+from fleet_adapter.tools.bags.recording import Recording
+from fleet_adapter.tools.replay import Replay
 
 EPOCH = 1_790_000_000  # s, from which the boxes' times count
 SEEN, SURPLUS, LOST = 0.5, 1.0, 1.5  # m from a box's outline

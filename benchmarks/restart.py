@@ -21,8 +21,8 @@ import rclpy
 from loopback import isolate
 
 from fleet_adapter.config import load_vehicle
-from fleet_adapter.ros.loop import Loop
-from fleet_adapter.ros.topics import message_class, qos
+from fleet_adapter.node.ros.loop import Loop
+from fleet_adapter.node.ros.topics import message_class, qos
 
 VEHICLE = ROOT / "config/x2.yaml"
 CRASHES = 5  # After more in a row, the launch file pauses for longer.

@@ -28,7 +28,7 @@ OUTPUTS = "detections", "tracks"
 RATE = 20
 # wmem_max is the whole machine's, so the node is made to ask for no more instead.
 NODE = """
-from fleet_adapter.ros import main, sockets
+from fleet_adapter.node.ros import main, sockets
 sockets.SEND_BUFFER = {wmem_max}
 main.node()
 """
@@ -115,13 +115,13 @@ def far(options: argparse.Namespace) -> None:
         ip link set far up""")
     print(flush=True)
     input()
-    from fleet_adapter.ros.main import ros_program
+    from fleet_adapter.node.ros.main import ros_program
 
     with ros_program("far") as stopped:
         from rclpy.node import Node
 
-        from fleet_adapter.ros.loop import Loop
-        from fleet_adapter.ros.topics import message_class, qos
+        from fleet_adapter.node.ros.loop import Loop
+        from fleet_adapter.node.ros.topics import message_class, qos
 
         loop, received = Loop(Node("far")), []
         profile = qos("objects" if options.best_effort else "merged_tracks")
@@ -143,8 +143,8 @@ def measure(options: argparse.Namespace, remote: subprocess.Popen) -> dict[str, 
     import numpy as np
     import rclpy
 
-    from fleet_adapter.ros.loop import Loop
-    from fleet_adapter.ros.topics import message_class, qos
+    from fleet_adapter.node.ros.loop import Loop
+    from fleet_adapter.node.ros.topics import message_class, qos
     from fleet_adapter.simulation.ars548 import radar_info, radar_objects
     from fleet_adapter.simulation.objects import sample
 

@@ -23,10 +23,10 @@ from loopback import isolate
 from tracker_score import score_tracker
 
 from fleet_adapter.config import Vehicle, load_vehicle
+from fleet_adapter.config.text import columns
 from fleet_adapter.simulation import lidar
 from fleet_adapter.simulation.drive import Drive
 from fleet_adapter.simulation.replay import merged_messages
-from fleet_adapter.text import columns
 
 RADAR_INPUT = "/sensing/radar/detected_objects"
 TRACKER_OUTPUT = "/perception/object_recognition/tracking/objects"

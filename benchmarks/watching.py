@@ -18,13 +18,13 @@ sys.path.insert(0, str(ROOT))
 import planting
 
 from fleet_adapter.config import Merge, load_vehicle
+from fleet_adapter.config.text import columns
+from fleet_adapter.node.watching.frozen import FROZEN
+from fleet_adapter.node.watching.odometry import CONTRADICTION
+from fleet_adapter.node.watching.sight import BLIND, SHORT_RANGE
+from fleet_adapter.node.watching.velocities import MOVING
 from fleet_adapter.simulation.drive import Drive
 from fleet_adapter.simulation.replay import manager_for, play
-from fleet_adapter.text import columns
-from fleet_adapter.watching.frozen import FROZEN
-from fleet_adapter.watching.odometry import CONTRADICTION
-from fleet_adapter.watching.sight import BLIND, SHORT_RANGE
-from fleet_adapter.watching.velocities import MOVING
 
 # By the simulator's name for a fault: the cause that is expected, and how to plant it.
 RADAR_FAULTS = {

@@ -1,3 +1,3 @@
-from fleet_adapter.cli import main
+from fleet_adapter.tools.cli import main
 
 main()

@@ -12,18 +12,23 @@ from contextlib import ExitStack
 from loopback import isolate
 from tooling import ROOT, say
 
-from fleet_adapter.ros.main import ros_program
+from fleet_adapter.config import LABELS
+from fleet_adapter.config.text import columns
+from fleet_adapter.node.ros.main import ros_program
+from fleet_adapter.node.wire.cdr import decode
+from fleet_adapter.node.wire.messages import TRACKED_OBJECTS
 from fleet_adapter.simulation.options import add_drive_options
-from fleet_adapter.text import columns
-from fleet_adapter.wire.cdr import decode
-from fleet_adapter.wire.messages import LABELS, TRACKED_OBJECTS
 
 PATIENCE = 60  # Seconds to wait for the first output; emulation is slow.
 STALL = (2, 4)  # From when to when, in seconds of driving.
+PROGRAMS = {
+    "node": "from fleet_adapter.node.ros.main import node; node()",
+    "simulator": "from fleet_adapter.simulation.ros import main; main()",
+}
 
 
 def start(stack: ExitStack, program: str, *arguments: str) -> subprocess.Popen:
-    code = f"from fleet_adapter.ros.main import {program}; {program}()"
+    code = PROGRAMS[program]
     process = stack.enter_context(subprocess.Popen([sys.executable, "-c", code, *arguments]))
     stack.callback(process.terminate)
     stack.callback(process.send_signal, signal.SIGCONT)  # A stalled process cannot end.
@@ -48,9 +53,9 @@ def watch(options: argparse.Namespace, stack: ExitStack, stopped) -> None:
     from rclpy.serialization import deserialize_message
 
     from fleet_adapter.config import load_vehicle
-    from fleet_adapter.events.report import Level
-    from fleet_adapter.ros.loop import Loop
-    from fleet_adapter.ros.topics import message_class, qos
+    from fleet_adapter.node.events.report import Level
+    from fleet_adapter.node.ros.loop import Loop
+    from fleet_adapter.node.ros.topics import message_class, qos
 
     file = options.config or str(ROOT / "config/x2.yaml")
     vehicle = load_vehicle(file)

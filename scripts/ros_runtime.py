@@ -17,7 +17,7 @@ from tooling import PINS, ROOT, cached, need, run, say, uv
 
 EMULATED = platform.machine() != "x86_64"
 SOURCED = "ROS_DISTRO" in os.environ
-_TABLE = ROOT / "fleet_adapter/wire/messages.py"
+_TABLE = ROOT / "fleet_adapter/node/wire/messages.py"
 _SHIM = ROOT / "scripts/qemu_shim.c"
 _USES = "std_msgs geometry_msgs unique_identifier_msgs"
 

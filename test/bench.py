@@ -8,11 +8,11 @@ import numpy as np
 from helpers import frame
 
 from fleet_adapter.config import load_vehicle
-from fleet_adapter.manager import Manager
+from fleet_adapter.node.manager import Manager
+from fleet_adapter.node.wire import cdr
+from fleet_adapter.node.wire.messages import ODOMETRY, RADAR_TRACKS, TF_MESSAGE
+from fleet_adapter.node.wire.roles import ROLES
 from fleet_adapter.simulation.ars548 import radar_info
-from fleet_adapter.wire import cdr
-from fleet_adapter.wire.messages import ODOMETRY, RADAR_TRACKS, TF_MESSAGE
-from fleet_adapter.wire.roles import ROLES
 
 EPOCH = 1_700_000_000
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fleet_adapter.manager import Manager
+from fleet_adapter.node.manager import Manager
 from fleet_adapter.simulation.ars548 import radar_objects
 from fleet_adapter.simulation.objects import sample
 

@@ -4,7 +4,7 @@ import math
 
 from codec import DETECTIONS, TRACKS, assert_close, decode, plain
 
-from fleet_adapter.inputs.track_ids import topic_hash
+from fleet_adapter.node.inputs.track_ids import topic_hash
 
 NAMES = [
     "UNKNOWN",

@@ -3,11 +3,11 @@
 import struct
 from dataclasses import replace
 
-from fleet_adapter.manager import Manager
-from fleet_adapter.wire.cdr import ORIGIN
-from fleet_adapter.wire.frame import header_at, stamp_of
-from fleet_adapter.wire.messages import DETECTED_OBJECT, TRACKED_OBJECT
-from fleet_adapter.wire.table import layout
+from fleet_adapter.node.manager import Manager
+from fleet_adapter.node.wire.cdr import ORIGIN
+from fleet_adapter.node.wire.frame import header_at, stamp_of
+from fleet_adapter.node.wire.messages import DETECTED_OBJECT, TRACKED_OBJECT
+from fleet_adapter.node.wire.table import layout
 
 OBJECT = {"detections": DETECTED_OBJECT, "tracks": TRACKED_OBJECT}
 TICK, TIMEOUT = 5 * 10**7, 10**9  # ns

@@ -1,8 +1,10 @@
 import ast
 import re
+import sys
 from collections import Counter
 from functools import cache
 
+import pytest
 from helpers import ROOT, python
 
 PACKAGE = ROOT / "fleet_adapter"
@@ -10,32 +12,33 @@ PACKAGE = ROOT / "fleet_adapter"
 
 @cache
 def imports():
-    """Each imported name, after the file or subpackage that imports it."""
+    """Each imported name, after the file that imports it."""
     found = set()
     for file in PACKAGE.rglob("*.py"):
         for node in ast.walk(ast.parse(file.read_text())):
             if isinstance(node, ast.Import | ast.ImportFrom):
                 names = [f"{getattr(node, 'module', '')}.{alias.name}" for alias in node.names]
-                found |= {(file.relative_to(PACKAGE).parts[0], name.lstrip(".")) for name in names}
+                found |= {(str(file.relative_to(PACKAGE)), name.lstrip(".")) for name in names}
     return found
 
 
-def importers(pattern):
-    return {importer for importer, name in imports() if re.match(pattern, name)}
+def importers(pattern, outside=()):
+    """The files that import a name like this, but for those under the paths `outside`."""
+    files = {file for file, name in imports() if re.match(pattern, name)}
+    return {file for file in files if not file.startswith(outside)}
 
 
-def test_only_the_ros_shell_imports_ros():
-    assert importers(r"rclpy|rcl_interfaces|\w+_msgs|fleet_adapter\.ros") == {"ros"}
+def test_only_the_ros_shells_import_ros():
+    ros = r"rclpy|rcl_interfaces|\w+_msgs|fleet_adapter\.\w+\.ros\b"
+    assert importers(ros)
+    assert not importers(ros, outside=("node/ros/", "simulation/ros/"))
 
 
-def test_only_the_offline_shell_imports_the_extras():
-    assert importers("rosbags|mcap|matplotlib|tqdm") <= {"bags", "offline"}
-    assert importers(r"fleet_adapter\.(bags|offline)") == {
-        "bags",
-        "offline",
-        "commands",
-        "cli.py",
-    }
+def test_only_the_tools_import_libraries_that_a_vehicle_lacks():
+    on_vehicle = [*sys.stdlib_module_names, "fleet_adapter", "numpy", "pydantic", "yaml"]
+    others = rf"(?!({'|'.join(on_vehicle)}|rclpy|rcl_interfaces|\w+_msgs)\b)"
+    assert importers(others)
+    assert not importers(others, outside="tools/")
 
 
 def test_private_rclpy_stays_in_one_file():
@@ -45,21 +48,25 @@ def test_private_rclpy_stays_in_one_file():
 
 def test_checking_a_file_loads_no_heavy_library():
     loaded = python(
-        "-c", "import sys, fleet_adapter.cli as cli; cli._parser(); print(*sys.modules)"
+        "-c", "import sys, fleet_adapter.tools.cli as cli; cli._parser(); print(*sys.modules)"
     ).stdout.split()
     assert "pydantic" in loaded
     assert not {"numpy", "rosbags", "matplotlib", "rclpy"}.intersection(loaded)
 
 
-def test_imports_point_one_way():
-    floors = [
-        *("commands", "ros", "offline", "bags", "simulation", "manager.py", "health", "markers"),
-        *("watching", "batch.py", "pipeline.py", "merging", "inputs", "conversion", "staging"),
-        *("ego", "timing", "config", "events", "wire"),
-    ]
+NODE = [
+    *("ros", "manager", "health", "markers", "watching", "batch", "pipeline", "merging"),
+    *("inputs", "conversion", "staging", "ego", "timing", "events", "wire"),
+]
+
+
+@pytest.mark.parametrize(
+    "floors", [["tools", "simulation", "node", "config"], [f"node/{part}" for part in NODE]]
+)
+def test_imports_point_one_way(floors):
     for height, floor in enumerate(floors):
-        found = importers(rf"fleet_adapter\.{floor.removesuffix('.py')}\b")
-        assert not found.intersection(floors[height + 1 :]), floor
+        found = importers(rf"fleet_adapter\.{floor.replace('/', '.')}\b")
+        assert not [file for file in found if file.startswith(tuple(floors[height + 1 :]))], floor
 
 
 def test_one_name_stands_for_one_class():

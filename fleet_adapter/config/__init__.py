@@ -4,11 +4,13 @@ from fleet_adapter.config.keep import Keep, Limits
 from fleet_adapter.config.loading import load_vehicle
 from fleet_adapter.config.mistakes import ConfigError
 from fleet_adapter.config.models import DEFAULTED, EgoSettings, Merge, Settings
-from fleet_adapter.config.names import NodeName
+from fleet_adapter.config.names import LABELS, TF_STATIC, NodeName
 from fleet_adapter.config.vehicle import Radar, Vehicle
 
 __all__ = [
     "DEFAULTED",
+    "LABELS",
+    "TF_STATIC",
     "ConfigError",
     "EgoSettings",
     "Keep",

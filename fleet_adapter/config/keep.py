@@ -7,9 +7,9 @@ from typing import Annotated, Any
 from fleet_adapter.config import rules
 from fleet_adapter.config.compat import GIVEN_FIELDS
 from fleet_adapter.config.mistakes import KeyPath
+from fleet_adapter.config.names import LABELS
 from fleet_adapter.config.rules import LOWER_BOUND, MAPPING, NUMBER, UPPER_BOUND
 from fleet_adapter.config.section import Section, keys
-from fleet_adapter.wire.messages import LABELS
 
 
 class Limits(Section):

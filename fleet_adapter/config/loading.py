@@ -10,12 +10,11 @@ from typing import Any
 from fleet_adapter.config.layers import Layers
 from fleet_adapter.config.mistakes import KeyPath, Layer
 from fleet_adapter.config.models import BUILT_IN_REMAP, EgoSettings, Merge, Settings
-from fleet_adapter.config.names import TOKEN, TOKEN_RULE, NodeName, check_topic
+from fleet_adapter.config.names import TF_STATIC, TOKEN, TOKEN_RULE, NodeName, check_topic
 from fleet_adapter.config.overrides import sort_overrides
 from fleet_adapter.config.section import AnySection, build, leaves
 from fleet_adapter.config.sorter_file import SORTER_FRAME
 from fleet_adapter.config.vehicle import Provenance, Radar, Vehicle
-from fleet_adapter.wire.roles import TF_STATIC
 
 
 def load_vehicle(

@@ -5,7 +5,7 @@ from difflib import get_close_matches
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from fleet_adapter.text import printable
+from fleet_adapter.config.text import printable
 
 KeyPath = tuple[str, ...]  # Such as ("topics", "tracks").
 

@@ -7,9 +7,9 @@ from typing import Annotated
 from fleet_adapter.config import rules
 from fleet_adapter.config.keep import Keeps
 from fleet_adapter.config.mistakes import KeyPath
+from fleet_adapter.config.names import LABELS
 from fleet_adapter.config.rules import MAPPING, NUMBER, POSITIVE, SWITCH, TOPIC, VEHICLE_TOPIC
 from fleet_adapter.config.section import LIVE, Section, keys
-from fleet_adapter.wire.messages import LABELS
 
 _SAME_LABELS = {label: label for label in LABELS}
 # The default `classification_remap`, by the kind of input.

@@ -1,10 +1,26 @@
-"""ROS names, checked and expanded without ROS."""
+"""The labels' names, and ROS names, checked and expanded without ROS."""
 
 import re
 from dataclasses import dataclass
 
 from fleet_adapter.config.mistakes import ConfigError, quote
 
+# A label's number is its position, for radars and for perception alike.
+LABELS = (
+    "UNKNOWN",
+    "CAR",
+    "TRUCK",
+    "BUS",
+    "TRAILER",
+    "MOTORCYCLE",
+    "BICYCLE",
+    "PEDESTRIAN",
+    "ANIMAL",
+    "HAZARD",
+    "OVER_DRIVABLE",
+    "UNDER_DRIVABLE",
+)
+TF_STATIC = "/tf_static"
 TOKEN = "[A-Za-z_][A-Za-z0-9_]*"
 TOKEN_RULE = "use letters, digits and underscores, and no digit first"
 MAX_TOPIC_LENGTH = 247  # The middleware's limit.

@@ -8,8 +8,7 @@ from statistics import mode
 from typing import Any
 
 from fleet_adapter.config.mistakes import quote, unknown
-from fleet_adapter.config.names import check_topic
-from fleet_adapter.wire.messages import LABELS
+from fleet_adapter.config.names import LABELS, check_topic
 
 DECIMAL = re.compile(r"[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
 

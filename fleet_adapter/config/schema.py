@@ -6,11 +6,10 @@ import re
 from typing import Any, get_args
 
 from fleet_adapter.config.models import VehicleFile
-from fleet_adapter.config.names import TOKEN
+from fleet_adapter.config.names import LABELS, TOKEN
 from fleet_adapter.config.rules import BY_LABEL, BY_RADAR, MAPPING
 from fleet_adapter.config.section import Section, keys
 from fleet_adapter.config.vehicle import MAX_RADARS
-from fleet_adapter.wire.messages import LABELS
 
 _UNSET = ("", math.inf, -math.inf)
 

@@ -8,8 +8,8 @@ from fleet_adapter.config import rules
 from fleet_adapter.config.autoware_file import node_parameters
 from fleet_adapter.config.keep import Keep, Limits
 from fleet_adapter.config.mistakes import Entry, Layer, Mistakes, quote, unknown
+from fleet_adapter.config.names import LABELS
 from fleet_adapter.config.section import keys, leaves
-from fleet_adapter.wire.messages import LABELS
 
 # The sorter's frame is no key of ours. The loader only checks that it equals `ego.frame`.
 SORTER_FRAME = "range_calc_frame_id"

@@ -4,13 +4,14 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from fleet_adapter.inputs.latch import REQUIRED
+from fleet_adapter.config import LABELS
+from fleet_adapter.node.inputs.latch import REQUIRED
+from fleet_adapter.node.wire import messages
+from fleet_adapter.node.wire.cdr import encode
+from fleet_adapter.node.wire.messages import FIELDS, NOT_PROVIDED, RADAR_INFO, RADAR_OBJECT
+from fleet_adapter.node.wire.table import Table, layout
 from fleet_adapter.simulation.encoding import EncodedObjects, header
 from fleet_adapter.simulation.objects import Targets
-from fleet_adapter.wire import messages
-from fleet_adapter.wire.cdr import encode
-from fleet_adapter.wire.messages import FIELDS, LABELS, NOT_PROVIDED, RADAR_INFO, RADAR_OBJECT
-from fleet_adapter.wire.table import Table, layout
 
 DECLARED = (
     *("object_id", "age", "measurement_status", "movement_status"),

@@ -12,8 +12,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fleet_adapter.config import ConfigError, Vehicle
+from fleet_adapter.config import TF_STATIC, ConfigError, Vehicle
 from fleet_adapter.config.mistakes import quote, unknown
+from fleet_adapter.node.wire.table import Array
 from fleet_adapter.simulation import ego, lidar
 from fleet_adapter.simulation.faults import Fault, OdometryFault, Plan, Situation, Wanted
 from fleet_adapter.simulation.mounts import frame_of, mount
@@ -22,8 +23,6 @@ from fleet_adapter.simulation.radar import ONLY_WITH, SimulatedFrame, SimulatedR
 from fleet_adapter.simulation.scenes import SCENES, cluttered, crowded
 from fleet_adapter.simulation.sensor import Sensor
 from fleet_adapter.simulation.world import FIRST_OBJECT, World
-from fleet_adapter.wire.roles import TF_STATIC
-from fleet_adapter.wire.table import Array
 
 START = 1_700_000_000 * 10**9  # Any fixed time makes a drive repeatable.
 SIX_RADARS = {

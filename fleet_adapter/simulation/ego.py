@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
+from fleet_adapter.node.wire.cdr import ORIGIN, encode
+from fleet_adapter.node.wire.frame import header_at
+from fleet_adapter.node.wire.messages import TF_MESSAGE
+from fleet_adapter.node.wire.table import Array
 from fleet_adapter.simulation.encoding import header
 from fleet_adapter.simulation.faults import OdometryFault, Plan, Situation
 from fleet_adapter.simulation.mounts import HEIGHT, Mount
 from fleet_adapter.simulation.world import EgoStates, World
-from fleet_adapter.wire.cdr import ORIGIN, encode
-from fleet_adapter.wire.frame import header_at
-from fleet_adapter.wire.messages import TF_MESSAGE
-from fleet_adapter.wire.table import Array
 
 KIT_FRAME = "sensor_kit"
 _KIT, _KIT_HEIGHT = Mount(0.9 + 0.1j, math.radians(-2)), 2.5

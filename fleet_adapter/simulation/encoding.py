@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
+from fleet_adapter.node.wire.frame import header_at, pack_message
+from fleet_adapter.node.wire.table import Layout, Table
 from fleet_adapter.simulation.objects import Targets
-from fleet_adapter.wire.frame import header_at, pack_message
-from fleet_adapter.wire.table import Layout, Table
 
 
 def header(stamp: int, frame_id: str) -> dict[str, Any]:

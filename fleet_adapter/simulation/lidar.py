@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from fleet_adapter.config import LABELS
+from fleet_adapter.node.wire.messages import DETECTED_OBJECT, ORIENTATION_AVAILABLE
+from fleet_adapter.node.wire.table import Table, layout
 from fleet_adapter.simulation.encoding import EncodedObjects
 from fleet_adapter.simulation.objects import Targets
 from fleet_adapter.simulation.scenes import CLUTTER, POST
-from fleet_adapter.wire.messages import DETECTED_OBJECT, LABELS, ORIENTATION_AVAILABLE
-from fleet_adapter.wire.table import Table, layout
 
 TOPIC = "/perception/lidar/objects"
 PERIOD, LATENCY = 100_000_000, 150_000_000  # ns

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fleet_adapter.node.wire.table import Array
 from fleet_adapter.simulation.mounts import HEIGHT
-from fleet_adapter.wire.table import Array
 
 
 class Targets(NamedTuple):

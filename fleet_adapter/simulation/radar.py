@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fleet_adapter.node.wire.table import Array
 from fleet_adapter.simulation import ars548, radar_tracks
 from fleet_adapter.simulation.encoding import EncodedObjects
 from fleet_adapter.simulation.faults import SILENCES, Fault, Plan
 from fleet_adapter.simulation.mounts import frame_of
 from fleet_adapter.simulation.objects import Targets
 from fleet_adapter.simulation.sensor import Sensor, Sweep
-from fleet_adapter.wire.table import Array
 
 _INFO_PERIOD = 0.5  # s
 _CAN_PERIOD = 250_000  # ns between an ARS408's CAN frames, of which each object takes three

@@ -2,12 +2,13 @@
 
 import numpy as np
 
+from fleet_adapter.config import LABELS
+from fleet_adapter.node.wire.messages import RADAR_TRACK
+from fleet_adapter.node.wire.table import Array, Table, layout
 from fleet_adapter.simulation.encoding import EncodedObjects
 from fleet_adapter.simulation.mounts import HEIGHT, Mount
 from fleet_adapter.simulation.objects import Targets
 from fleet_adapter.simulation.world import EgoStates
-from fleet_adapter.wire.messages import LABELS, RADAR_TRACK
-from fleet_adapter.wire.table import Array, Table, layout
 
 ARS408_SIZE = 1.8 + 1.8j  # m. Its driver gives this length and width to every object.
 _LAYOUT = layout(RADAR_TRACK, 0)

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from fleet_adapter.config import Vehicle
-from fleet_adapter.events.report import Report
-from fleet_adapter.manager import Manager
+from fleet_adapter.node.events.report import Report
+from fleet_adapter.node.manager import Manager
+from fleet_adapter.node.wire.roles import ROLES
 from fleet_adapter.simulation.drive import Drive
-from fleet_adapter.wire.roles import ROLES
 
 
 def manager_for(vehicle: Vehicle, drive: Drive) -> Manager:

@@ -12,10 +12,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fleet_adapter.node.wire.object_list import read_objects
 from fleet_adapter.simulation.drive import Drive
 from fleet_adapter.simulation.radar import SimulatedFrame
 from fleet_adapter.simulation.sensor import GHOST, Z_STEP
-from fleet_adapter.wire.object_list import read_objects
 
 _STEADY = 500_000_000  # ns for which a radar must have reported an object in every frame
 _SILENT = 150_000_000  # ns without a frame after which a radar reports nothing steadily

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fleet_adapter.node.wire.table import Array
 from fleet_adapter.simulation.faults import SILENCES, Fault, Plan
 from fleet_adapter.simulation.mounts import HEIGHT, Mount
 from fleet_adapter.simulation.objects import Targets
 from fleet_adapter.simulation.track_ids import TrackIds
 from fleet_adapter.simulation.world import AHEAD, BEHIND, FIRST_OBJECT, EgoStates, World
-from fleet_adapter.wire.table import Array
 
 GHOST = -1  # A ghost has this in place of a true object's number.
 MAX_OBJECTS = 50

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from fleet_adapter.node.wire.table import Array
 from fleet_adapter.simulation.world import FIRST_OBJECT
-from fleet_adapter.wire.table import Array
 
 _DROP_OUTS = 0.05  # Per track and second.
 _DROP_OUT_SECONDS = (0.15, 0.8)

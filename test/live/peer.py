@@ -4,12 +4,12 @@ import sys
 import time
 from itertools import product
 
-from fleet_adapter.ros.main import ros_program
+from fleet_adapter.node.ros.main import ros_program
 
 with ros_program("peer") as stopped:
     import rclpy
 
-    from fleet_adapter.ros.topics import message_class, qos
+    from fleet_adapter.node.ros.topics import message_class, qos
     from fleet_adapter.simulation.ars548 import radar_objects
     from fleet_adapter.simulation.objects import sample
 

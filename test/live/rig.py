@@ -21,9 +21,9 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
 from rclpy.serialization import deserialize_message
 
-from fleet_adapter.ros.topics import message_class, qos
+from fleet_adapter.node.ros.topics import message_class, qos
+from fleet_adapter.node.wire.roles import ROLES
 from fleet_adapter.simulation.ars548 import radar_info
-from fleet_adapter.wire.roles import ROLES
 
 sys.path.append(str(ROOT / "scripts"))
 from loopback import isolate

@@ -9,8 +9,8 @@ import pytest
 from helpers import ROOT, frame
 from rig import FEW, RATE, deserialize_message, message_class
 
+from fleet_adapter.node.wire.frame import stamp_of
 from fleet_adapter.simulation.ars548 import radar_info
-from fleet_adapter.wire.frame import stamp_of
 
 from builtin_interfaces.msg import Time  # isort: skip
 from rosgraph_msgs.msg import Clock  # isort: skip

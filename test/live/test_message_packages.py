@@ -5,15 +5,15 @@ import sys
 import pytest
 from rig import message_class
 
-from fleet_adapter.wire.roles import ROLES
+from fleet_adapter.node.wire.roles import ROLES
 
-SHAPE = "from fleet_adapter.wire import messages as m; S = m.FIELDS[m._PERCEPTION + 'Shape']"
+SHAPE = "from fleet_adapter.node.wire import messages as m; S = m.FIELDS[m._PERCEPTION + 'Shape']"
 NO_EXTRAS = "import sys; sys.modules.update(radar_msgs=None, nav_msgs=None, tf2_msgs=None)"
 NO_MARKERS = "sys.modules.update(visualization_msgs=None)"
 
 
 def node_after(rig, code, file):
-    code += "; from fleet_adapter.ros.main import node; node()"
+    code += "; from fleet_adapter.node.ros.main import node; node()"
     return rig.run(sys.executable, "-c", code, "--ros-args", "-p", f"config:={file}")
 
 
@@ -30,7 +30,7 @@ def test_installed_types_match_the_table(role):
     ],
 )
 def test_nested_type_that_differs_is_refused(rig, change, difference):
-    loaded = "import fleet_adapter.manager"  # Keeps the change out of our own layouts.
+    loaded = "import fleet_adapter.node.manager"  # Keeps the change out of our own layouts.
     adapter = node_after(rig, f"{loaded}; {SHAPE}; {change}", rig.vehicle("a"))
     assert rig.until(adapter.poll) == 78
     assert f"autoware_perception_msgs/msg/Shape differs: {difference}" in adapter.log

@@ -19,7 +19,7 @@ from rcl_interfaces.msg import Log  # isort: skip
 fast_dds = pytest.mark.skipif(
     "fastrtps" not in rclpy.get_rmw_implementation_identifier(), reason="concerns only Fast DDS"
 )
-NODE = [sys.executable, "-m", "fleet_adapter.ros", "--ros-args", "-p", "config:=vehicle.yaml"]
+NODE = [sys.executable, "-m", "fleet_adapter.node.ros", "--ros-args", "-p", "config:=vehicle.yaml"]
 PROFILE = '<profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">{}</profiles>'
 
 
@@ -193,7 +193,7 @@ def test_subscriber_behind_a_slow_link_costs_local_ones_nothing(rig):
 
 
 def test_message_published_without_the_gil_arrives_whole(rig):
-    from fleet_adapter.ros.rcl import publish_without_gil
+    from fleet_adapter.node.ros.rcl import publish_without_gil
 
     received = rig.listen("/a/objects", "objects", like="objects")
     publisher = rig.advertise("/a/objects", "objects")

@@ -6,7 +6,7 @@ from rig import Parameter, message_class, qos, rclpy, srv
 
 from fleet_adapter.config import NodeName
 from fleet_adapter.config.params_files import ParamsFiles
-from fleet_adapter.ros.loop import parameter_overrides
+from fleet_adapter.node.ros.loop import parameter_overrides
 
 
 def height_and_label(rig, radar):

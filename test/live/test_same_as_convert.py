@@ -3,7 +3,7 @@ from codec import INFO, decode, encode, read_bag
 from helpers import SYNTHETIC
 
 from fleet_adapter.config import load_vehicle
-from fleet_adapter.offline.convert import convert
+from fleet_adapter.tools.convert import convert
 
 
 @pytest.mark.alone

@@ -5,11 +5,11 @@ import signal
 import pytest
 from rig import COMMON, deserialize_message
 
-from fleet_adapter.ros.topics import message_class, qos
+from fleet_adapter.node.ros.topics import message_class, qos
+from fleet_adapter.node.wire.cdr import decode
+from fleet_adapter.node.wire.messages import TF_MESSAGE
 from fleet_adapter.simulation.ego import static_transforms
 from fleet_adapter.simulation.mounts import Mount
-from fleet_adapter.wire.cdr import decode
-from fleet_adapter.wire.messages import TF_MESSAGE
 
 ODOMETRY = "/localization/kinematic_state"
 

@@ -1,7 +1,0 @@
-"""The vehicle itself: where its radars are mounted, and how it moves."""
-
-from fleet_adapter.ego.motion import Pose, Twist
-from fleet_adapter.ego.transform import Transform
-from fleet_adapter.ego.vehicle import Ego, Unknown
-
-__all__ = ["Ego", "Pose", "Transform", "Twist", "Unknown"]

@@ -1,5 +1,0 @@
-"""Show the radars and what became of their objects, in RViz or Foxglove."""
-
-from fleet_adapter.markers.output import Markers
-
-__all__ = ["Markers"]

@@ -1,0 +1,1 @@
+"""All that runs on a vehicle, but for the reading of the vehicle file in `config`."""

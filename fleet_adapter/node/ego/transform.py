@@ -1,0 +1,86 @@
+"""A rigid transform in three dimensions, and what it does to objects."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from fleet_adapter.node import objects as row
+from fleet_adapter.node.wire.cdr import DecodeError
+from fleet_adapter.node.wire.table import Array
+
+UNIT_TOLERANCE = 0.01  # Typed quaternions, such as 0.707, are rounded.
+_FARTHEST = 1e9  # m
+
+
+class Transform:
+    """Takes a point from a child frame into its parent."""
+
+    def __init__(self, rotation: Array, translation: Array) -> None:
+        self.rotation = rotation
+        self.translation = translation
+        self.position = complex(translation[0], translation[1])
+        self._shifts = bool(translation.any())
+        self._turns = not np.array_equal(rotation, np.eye(3))
+        # Only xx, yy and xy are known, so their map is that of the rotation's part in the plane.
+        (a, b), (c, d) = rotation[:2, :2].tolist()
+        self._covariances = np.array(
+            [[a * a, b * b, 2 * a * b], [c * c, d * d, 2 * c * d], [a * c, b * d, a * d + b * c]]
+        )
+
+    @classmethod
+    def decode(cls, transform: Any) -> "Transform":
+        shift, quaternion = ([*transform[part].values()] for part in ("translation", "rotation"))
+        length = math.hypot(*quaternion)
+        if not abs(length - 1) <= UNIT_TOLERANCE:
+            raise DecodeError(f"its quaternion has the length {length:.3g}, not 1")
+        if not math.hypot(*shift) <= _FARTHEST:
+            raise DecodeError(f"its translation is {math.hypot(*shift):.3g} m")
+        return cls.of_quaternion(quaternion, shift)
+
+    @classmethod
+    def of_quaternion(cls, quaternion: Sequence[float], shift: Sequence[float]) -> "Transform":
+        length = math.hypot(*quaternion)
+        x, y, z, w = (entry / length for entry in quaternion)
+        cross = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
+        return cls(np.eye(3) + 2 * cross @ (w * np.eye(3) + cross), np.array(shift))
+
+    @property
+    def yaw(self) -> float:
+        return math.atan2(self.rotation[1, 0], self.rotation[0, 0])
+
+    def after(self, first: "Transform") -> "Transform":
+        shift = self.rotation @ first.translation + self.translation
+        return Transform(self.rotation @ first.rotation, shift)
+
+    def inverse(self) -> "Transform":
+        return Transform(self.rotation.T, -self.rotation.T @ self.translation)
+
+    def turn(self, vectors: Array) -> Array:
+        """Rotate vectors that lie in the child's x-y plane, given as x + iy."""
+        (a, b), (c, d) = self.rotation[:2, :2].tolist()
+        turned: Array = vectors.real * complex(a, c) + vectors.imag * complex(b, d)
+        return turned
+
+    def move_vectors(self, values: Array) -> None:
+        """Transform position, velocity and acceleration, with their covariances, in place."""
+        if self._turns:
+            vectors = values[row.X : row.XX].reshape(3, -1)[:, : row.SIZE * values.shape[1]]
+            vectors[...] = self.rotation @ vectors
+            covariances = values[row.XX : row.XY + 3].reshape(3, -1)
+            covariances[...] = self._covariances @ covariances
+        if self._shifts:
+            values[row.X : row.XX : row.Y] += self.translation[:, np.newaxis]
+
+    def move(self, values: Array) -> None:
+        """Transform headings too. Under a mount that is upside down, they are mirrored."""
+        self.move_vectors(values)
+        if self._turns:
+            yaw = values[row.YAW]
+            x, y = self.rotation[:2, :2] @ np.array((np.cos(yaw), np.sin(yaw)))
+            np.arctan2(y, x, yaw)
+            values[row.YAW_RATE] *= self.rotation[2, 2]
+
+
+IDENTITY = Transform(np.eye(3), np.zeros(3))

@@ -1,0 +1,142 @@
+"""Make the reports on all radars."""
+
+from collections import Counter, deque
+from typing import NamedTuple
+
+from fleet_adapter.node.ego import Ego
+from fleet_adapter.node.events.report import PERIOD, START_UP, Level, Report, Status
+from fleet_adapter.node.health import warnings
+from fleet_adapter.node.health.silence import why_silent
+from fleet_adapter.node.inputs.fields import defaults
+from fleet_adapter.node.pipeline import Pipeline
+from fleet_adapter.node.ports import Publishers
+from fleet_adapter.node.timing.reference import Reference
+from fleet_adapter.node.timing.stalls import Stalls
+from fleet_adapter.node.watching.watch import Watch
+
+_REPORTS_AVERAGED = 4
+
+
+class Context(NamedTuple):
+    """What all reports draw on."""
+
+    publishers: Publishers
+    ego: Ego
+    watch: Watch
+    reference: Reference
+    stalls: Stalls
+    live: bool  # In a bag, what was published on our outputs is that of the recorded chain.
+
+
+class Averages:
+    """The rate of some work, and the time that a piece of it takes, over the last reports."""
+
+    def __init__(self, now: float) -> None:
+        self._history = deque([(now, 0, 0.0)], maxlen=_REPORTS_AVERAGED)
+
+    def update(self, count: int, seconds: float, now: float) -> dict[str, object]:
+        then, count_then, seconds_then = self._history[0]
+        self._history.append((now, count, seconds))
+        rate = each = 0.0
+        if now > then and (done := count - count_then):
+            rate, each = done / (now - then), (seconds - seconds_then) / done
+        return {"rate (Hz)": round(rate, 1), "processing time (ms)": round(each * 1e3, 2)}
+
+
+class RadarReporter:
+    def __init__(self, radars: list[Pipeline], context: Context, now: float) -> None:
+        self._radars, self._context, self._started = radars, context, now
+        self._averages = {radar: Averages(now) for radar in radars}
+        self._announced: set[Pipeline] = set()  # The radars whose one-time news has been given.
+        uses = Counter(port.topic for radar in radars for port in radar.inputs)
+        self._shared = {topic for topic, count in uses.items() if count > 1}
+
+    def reports(self, now: float) -> list[Report]:
+        for radar in self._radars:
+            radar.timing.count_intervals(now)
+        return [
+            Report(
+                radar.name,
+                self._status(radar, now),
+                self._values(radar, now),
+                now - self._started < START_UP and not radar.has_delivered,
+                self._news(radar),
+            )
+            for radar in self._radars
+        ]
+
+    def _status(self, radar: Pipeline, now: float) -> Status:
+        publishers, ego, watch, reference, stalls, live = self._context
+        settings, counters, topics = radar.settings, radar.counters, radar.settings.topics
+        # A fault stays in view for at least one report, however short the timeout.
+        since = now - max(settings.timeout, PERIOD)
+        heard = counters.converted.last
+        if heard + settings.timeout >= stalls.began:  # It was alive when the node stalled.
+            heard = max(heard, stalls.event.last)
+        wrong_clock = warnings.of_clock(radar, reference, since)
+        if now - heard > settings.timeout:
+            findings = [why_silent(radar, publishers, since)]
+            if counters.no_odometry.last >= since:  # A wrong clock would be why no odometry fits.
+                findings = wrong_clock + findings
+            return Status(Level.ERROR, warnings.with_odometry_type(findings, ego, publishers))
+
+        if two_publishers := warnings.of_publishers(radar, publishers, self._shared, since):
+            radar.timing.relearn()  # The rate of two publishers together is not the radar's.
+        adds_twist = radar.reads_tracks and settings.velocities == "relative"
+        findings = [
+            *warnings.of_publishing(counters, stalls, topics.objects, since),
+            *two_publishers,
+            *(warnings.of_outputs(radar.outputs, publishers) if live else ()),
+            *wrong_clock,
+            *warnings.of_stamps(radar, since),
+            *warnings.of_frames(radar, since, adds_twist and watch.odometry.is_suspect),
+            *watch.findings(radar, now),
+            *([watch.odometry.finding] if adds_twist and watch.odometry.finding else ()),
+            *warnings.of_radar_info(radar.latch, topics.radar_info),
+        ]
+        return Status(Level.WARN if findings else Level.OK, findings)
+
+    def _news(self, radar: Pipeline) -> list[str]:
+        """Give the lines that are logged only once."""
+        news = radar.counters.new_tracebacks()
+        if radar in self._announced:
+            return news
+        if radar.latch and (latched := radar.latch.latched):
+            self._announced.add(radar)
+            values, built_in = defaults(radar.settings), defaults(type(radar.settings)())
+            used = ", ".join(f"{name}={values[name]}" for name in latched.defaulted)
+            news.append(f"latched; defaults in use: {used or 'none'}")
+            news += [
+                f"default_{name}={values[name]} has no effect, since the radar declares {name}"
+                for name in radar.unused_defaults
+                if values[name] != built_in[name]
+            ]
+        elif radar.reads_tracks and (faults := self._context.ego.faults()):
+            self._announced.add(radar)
+            news += [str(finding) for _, finding in faults]
+        return news
+
+    def _values(self, radar: Pipeline, now: float) -> dict[str, object]:
+        counters, timing = radar.counters, radar.timing
+        latched = radar.latch and radar.latch.latched
+        values = self._averages[radar].update(
+            counters.converted.count, counters.processing_seconds, now
+        )
+        values |= {
+            "objects in last frame": counters.objects_in_last_frame,
+            "stamp age (s)": "" if timing.offset is None else round(-timing.offset, 2),
+            "frames converted": counters.converted.count,
+            "frames missed": timing.missed_frames,
+            "frames repeated": timing.repeated.count,
+            **{f"frames dropped: {why}": event.count for why, event in counters.drops.items()},
+            "frames with non-finite values": counters.non_finite.count,
+            "frames with values out of range": counters.out_of_range.count,
+            "frames with one id twice": counters.duplicate_ids.count,
+            "undecodable RadarInfos": counters.undecodable_radar_info.count,
+            "impossible covariances": counters.impossible_covariances,
+            "defaulted fields": ", ".join(latched.defaulted) if latched else "",
+        }
+        if radar.reads_tracks:
+            values["tracks dropped by max_lateral_speed"] = counters.too_fast_sideways
+            values |= self._context.ego.counts()
+        return values

@@ -1,0 +1,45 @@
+"""Make a frame with wrong values safe to merge."""
+
+import numpy as np
+
+from fleet_adapter.node import objects as row
+from fleet_adapter.node.inputs.checks import value_limits
+from fleet_adapter.node.inputs.track_ids import variant
+from fleet_adapter.node.objects import SIZES, UUID, VELOCITY, Objects, X, Y
+from fleet_adapter.node.wire.messages import ORIENTATION_UNAVAILABLE
+from fleet_adapter.node.wire.table import Array
+
+
+def mended(objects: Objects, default_size: list[float]) -> tuple[Objects, Array]:
+    """Return the objects with every wrong value replaced, and which of them are absurd.
+
+    An object is absurd if it has no place or no velocity, or if no radar can measure its place,
+    motion or size. Lesser faults must not hide it.
+    """
+    sent = objects.values
+    low, high = value_limits(len(sent))
+    finite, wrong = np.isfinite(sent), ~((sent >= low) & (sent <= high))
+    absurd: Array = (finite & (abs(sent) > high))[: row.XX].sum(axis=0) > 0
+    absurd |= wrong[[X, Y, X + VELOCITY, Y + VELOCITY]].any(axis=0)
+
+    values = np.where(wrong, 0.0, sent)
+    for rows in row.EXISTENCE, row.PROBABILITIES:
+        values[rows] = np.where(finite[rows], sent[rows], 0.0).clip(0, 1)
+    values[SIZES] += wrong[SIZES] * np.array(default_size)[:, np.newaxis]
+    values[row.SIZE_MEASURED] *= ~wrong[SIZES][:2].any(axis=0)
+    has_variances = values[row.HAS_VARIANCES : row.TRACK_HEADING]
+    has_variances *= ~(wrong[row.XX : row.YY] | wrong[row.YY : row.XY])
+    values[row.XY : row.YAW_VARIANCE] *= has_variances
+    for heading in row.TRACK_HEADING, row.DETECTION_HEADING:
+        values[heading, wrong[row.YAW]] = ORIENTATION_UNAVAILABLE
+    return Objects(values, _distinct(objects.uuids)), absurd
+
+
+def _distinct(uuids: Array) -> Array:
+    """Give each repeat of a UUID another one."""
+    repeats: dict[bytes, int] = {}
+    distinct = []
+    for uuid in uuids.tolist():
+        repeats[uuid] = repeats.get(uuid, -1) + 1
+        distinct.append(variant(uuid, -repeats[uuid]))  # Downward, since new objects count upward.
+    return np.frombuffer(b"".join(distinct), UUID)

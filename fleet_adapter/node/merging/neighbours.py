@@ -1,0 +1,71 @@
+"""Find the objects that lie near each other, in bounded time."""
+
+import math
+from functools import cache
+
+import numpy as np
+
+from fleet_adapter.node.wire.table import Array
+
+LONGEST_REACH = 6.0  # m
+
+_FEW = 40  # Objects. Up to here, trying every pair is faster than the sweep.
+_STRIP_LENGTH = 1e5  # m. Longer than any two objects can be apart.
+# So many pairs are compared at most. Six radars of 200 objects in a jam need a fifth of them.
+_MOST_PAIRS = 30_000
+_SHORTEST_REACH = 0.5  # m
+
+
+def neighbours(x: Array, y: Array, reach: Array) -> tuple[Array, Array]:
+    """Return the pairs of indices whose squares, `reach` to each side, overlap.
+
+    The first of a pair is the one whose square begins at the lower x.
+    """
+    reach = np.minimum(reach, LONGEST_REACH)
+    if len(x) > _FEW:
+        return _sweep(x, y, reach)
+    order = (x - reach).argsort()
+    earlier, later = _all_pairs(len(x))
+    first, second = order[earlier], order[later]
+    apart = np.maximum(abs(x[first] - x[second]), abs(y[first] - y[second]))
+    (near,) = (apart <= reach[first] + reach[second]).nonzero()
+    return first[near], second[near]
+
+
+@cache
+def _all_pairs(count: int) -> tuple[Array, ...]:
+    return np.triu_indices(count, 1)
+
+
+def _sweep(x: Array, y: Array, reach: Array) -> tuple[Array, Array]:
+    """Find the pairs in a time that grows with their number.
+
+    The plane is cut into strips along x, so wide that a square lies in one or in two. The strips
+    are laid end to end, and one sweep along them finds the squares that begin before another ends.
+    In a crowd that would give too many pairs, the squares shrink, so only near ones are joined.
+    """
+    width = 2.01 * reach[reach.argmax()]
+    low, high = y - reach, y + reach
+    right, left = np.rint(low / width), np.rint(high / width)
+    (straddling,) = (right - left).nonzero()
+    owner = np.concatenate((np.arange(len(x)), straddling))
+    middle = np.concatenate((right, left[straddling])) * _STRIP_LENGTH + x[owner]
+    half = reach[owner]
+    begin = middle - half
+    order = begin.argsort()
+
+    following = np.arange(1, len(order) + 1)
+    counts = begin[order].searchsorted((middle + half)[order], "right") - following
+    ends = counts.cumsum()
+    if ends[-1] > _MOST_PAIRS:
+        if reach.max() > _SHORTEST_REACH:
+            return _sweep(x, y, reach * 0.9 * math.sqrt(_MOST_PAIRS / ends[-1]))
+        counts = np.minimum(counts, _MOST_PAIRS // len(counts))  # A heap on one spot.
+        ends = counts.cumsum()
+    one = order.repeat(counts)
+    other = order[np.arange(len(one)) + (following + counts - ends).repeat(counts)]
+    first, second = owner[one], owner[other]
+    overlap = (low[first] <= high[second]) & (low[second] <= high[first])
+    # Two squares that both straddle meet in both strips, and the first meeting counts.
+    (near,) = (overlap & (np.minimum(one, other) < len(x))).nonzero()
+    return first[near], second[near]

@@ -1,0 +1,112 @@
+"""Show the vehicle's settings as ROS parameters, and check changes to them."""
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
+from rclpy.node import Node
+from rclpy.parameter import Parameter
+
+from fleet_adapter.config import ConfigError, NodeName, Vehicle, load_vehicle, notes
+from fleet_adapter.config.parameters import (
+    FIXED,
+    differences,
+    explain_unknown,
+    is_label_limit,
+    key_of,
+    parameters,
+    sections,
+    split,
+    tune_vehicle,
+)
+from fleet_adapter.config.text import printable
+from fleet_adapter.node.manager import Manager
+from fleet_adapter.node.ros import log
+from fleet_adapter.node.ros.loop import parameter_overrides
+
+_FIXED = "Fixed while the node runs."
+
+
+def load_and_declare(node: Node) -> Vehicle:
+    """Load the vehicle file with the node's overrides, and declare the result as parameters."""
+    overrides = parameter_overrides(node)
+    file = overrides.get("config")
+    if not isinstance(file, str) or not file:
+        raise ConfigError(["no vehicle file: add --ros-args -p config:=VEHICLE.yaml"])
+    node_name = NodeName(node.get_name(), node.get_namespace())
+    vehicle = load_vehicle(file, node_name, overrides, node.resolve_topic_name)
+    for note in notes.changes(vehicle) + notes.others(vehicle):
+        log.info(node, note)
+    for note in notes.warnings(vehicle):
+        log.warning(node, note)
+
+    # No parameter is declared read-only. It would refuse even the value that it has, so that
+    # `ros2 param load` of a dump would fail.
+    about = ParameterDescriptor(description="The vehicle file.", additional_constraints=_FIXED)
+    config = "config", os.path.abspath(os.path.expanduser(file)), about
+    settings = [(name, value, _describe(name)) for name, value in parameters(vehicle).items()]
+    node.declare_parameters("", [config, *settings], ignore_override=True)
+    return vehicle
+
+
+def _describe(name: str) -> ParameterDescriptor:
+    key = key_of(name)
+    constraints = "" if key.live else _FIXED
+    return ParameterDescriptor(description=key.description, additional_constraints=constraints)
+
+
+def set_atomically(
+    node: Node, manager: Manager, requested: list[Parameter], store: Callable[[Any], Any]
+) -> Any:
+    """Check all changes, have rclpy `store` the checked values, then hand them to the manager.
+
+    `ros2 param load` calls this once per parameter, so an unchanged value must be cheap.
+    """
+    changes, to_store, reasons = {}, [], []
+    for name, value in {parameter.name: parameter.value for parameter in requested}.items():
+        if is_label_limit(manager.vehicle, name):
+            changes[name] = value
+        elif not node.has_parameter(name):
+            reasons.append(f"{name}: {explain_unknown(manager.vehicle, name)}")
+        elif _has_value(node, name, value):
+            continue
+        elif name == "use_sim_time" and isinstance(value, bool):
+            to_store.append(Parameter(name, value=value))
+        elif split(name)[0] in sections(manager.vehicle):
+            changes[name] = value
+        else:
+            reasons.append(f"{name}: {FIXED}")
+    vehicle, refused = tune_vehicle(manager.vehicle, changes) if changes else (manager.vehicle, [])
+    if reasons := reasons + refused:
+        return SetParametersResult(successful=False, reason=printable("; ".join(reasons)))
+
+    changed = differences(manager.vehicle, vehicle)
+    for name, (_, new) in changed.items():
+        if node.has_parameter(name):
+            to_store.append(Parameter(name, value=new))
+        else:
+            node.declare_parameter(name, new, _describe(name), ignore_override=True)
+    result = store(to_store) if to_store else SetParametersResult(successful=True)
+    if result.successful and changed:
+        manager.configure(vehicle)
+        for name, (old, new) in changed.items():
+            log.info(node, notes.live_change(name, old, new))
+        remarks = [f"{name}: {why}" for name in changed if (why := _why_no_effect(manager, name))]
+        if remarks:
+            result.reason = "; ".join(remarks)
+            log.warning(node, result.reason)
+    return result
+
+
+def _has_value(node: Node, name: str, value: Any) -> bool:
+    return repr(value) == repr(node.get_parameter(name).value)  # With ==, 1 would equal True.
+
+
+def _why_no_effect(manager: Manager, name: str) -> str | None:
+    prefix, setting = split(name)
+    radar = prefix.removeprefix("radars.")
+    field = setting.removeprefix("default_")
+    if radar != prefix and field in manager.pipelines[radar].unused_defaults:
+        return "has no effect, since this radar never uses it"
+    return notes.why_no_effect(manager.vehicle, name)

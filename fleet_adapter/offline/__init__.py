@@ -1,1 +1,0 @@
-"""The shell for recordings, and the commands that are built on it."""

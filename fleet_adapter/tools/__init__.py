@@ -1,0 +1,1 @@
+"""All that runs at a desk: the commands of `fleet-adapter`, mostly on bags."""

@@ -1,0 +1,91 @@
+"""Check vehicle files, and show what they mean and where each value comes from."""
+
+import re
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+
+from fleet_adapter.config import LABELS, ConfigError, Keep, NodeName, Vehicle, load_vehicle, notes
+from fleet_adapter.config.parameters import flatten, sections
+from fleet_adapter.config.params_files import ParamsFiles, vehicle_file
+from fleet_adapter.config.section import Section
+from fleet_adapter.config.text import columns, printable
+from fleet_adapter.tools.commands import add_node_options
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "files", nargs="*", metavar="VEHICLE.yaml", help="default: the one that the overlay names"
+    )
+    parser.add_argument(
+        "--params-file",
+        action="append",
+        default=[],
+        metavar="OVERLAY.yaml",
+        help="a ROS parameter file to lay over each, as the node would; may be repeated",
+    )
+    add_node_options(parser)
+
+
+def run(options: Namespace) -> None:
+    node = NodeName(options.name, options.namespace)
+    overlay = ParamsFiles(options.params_file)
+    overrides = overlay.parameters(node)
+    if options.params_file and not overrides:
+        _warn(
+            f"the overlay has nothing for the node {node.expand('~')}, only for: "
+            f"{', '.join(overlay.nodes) or 'none'}; see --name and --namespace"
+        )
+    failed = False
+    for file in options.files or [vehicle_file(overrides)]:
+        try:
+            vehicle = load_vehicle(file, node, overrides)
+        except ConfigError as error:
+            print(error, file=sys.stderr)
+            failed = True
+        else:
+            remarks = map(printable, notes.changes(vehicle) + notes.others(vehicle))
+            print(f"{printable(file)}: OK", *describe(vehicle), *remarks, sep="\n", flush=True)
+            for warning in notes.warnings(vehicle):
+                _warn(warning)
+    sys.exit(int(failed))
+
+
+def _warn(text: str) -> None:
+    print(printable(f"warning: {text}"), file=sys.stderr)
+
+
+def describe(vehicle: Vehicle) -> Iterator[str]:
+    """List each section's resolved topics and effective settings."""
+    origins = vehicle.provenance.origins
+    in_use = {"ego": vehicle.needs_ego, "merge": vehicle.merge is not None}
+    for prefix, section in sections(vehicle).items():
+        written_at = {name: origins.get(f"{prefix}.{name}", "") for name in flatten(section)}
+        if not in_use.get(prefix, True) and not any(written_at.values()):
+            continue
+        title = prefix.removeprefix("radars.")
+        if getattr(section, "enabled", True):
+            yield f"{title}:\n{columns(list(_rows(section, written_at)))}"
+        else:
+            yield printable(f"{title}: disabled  {written_at['enabled']}")
+
+
+def _rows(section: Section, written_at: dict[str, str]) -> Iterator[tuple[object, ...]]:
+    """List each setting with its value and origin, but for defaults that would only be noise."""
+    reads_tracks = getattr(section, "input", None) == "radar_tracks"
+    unused = "topics.radar_info" if reads_tracks else "max_lateral_speed"
+    for name, value in flatten(section).items():
+        area_key = re.fullmatch(r"keep\.\w+\.(\w+_[xy])", name)
+        if area_key and value == getattr(Keep(), area_key[1]):
+            continue  # An area without an edge, or no offset. A sorter's file writes these too.
+        label_kept_as_it_is = f"classification_remap.{value}"
+        if written_at[name] or name not in ("enabled", "merged", unused, label_kept_as_it_is):
+            yield " ", name, _labels(value) if isinstance(value, list) else value, written_at[name]
+
+
+def _labels(kept: list[str]) -> str:
+    """Name the labels that are kept or, if those are more, the ones that are not."""
+    dropped = [label for label in LABELS if label not in kept]
+    if len(kept) <= len(dropped):
+        return ", ".join(kept)
+    return f"all but {', '.join(dropped)}" if dropped else "all"

@@ -1,0 +1,60 @@
+"""Print a vehicle file with only what a `ros2 param dump` changes in the one that it names."""
+
+import os
+import sys
+from argparse import ArgumentParser, Namespace
+
+import yaml
+
+from fleet_adapter.config import ConfigError, NodeName, load_vehicle, notes
+from fleet_adapter.config.parameters import parameters, split
+from fleet_adapter.config.params_files import ParamsFiles, vehicle_file
+from fleet_adapter.config.section import nest
+from fleet_adapter.config.text import printable
+from fleet_adapter.tools.commands import add_node_options
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("dump", metavar="DUMP.yaml")
+    parser.add_argument(
+        "--extends",
+        metavar="VEHICLE.yaml",
+        help="the vehicle file, if it is not where the dump says; it is written as typed",
+    )
+    add_node_options(parser)
+
+
+def run(options: Namespace) -> None:
+    overlay = ParamsFiles([options.dump])
+    node = NodeName(options.name, options.namespace)
+    named = [name for name in overlay.nodes if "*" not in name]
+    if len(named) == 1:
+        namespace, _, name = named[0].rpartition("/")
+        node = NodeName(name, namespace)
+    if not (dump := overlay.parameters(node)):
+        raise ConfigError([f"{options.dump}: has nothing for the node {node.expand('~')}"])
+    file = options.extends or vehicle_file(dump)
+    if not os.path.exists(os.path.expanduser(file)):
+        raise ConfigError([f"{file}: no such vehicle file here; name it with --extends"])
+    vehicle = load_vehicle(file, node, dump)
+
+    values = parameters(vehicle)
+    changed = {
+        tuple(name.split(".")): value
+        for name, value in values.items()
+        if name in vehicle.provenance.overridden
+    }
+    saved = {"extends": file, **nest(changed)}
+    print(yaml.safe_dump(saved, sort_keys=False, width=sys.maxsize), end="")
+
+    remarks = notes.others(vehicle) + notes.warnings(vehicle)
+    dumped = {split(name)[0] for name in dump}
+    remarks += [
+        f"{radar.name} is not in the dump, and stays as the vehicle file has it"
+        for radar in vehicle.radars
+        if f"radars.{radar.name}" not in dumped
+    ]
+    if "use_sim_time" in dump and dump["use_sim_time"].value:
+        remarks.append("use_sim_time is no key of a vehicle file; give it at launch")
+    for note in remarks:
+        print(printable(note), file=sys.stderr)

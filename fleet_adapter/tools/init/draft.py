@@ -1,0 +1,224 @@
+"""Draft a vehicle file for the radars in a recording."""
+
+import textwrap
+from pathlib import Path
+from tempfile import gettempdir
+from typing import Any, NamedTuple
+
+import yaml
+
+from fleet_adapter import config
+from fleet_adapter.config import TF_STATIC
+from fleet_adapter.config.names import check_topic
+from fleet_adapter.config.text import printable
+from fleet_adapter.config.vehicle import MAX_RADARS
+from fleet_adapter.node.ego import Ego
+from fleet_adapter.node.wire.messages import RADAR_INFO, RADAR_OBJECTS, RADAR_TRACKS
+from fleet_adapter.node.wire.roles import ROLES
+from fleet_adapter.tools.advice import mount_advice, odometry_advice
+from fleet_adapter.tools.bags import BagError
+from fleet_adapter.tools.bags.recording import Recording
+from fleet_adapter.tools.bags.storage import Channel
+from fleet_adapter.tools.bags.transforms import tf_message
+from fleet_adapter.tools.init.ego import propose_frame, propose_odometry
+from fleet_adapter.tools.init.naming import folder_of, radar_info_for, radar_names, radar_of
+from fleet_adapter.tools.init.noise_filter import (
+    NoiseFilter,
+    find_noise_filters,
+    is_named_output,
+)
+from fleet_adapter.tools.init.old_outputs import OldOutputs, find_old_outputs
+from fleet_adapter.tools.init.sample import Sample, read_sample
+from fleet_adapter.tools.init.velocities import VelocityVerdict, judge_velocities
+from fleet_adapter.tools.scratch import scratch_folder
+
+_OUTPUTS = {"detections": "detected_objects", "tracks": "tracked_objects"}  # The usual names.
+_TOPICS_PER_RADAR = 4  # Its RadarObjects, its RadarTracks and the two of a noise filter.
+
+
+class Draft(NamedTuple):
+    radars: dict[str, dict[str, Any]]  # Each one's keys, by its name.
+    ego: dict[str, str]  # The keys that differ from their defaults.
+    merged_topics: dict[str, str]
+    notes: list[str]  # The comments at the top of the file.
+
+    @property
+    def undecided(self) -> list[str]:
+        """The radars for which the bag cannot tell `velocities`."""
+        return [name for name, keys in self.radars.items() if keys.get("velocities") == ""]
+
+    def text(self, assume: str = "") -> str:
+        """Write the file. `assume` stands in for `velocities` where the bag cannot tell."""
+        content: dict[str, Any] = {"ego": self.ego} if self.ego else {}
+        assumed = {name: self.radars[name] | {"velocities": assume} for name in self.undecided}
+        content |= _with_common_topics(self.radars | assumed)
+        if self.merged_topics:
+            content["merge"] = {"topics": self.merged_topics}
+        wrap = textwrap.TextWrapper(118, break_long_words=False, break_on_hyphens=False).wrap
+        comments = "".join(f"# {line}\n" for note in self.notes for line in wrap(printable(note)))
+        return comments + yaml.safe_dump(content, sort_keys=False, width=1000)
+
+    def vehicle(self, assume: str = "") -> config.Vehicle:
+        """Load the file. Without `assume`, an undecided radar is a ConfigError."""
+        with scratch_folder(Path(gettempdir())) as folder:
+            (folder / "vehicle.yaml").write_bytes(self.text(assume).encode())
+            return config.load_vehicle(folder / "vehicle.yaml")
+
+
+def draft(recording: Recording) -> Draft:
+    sources = [c for c in recording.counts if c.type in (RADAR_OBJECTS, RADAR_TRACKS)]
+    if not sources:
+        raise BagError(f"{recording.path} has no topic of type {RADAR_OBJECTS} or {RADAR_TRACKS}")
+    _check_limit(recording, len(sources), _TOPICS_PER_RADAR * MAX_RADARS)
+    sample = read_sample(recording, sources)
+    filters = {found.raw: found for found in find_noise_filters(recording, sample)}
+    objects, tracks = _inputs(recording, list(filters.values()))
+    infos = recording.topics(RADAR_INFO)
+    odometry, notes = propose_odometry(recording)
+    _check_limit(recording, max(len(objects + tracks), len(infos)), MAX_RADARS)
+    _check_names(recording, [*objects, *tracks, *infos, odometry])
+    names = radar_names(sorted(objects + tracks))
+
+    chains = {t: [t, *(filters[t].passed if t in filters else ())] for t in names}
+    old = {
+        role: find_old_outputs(chains, recording.topics(ROLES[role].type), sample)
+        for role in _OUTPUTS
+    }
+    merged = {role: found.merged for role, found in old.items() if found.merged}
+    own = [(radar, topic) for found in old.values() for radar, topic in found.own.items()]
+    _check_names(recording, [*merged.values(), *(topic for _, topic in own)])
+
+    frames = {topic: sample[topic][0].frame_id for topic in names if sample[topic]}
+    # Mergers and converters of RadarTracks publish in the vehicle's frame. Adapters do not.
+    moved = [*merged.values(), *(topic for radar, topic in own if radar in tracks)]
+    old_frames = [sample[topic][0].frame_id for topic in moved if sample[topic]]
+    frame, why = propose_frame(recording, odometry, set(frames.values()), old_frames)
+    notes += why
+    ego = Ego(frame, odometry, TF_STATIC)
+    need_mounts = {frames[topic] for topic in frames if merged or topic in tracks}
+    notes += _load_mounts(recording, ego, need_mounts)
+    if merged or tracks:
+        notes += odometry_advice(recording, odometry)
+    judged = judge_velocities(recording, tracks, ego)
+
+    radars: dict[str, dict[str, Any]] = {}
+    for topic, name in names.items():
+        keys = radars[name] = {}
+        topics = {"objects": topic}
+        folder = _output_folder(topic, list(names))
+        if topic in judged:
+            keys.update(input="radar_tracks", velocities=judged[topic].velocities)
+            notes.append(_explain_velocities(name, judged[topic]))
+        else:
+            info = radar_info_for(topic, objects, infos)
+            topics["radar_info"] = info or f"{folder}/radar_info"
+            if info is None:
+                notes.append(
+                    f"The bag has no RadarInfo for {name}, so its radar_info topic is a guess."
+                )
+        if topic in tracks and is_named_output(topic):
+            notes.append(
+                f"{name} reads {topic}, since the bag lacks its driver's topic. To replace the "
+                "noise filter too, read the driver's topic and set max_lateral_speed."
+            )
+        elif noise_filter := filters.get(topic):
+            notes.append(noise_filter.explain(name))
+            if noise_filter.limit:
+                keys["max_lateral_speed"] = noise_filter.limit
+        for role, usual in _OUTPUTS.items():
+            topics[role] = old[role].own.get(topic, f"{folder}/{usual}")
+        keys["topics"] = topics
+
+    notes += _explain_outputs(old, sample, frame)
+    proposed = {"frame": frame, "odometry": odometry}
+    ego_keys = {key: proposed[key] for key, usual in config.EgoSettings() if proposed[key] != usual}
+    return Draft(radars, ego_keys, merged, notes)
+
+
+def _check_limit(recording: Recording, topics: int, most: int) -> None:
+    if topics > most:
+        raise BagError(f"{recording.path} has more radars than the limit of {MAX_RADARS}")
+
+
+def _check_names(recording: Recording, topics: list[str]) -> None:
+    try:
+        for topic in topics:
+            check_topic(topic)
+    except ValueError as error:
+        raise BagError(f"{recording.path}: {error}") from None
+
+
+def _inputs(recording: Recording, filters: list[NoiseFilter]) -> tuple[list[str], list[str]]:
+    """Give the drivers' RadarObjects topics and RadarTracks topics, one topic for each radar.
+
+    Where a radar has both kinds, take RadarObjects, unless only the other has messages.
+    """
+    repeats = {topic for found in filters for topic in found.outputs}
+    objects = recording.topics(RADAR_OBJECTS)
+    tracks = [topic for topic in recording.topics(RADAR_TRACKS) if topic not in repeats]
+
+    def sending(topics: list[str], kind: str) -> set[tuple[str, ...]]:
+        return {radar_of(topic) for topic in topics if recording.counts[Channel(topic, kind)]}
+
+    only_tracks = sending(tracks, RADAR_TRACKS) - sending(objects, RADAR_OBJECTS)
+    objects = [topic for topic in objects if radar_of(topic) not in only_tracks]
+    with_objects = set(map(radar_of, objects))
+    return objects, [topic for topic in tracks if radar_of(topic) not in with_objects]
+
+
+def _load_mounts(recording: Recording, ego: Ego, frames: set[str]) -> list[str]:
+    """Give `ego` the mounts that the bag has anywhere, and name those that the node would miss."""
+    ego.mounts.add(tf_message(recording.transforms.static))
+    missing = [frame for frame in sorted(frames) if not ego.mounts.between(frame, ego.frame)]
+    if missing:
+        ego.mounts.add(tf_message(recording.transforms.fixed | recording.transforms.static))
+    by_advice: dict[str, list[str]] = {}
+    for frame in missing:
+        by_advice.setdefault(mount_advice(recording, ego.frame, frame), []).append(frame)
+    return [
+        f"{TF_STATIC} has no transform between {', '.join(alike)} and {ego.frame}{advice}"
+        for advice, alike in by_advice.items()
+    ]
+
+
+def _output_folder(topic: str, inputs: list[str]) -> str:
+    """Put outputs in their input's namespace or, if their names would clash there, under it."""
+    shared = sum(folder_of(other) == folder_of(topic) for other in inputs) > 1
+    return topic if shared or topic.rpartition("/")[2] in _OUTPUTS.values() else folder_of(topic)
+
+
+def _explain_velocities(name: str, verdict: VelocityVerdict) -> str:
+    if verdict.velocities:
+        return f"{name} has {verdict.velocities} velocities: {verdict.evidence}."
+    return (
+        f"Are the velocities of {name} relative (as an ARS408 sends) or absolute (as Nebula "
+        f"sends)? Fill in `velocities` below. The bag cannot tell: {verdict.evidence}."
+    )
+
+
+def _explain_outputs(old: dict[str, OldOutputs], sample: Sample, frame: str) -> list[str]:
+    notes = []
+    if any(found.own or found.merged for found in old.values()):
+        notes.append(
+            "The outputs take over topics that the bag has. On the vehicle, remove the nodes that "
+            "publish those, or choose other names."
+        )
+    for role, found in old.items():
+        if (lists := sample.get(found.merged)) and lists[0].frame_id != frame:
+            notes.append(f"The merged {role} were in {lists[0].frame_id}, and will be in {frame}.")
+    return notes
+
+
+def _with_common_topics(radars: dict[str, dict[str, Any]]) -> dict[str, Any]:
+    """Move the topics to `common` if one pattern gives them all."""
+    patterns = [
+        {role: topic.replace(f"/{name}/", "/{name}/") for role, topic in keys["topics"].items()}
+        for name, keys in radars.items()
+    ]
+    if len(patterns) > 1 and all(pattern == patterns[0] for pattern in patterns):
+        rest = {
+            name: {key: value for key, value in keys.items() if key != "topics"}
+            for name, keys in radars.items()
+        }
+        return {"common": {"topics": patterns[0]}, "radars": rest}
+    return {"radars": radars}

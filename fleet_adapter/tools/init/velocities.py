@@ -1,0 +1,141 @@
+"""Tell from a recording whether RadarTracks' velocities are relative or absolute.
+
+A velocity predicts where its object is half a second later. Read as relative and as absolute, it
+gives two places that differ by the vehicle's own travel, and the later frame shows which is right.
+Track ids help but are not needed. Unlike a count of the objects that seem to stand still, this is
+not misled by traffic that drives at the vehicle's speed.
+"""
+
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+
+from fleet_adapter.config import Settings
+from fleet_adapter.node.ego import Ego, Unknown
+from fleet_adapter.node.inputs.radar_tracks import RadarTracksReader
+from fleet_adapter.node.objects import POSITION, VELOCITY
+from fleet_adapter.node.staging import Workspace
+from fleet_adapter.node.wire.cdr import DecodeError
+from fleet_adapter.node.wire.messages import ODOMETRY, RADAR_TRACKS
+from fleet_adapter.node.wire.table import Array
+from fleet_adapter.tools.bags.recording import Recording
+from fleet_adapter.tools.bags.storage import Channel
+
+_STEP = 5 * 10**8  # ns between the frames that are compared.
+_SLOWEST = 2.0  # m/s. Below it, the predictions are as close as a radar's noise.
+_WIDEST_GATE = 2.0  # m. A prediction has come true if an object is this close to it.
+_FEWEST_VOTES, _ENOUGH_VOTES, _MAJORITY = 20, 100, 0.85
+_FEWEST_STEPS, _MOST_STEPS = 4, 600
+_TOO_LITTLE = "it is too short or has too few objects"
+
+
+class VelocityVerdict(NamedTuple):
+    velocities: str  # "relative", "absolute", or empty if the bag cannot tell.
+    evidence: str
+
+
+class _Snapshot(NamedTuple):
+    """Vectors are x + iy in the vehicle's frame."""
+
+    stamp: int
+    positions: Array
+    velocities: Array  # As the driver gives them.
+    own: Array  # The velocity over ground of the vehicle's frame, at each position.
+    uuids: Array
+
+
+class _Tally:
+    """Counts, for one radar, how often only one of the two predictions came true."""
+
+    def __init__(self, ego: Ego) -> None:
+        self._ego = ego
+        # With "absolute", the reader does not add the vehicle's motion to the velocities.
+        self._reader = RadarTracksReader(Settings(velocities="absolute"), ego, Workspace())
+        self._before: _Snapshot | None = None
+        self._due = self._steps = 0
+        self._votes = Counter(relative=0, absolute=0)
+        self._skipped = Counter({_TOO_LITTLE: 0})  # Why frames gave no vote.
+
+    def see(self, time: int, data: bytes) -> None:
+        if time < self._due:
+            return
+        self._due = time + _STEP
+        before, self._before = self._before, None
+        try:
+            frame, stage = self._reader.read(data)
+            stamp, objects = frame.stamp, stage.objects()
+            twist = self._ego.twist(stamp)
+        except (DecodeError, Unknown) as error:
+            if len(self._skipped) < 100 or str(error) in self._skipped:
+                self._skipped[str(error)] += 1
+            return
+        if abs(travel := complex(twist.x, twist.y)) < _SLOWEST:
+            self._skipped[f"the vehicle is slower than {_SLOWEST:g} m/s"] += 1
+            return
+        at, velocities = objects.plane(POSITION), objects.plane(VELOCITY)
+        self._before = after = _Snapshot(
+            stamp, at, velocities, travel + 1j * twist.yaw_rate * at, objects.uuids.copy()
+        )
+        if before and len(at) and _STEP / 2 < stamp - before.stamp < 3 * _STEP:
+            self._vote(before, after)
+        else:
+            self._skipped[_TOO_LITTLE] += 1
+
+    def _vote(self, before: _Snapshot, after: _Snapshot) -> None:
+        seconds = (after.stamp - before.stamp) / 1e9
+        gate = np.minimum(abs(before.own) * seconds / 2, _WIDEST_GATE)[:, np.newaxis]
+
+        def fits(drift: Array) -> Array:
+            """Say for each pair of an earlier and a later object whether they match."""
+            predicted = before.positions + drift * seconds
+            return np.asarray(abs(predicted[:, np.newaxis] - after.positions) < gate)
+
+        pairs = fits(before.velocities), fits(before.velocities - before.own)
+        # In clutter a wrong prediction often hits another object, so use the ids where they last.
+        same_id = before.uuids[:, np.newaxis] == after.uuids
+        either = pairs[0] | pairs[1]
+        ids_last = (either & same_id).any(axis=1).sum() > either.any(axis=1).sum() / 2
+        relative, absolute = ((fit & same_id if ids_last else fit).any(axis=1) for fit in pairs)
+        self._votes["relative"] += int((relative & ~absolute).sum())
+        self._votes["absolute"] += int((absolute & ~relative).sum())
+        self._steps += 1
+
+    def is_done(self) -> bool:
+        sure = self._votes.total() >= _ENOUGH_VOTES and self.verdict().velocities
+        return bool(sure) or self._steps >= _MOST_STEPS
+
+    def verdict(self) -> VelocityVerdict:
+        if not self._steps:
+            [(cause, _)] = self._skipped.most_common(1)
+            return VelocityVerdict("", cause)
+        (best, votes), (other, against) = self._votes.most_common()
+        clear = votes >= max(_FEWEST_VOTES, _MAJORITY * (votes + against))
+        return VelocityVerdict(
+            best if clear and self._steps >= _FEWEST_STEPS else "",
+            f"while driving, the next position fitted only {best} velocities in {votes} cases, "
+            f"and only {other} ones in {against}",
+        )
+
+
+def judge_velocities(
+    recording: Recording, topics: list[str], ego: Ego
+) -> dict[str, VelocityVerdict]:
+    """Give a verdict for each topic, and read no further than that takes. `ego` has the mounts."""
+    odometry = Channel(ego.odometry.topic, ODOMETRY)
+    if not recording.counts[odometry]:
+        return dict.fromkeys(topics, VelocityVerdict("", "it has no odometry"))
+    tallies = {Channel(topic, RADAR_TRACKS): _Tally(ego) for topic in topics}
+    left = +Counter({channel: recording.counts[channel] for channel in tallies})  # Frames to come.
+    messages = recording.read({odometry, *left})
+    with np.errstate(all="ignore"):
+        while left and (message := next(messages, None)):
+            channel, time, data = message
+            if channel == odometry:
+                ego.odometry.receive(data, 0.0)
+            elif channel in left:
+                tallies[channel].see(time, data)
+                left[channel] -= 1
+                if not left[channel] or tallies[channel].is_done():
+                    del left[channel]
+    return {channel.topic: tally.verdict() for channel, tally in tallies.items()}

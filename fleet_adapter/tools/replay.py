@@ -1,0 +1,80 @@
+"""Run a recording through the manager, on the clock of the recording."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache, partial
+
+from tqdm import tqdm
+
+from fleet_adapter.config import Vehicle
+from fleet_adapter.node.events.report import Report
+from fleet_adapter.node.manager import Manager
+from fleet_adapter.node.ports import Input
+from fleet_adapter.node.wire.roles import ROLES
+from fleet_adapter.tools.advice import mount_advice
+from fleet_adapter.tools.bags.recording import Recording
+from fleet_adapter.tools.bags.storage import Channel
+
+_LONGEST_GAP = 60.0  # s. The rest of a longer gap between messages is skipped, without ticks.
+
+
+class Replay:
+    """Each `now` is in seconds from the start of the recording, and serves as the steady time."""
+
+    def __init__(self, recording: Recording, vehicle: Vehicle) -> None:
+        self.recording = recording
+        publishers: dict[str, list[str]] = defaultdict(list)  # Each one's type, by topic.
+        for channel, count in recording.publishers.items():
+            publishers[channel.topic] += [channel.type] * count
+        self.manager = Manager(vehicle, publishers.__getitem__, 0.0)
+        self.manager.clock.set(recording.clock_at(recording.start) / 1e9, 0.0)
+        advice = partial(mount_advice, recording, vehicle.ego.frame)
+        self.manager.ego.mount_advice = lru_cache(maxsize=256)(advice)
+        self.time = recording.start  # Of the message or tick at hand, in ns.
+        self.on_reports: Callable[[list[Report], float], object] = lambda _reports, _now: None
+
+    def run(self, also: Iterable[Input] = ()) -> Iterator[tuple[Input, bytes]]:
+        """Hand each message to its inputs, and yield each input with the message after that.
+
+        `also` are inputs to serve besides the manager's.
+        """
+        manager, recording = self.manager, self.recording
+        readers: dict[Channel, list[Input]] = defaultdict(list)
+        for port in dict.fromkeys((*manager.inputs, *also)):
+            readers[Channel(port.topic, ROLES[port.role].type)].append(port)
+        total, now = sum(recording.counts[channel] for channel in readers), 0.0
+        steps = iter(recording.clock_steps)
+        next_step = next(steps, math.inf)
+        messages = recording.read(readers)
+        with tqdm(messages, total=total, unit=" messages", leave=False, disable=None) as progress:
+            for channel, time, data in progress:
+                now = max(now, (time - recording.start) / 1e9)
+                if manager.deadline < now:
+                    self._tick_until(now)
+                self.time = time
+                while next_step <= time:
+                    manager.clock.set(recording.clock_at(time) / 1e9, now)
+                    next_step = next(steps, math.inf)
+                for port in readers[channel]:
+                    port.receive(data, now)
+                    yield port, data
+        end = max(now, (recording.end - recording.start) / 1e9)
+        self._tick_until(end)
+        if manager.merger:  # The last frames are still waiting.
+            self.time = recording.start + round(end * 1e9)
+            manager.merger.merge(end)
+        # Even if the bag is shorter than the node's start-up, what is still missing is a fault.
+        last_reports = [report._replace(starting_up=False) for report in manager.reports(end)]
+        self.on_reports(last_reports, end)
+
+    def _tick_until(self, end: float) -> None:
+        manager = self.manager
+        skip_from = manager.deadline + _LONGEST_GAP
+        while (now := manager.deadline) < end:
+            if now > skip_from:
+                manager.resume()
+                now = end
+            self.time = self.recording.start + round(now * 1e9)
+            if reports := manager.tick(now):
+                self.on_reports(reports, now)

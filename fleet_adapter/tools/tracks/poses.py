@@ -1,0 +1,151 @@
+"""Transform between any two frames of a recording, also where one of them is the map."""
+
+import cmath
+from bisect import bisect
+from collections import defaultdict, deque
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import lru_cache, partial
+from typing import Any
+
+import numpy as np
+
+from fleet_adapter.config import TF_STATIC, EgoSettings, Vehicle
+from fleet_adapter.node.ego import Ego, Transform
+from fleet_adapter.node.ego.transform import UNIT_TOLERANCE
+from fleet_adapter.node.ports import Input
+from fleet_adapter.node.wire.cdr import DecodeError, decode
+from fleet_adapter.node.wire.messages import ODOMETRY, TF_MESSAGE
+from fleet_adapter.node.wire.roles import ROLES
+from fleet_adapter.node.wire.table import Array
+from fleet_adapter.tools.bags.storage import Channel
+from fleet_adapter.tools.tracks.pairs import comparable
+
+_KEPT = 4000  # Messages of a topic, and poses of a frame.
+_REACH = 2 * 10**9  # ns. Poses that are further from a stamp say nothing about it.
+
+_PoseHistory = tuple[list[int], list[Array]]  # The stamps, and each position with its quaternion.
+
+
+class Poses:
+    """Uses the mounts, and at most one moving link from /tf or else from the odometry's pose.
+
+    Most recordings never need a moving link, so its messages are decoded only on demand.
+    """
+
+    def __init__(self, vehicle: Vehicle | None) -> None:
+        # The node has an Ego of its own, but may subscribe to neither of its inputs.
+        defaults = EgoSettings()
+        ego = Ego.of(vehicle) if vehicle else Ego(defaults.frame, defaults.odometry, TF_STATIC)
+        self.ego, kinds = ego, (TF_MESSAGE, ODOMETRY)
+        self._unread: dict[str, deque[bytes]] = {kind: deque(maxlen=_KEPT) for kind in kinds}
+        # By message type, and then by parent and child frame.
+        self._links: dict[str, dict[tuple[str, str], _PoseHistory]] = {kind: {} for kind in kinds}
+        self._moving = lru_cache(256)(self._through_a_moving_link)
+        self.inputs = [
+            ego.tf_static,
+            ego.odometry,
+            Input("/tf", "tf", partial(self._keep, TF_MESSAGE)),
+            Input(ego.odometry.topic, "odometry", partial(self._keep, ODOMETRY)),
+        ]
+        self.channels: dict[Channel, list[Input]] = defaultdict(list)
+        for port in self.inputs:
+            self.channels[Channel(port.topic, ROLES[port.role].type)].append(port)
+
+    def receive(self, channel: Channel, data: bytes) -> None:
+        """Take a message of a bag that is read without a replay. Other topics are ignored."""
+        for port in self.channels.get(channel, ()):
+            port.receive(data, 0.0)
+
+    def between(self, source: str, target: str, stamp: int) -> Transform | None:
+        """Return the transform that takes points from one frame into another at a stamp."""
+        return self.ego.mounts.between(source, target) or self._moving(source, target, stamp)
+
+    def place(self, points: Array, source: str, target: str, stamp: int) -> Array | None:
+        """Take rows of x, y and z into another frame as x + iy, if there is a transform."""
+        if source == target:
+            return comparable(from_above(points))
+        transform = self.between(source, target, stamp)
+        return comparable(from_above(points, transform)) if transform else None
+
+    def turn(self, source: str, target: str, stamp: int) -> complex:
+        """Give the factor that turns a vector in the plane into another frame, or else 1."""
+        transform = None if source == target else self.between(source, target, stamp)
+        return cmath.rect(1, transform.yaw) if transform else 1
+
+    def predict(self, frames: Sequence[tuple[int, Array, Array]], stamp: int) -> Array:
+        """Move the objects of some frames to a stamp, as the merger does.
+
+        A frame is its stamp, and its positions and velocities in the vehicle's frame. Row 0 of the
+        result has all objects as if they stood still on the ground, and row 1 as they really move.
+        """
+        starts, positions, velocities = zip(*frames, strict=True)
+        steps = np.array([self._own_travel(start, stamp) for start in starts], complex)
+        seconds, travelled, turn = steps.repeat(list(map(len, positions)), axis=0).T
+        standing = np.concatenate(positions) - travelled
+        moving = standing + np.concatenate(velocities) * seconds
+        return comparable(np.array((standing, moving)) * turn)
+
+    def _own_travel(self, start: int, end: int) -> tuple[float, complex, complex]:
+        """Give the seconds, the vehicle's travel, and the factor that undoes its turn."""
+        if not (twist := self.ego.motion.at((start + end) // 2)):
+            return 0.0, 0, 1  # Without odometry the merger moves nothing.
+        travelled, turned = twist.travel(seconds := (end - start) / 1e9)
+        return seconds, travelled, cmath.rect(1, -turned)
+
+    def _through_a_moving_link(self, source: str, target: str, stamp: int) -> Transform | None:
+        fixed = self.ego.mounts.between
+        for kind, links in self._links.items():
+            self._decode_unread(kind)
+            for (parent, child), history in links.items():
+                for near, far in (child, parent), (parent, child):
+                    up, down = fixed(source, near), fixed(far, target)
+                    if up and down and (pose := _interpolated(*history, stamp)):
+                        pose = pose if near == child else pose.inverse()
+                        pose = pose if source == near else pose.after(up)
+                        return pose if far == target else down.after(pose)
+        return None
+
+    def _keep(self, kind: str, data: bytes, _now: float) -> None:
+        self._unread[kind].append(data)
+
+    def _decode_unread(self, kind: str) -> None:
+        while self._unread[kind]:
+            with suppress(DecodeError):
+                message = decode(kind, self._unread[kind].popleft())
+                if kind == ODOMETRY:
+                    self._add(kind, message, message["pose"]["pose"])
+                for entry in message.get("transforms", ()):
+                    self._add(kind, entry, entry["transform"])
+
+    def _add(self, kind: str, entry: Any, pose: Any) -> None:
+        numbers = np.array([number for part in pose.values() for number in part.values()])
+        if not abs(np.linalg.norm(numbers[3:]) - 1) <= UNIT_TOLERANCE:
+            return
+        header, child = entry["header"], entry["child_frame_id"] or self.ego.frame
+        stamps, poses = self._links[kind].setdefault((header["frame_id"], child), ([], []))
+        stamp = header["stamp"]["sec"] * 10**9 + header["stamp"]["nanosec"]
+        kept = bisect(stamps, stamp - 1)  # All, unless the clock has gone back.
+        stamps[kept:], poses[kept:] = [stamp], [numbers]
+        del stamps[:-_KEPT], poses[:-_KEPT]
+
+
+def from_above(points: Array, transform: Transform | None = None) -> Array:
+    """Transform rows of x, y and z, and give them as x + iy."""
+    if transform:
+        points = points @ transform.rotation[:2].T + transform.translation[:2]
+    plane: Array = points[:, :2].copy().view(complex)[:, 0]
+    return plane
+
+
+def _interpolated(stamps: list[int], poses: list[Array], stamp: int) -> Transform | None:
+    """Go along the line through the two poses around a stamp, or through the two at either end."""
+    after = min(max(bisect(stamps, stamp), 1), len(stamps) - 1)
+    if after < 1 or min(abs(stamp - stamps[after]), abs(stamp - stamps[after - 1])) > _REACH:
+        return None
+    earlier, later = poses[after - 1], poses[after].copy()
+    if earlier[3:] @ later[3:] < 0:  # The same rotation has two quaternions.
+        later[3:] *= -1
+    share = (stamp - stamps[after - 1]) / (stamps[after] - stamps[after - 1])
+    numbers = (earlier + share * (later - earlier)).tolist()
+    return Transform.of_quaternion(numbers[3:], numbers[:3])

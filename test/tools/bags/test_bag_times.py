@@ -1,0 +1,129 @@
+"""Bags of simulators, which have a /clock, and of recorders that wrote odd record times."""
+
+import struct
+
+import pytest
+from bag_files import CASES, read, write_mcap
+
+from fleet_adapter.node.wire.frame import header_at, stamp_of
+from fleet_adapter.node.wire.messages import RADAR_TRACKS
+from fleet_adapter.tools.bags.clock import CLOCK
+from fleet_adapter.tools.bags.recording import Recording
+from fleet_adapter.tools.bags.transforms import STATIC
+from fleet_adapter.tools.convert import convert
+from fleet_adapter.tools.init.draft import draft
+from fleet_adapter.tools.replay import Replay
+from fleet_adapter.tools.summary import Summary
+
+S, MS, WALL = 10**9, 10**6, 1_790_000_000 * 10**9
+RADAR = "/radar/front/objects_raw", RADAR_TRACKS
+LATCHED = b"\0\1\0\0\0\0\0\0"
+
+
+def tick(record, shown):
+    return *CLOCK, record, b"\0\1\0\0" + struct.pack("<iI", *divmod(shown, S))
+
+
+def frame(record, stamp):
+    return *RADAR, record, header_at(stamp, "base_link", 0)
+
+
+def simulation(wall, first=20 * S, seconds=4):
+    """/clock at 50 Hz, and frames at 10 Hz that are 30 ms old. `wall` gives their record times."""
+    ticks = [tick(wall(t), first + t) for t in range(0, seconds * S, 20 * MS)]
+    return ticks, [frame(wall(t + 30 * MS), first + t) for t in range(0, seconds * S, 100 * MS)]
+
+
+def ages(recording):
+    return [recording.clock_at(time) - stamp_of(data) for _, time, data in recording.read([RADAR])]
+
+
+def causes(recording):
+    replay = Replay(recording, draft(recording).vehicle(assume="absolute"))
+    summary = Summary(replay)
+    assert len(list(replay.run())) >= 40
+    return list(summary.causes["front"])
+
+
+PACES = {
+    "slow": lambda t: WALL + 5 * t,
+    "fast": lambda t: WALL + t // 10,
+    "slowing down": lambda t: WALL + t + t * t // S,
+    "paused": lambda t: WALL + t + 100 * S * (t > 2050 * MS),
+}
+
+
+@pytest.mark.parametrize("first", [20 * S, WALL])
+@pytest.mark.parametrize("pace", PACES)
+def test_stamps_that_follow_the_clock_are_read_on_it(tmp_path, pace, first):
+    ticks, frames = simulation(PACES[pace], first)
+    file = write_mcap(tmp_path / "a.mcap", ticks + frames)
+    recording = Recording(file)
+    assert (recording.start, recording.end) == (first, first + 3980 * MS)
+    assert ages(recording) == pytest.approx([30 * MS] * 40, abs=12 * MS)
+    assert causes(recording) == []
+    span = first + 1500 * MS, first + 2500 * MS
+    assert read(file, span) == [m for m in read(file) if span[0] <= m[2] < span[1]] != []
+
+
+def test_frames_before_and_after_the_recorded_clock_keep_their_pace(tmp_path):
+    ticks, frames = simulation(PACES["slow"])
+    waiting = [(*STATIC, WALL - 30 * S, LATCHED), tick(WALL - 20 * S, 0)]
+    after = [("/rosout", "rcl_interfaces/msg/Log", WALL + 50 * S, b"the simulator has ended")]
+    recording = Recording(write_mcap(tmp_path / "a.mcap", waiting + ticks[50:-50] + frames + after))
+    assert ages(recording) == pytest.approx([30 * MS] * 40, abs=MS)
+    assert (recording.end - recording.start) / S == pytest.approx(3.9)
+
+
+@pytest.mark.parametrize("again", [20 * S, 5000 * S])
+def test_a_clock_that_jumps_keeps_the_order_and_the_ages(tmp_path, again):
+    runs = simulation(PACES["slow"]), simulation(lambda t: WALL + 20 * S + 5 * t, again)
+    messages = [message for run in runs for kind in run for message in kind]
+    recording = Recording(write_mcap(tmp_path / "a.mcap", messages))
+    assert (recording.end - recording.start) / S == pytest.approx(8, abs=0.1)
+    assert ages(recording) == pytest.approx([30 * MS] * 80, abs=MS)
+    assert causes(recording) == []
+
+
+@pytest.mark.parametrize("stamps", [WALL, 700 * S])
+def test_a_clock_that_the_stamps_do_not_follow_is_ignored(tmp_path, stamps):
+    ticks, _ = simulation(PACES["slow"])
+    frames = [frame(WALL + t, stamps + t) for t in range(0, 20 * S, 100 * MS)]
+    assert [
+        m for m in read(write_mcap(tmp_path / "a.mcap", ticks + frames)) if m[:2] == RADAR
+    ] == frames
+
+
+@pytest.mark.parametrize(
+    ("latched", "first", "start"),
+    [
+        (0, WALL, WALL),
+        (0, 20 * S, 20 * S),
+        (WALL - 3600 * S, WALL, WALL),
+        (WALL - 5 * S, WALL, WALL - 5 * S),  # The radar was silent at first.
+        (0, 30 * MS, 0),
+    ],
+)
+def test_an_old_latched_message_comes_first_and_does_not_stretch_the_drive(
+    tmp_path, latched, first, start
+):
+    old = [(*STATIC, latched, LATCHED), ("/map", "a/msg/Map", latched, b"map")]
+    frames = [frame(first + t, first + t) for t in range(0, 3 * S, 100 * MS)]
+    write_mcap(tmp_path / "a_0.mcap", old)  # A recorder that splits by duration does so at once.
+    write_mcap(tmp_path / "a_1.mcap", frames)
+    assert Recording(tmp_path).start == start
+    expected = [(topic, kind, start, data) for topic, kind, _, data in old] + frames
+    assert read(tmp_path) == read(tmp_path, (start, first + 3 * S)) == expected
+
+
+@pytest.mark.parametrize("case", ["slow_simulator", "recorded_at_zero"])
+def test_sound_radars_convert_and_merge_without_a_finding(tmp_path, case):
+    found = draft(Recording(CASES / f"{case}.mcap"))._replace(merged_topics={"tracks": "/merged"})
+    table = convert(CASES / f"{case}.mcap", tmp_path / "out", found.vehicle())
+    assert table.splitlines()[1].split() == ["front", "84", "84", "0", "OK"]
+    assert table.splitlines()[2].endswith("OK")
+    assert ("/clock" in table) == (case == "slow_simulator")
+    written = Recording(tmp_path / "out")
+    assert 6 <= (written.end - written.start) / S < 6.2
+    merged = [data for topic, _, _, data in read(tmp_path / "out") if topic == "/merged"]
+    assert sum(len(data) > 100 for data in merged) >= 80
