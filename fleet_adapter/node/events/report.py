@@ -1,7 +1,9 @@
 """What the manager says twice a second, for a shell to publish, log or sum up."""
 
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from fleet_adapter.node.events.causes import Cause
 
 PERIOD = 0.5  # Seconds between two reports.
 START_UP = 5.0  # Seconds that inputs may take to find their publishers.
@@ -13,14 +15,25 @@ class Level(IntEnum):
     ERROR = 2
 
 
-class Finding(NamedTuple):
-    """A cause, which is one of a few fixed phrases, and the particulars that follow it."""
+class Finding:
+    """A cause and its numbers. It becomes a sentence only where a person is to read it.
 
-    cause: str
-    detail: str
+    `wording` follows the cause's phrase, and is a literal template for `str.format`:
+    `Finding(Cause.LOW_RATE, " on {topic}: {rate:.1f} Hz", topic=topic, rate=1 / period)`.
+    Names of topics, frames and radars go among the numbers too, never into the template.
+    """
+
+    __slots__ = "cause", "numbers", "wording"
+
+    def __init__(self, cause: Cause | str, wording: str = "", **numbers: Any) -> None:
+        self.cause, self.wording, self.numbers = Cause(cause), wording, numbers
 
     def __str__(self) -> str:
-        return self.cause + self.detail
+        detail = self.wording.format_map(self.numbers) if self.numbers else self.wording
+        return self.cause.phrase + detail
+
+    def __repr__(self) -> str:
+        return f"<{self.cause.code}: {self}>"
 
 
 class Status(NamedTuple):
@@ -30,6 +43,11 @@ class Status(NamedTuple):
     @property
     def message(self) -> str:
         return "; ".join(map(str, self.findings)) or "OK"
+
+    @property
+    def codes(self) -> list[str]:
+        """The code of each cause, once."""
+        return list(dict.fromkeys(finding.cause.code for finding in self.findings))
 
 
 class Report(NamedTuple):
