@@ -3,7 +3,15 @@
 from fleet_adapter.config.keep import Keep, Limits
 from fleet_adapter.config.loading import load_vehicle
 from fleet_adapter.config.mistakes import ConfigError
-from fleet_adapter.config.models import DEFAULTED, EgoSettings, Merge, Settings
+from fleet_adapter.config.models import (
+    DEFAULTED,
+    CloudFields,
+    Correction,
+    EgoSettings,
+    Merge,
+    Settings,
+    Zone,
+)
 from fleet_adapter.config.names import LABELS, TF_STATIC, NodeName
 from fleet_adapter.config.vehicle import Radar, Vehicle
 
@@ -11,7 +19,9 @@ __all__ = [
     "DEFAULTED",
     "LABELS",
     "TF_STATIC",
+    "CloudFields",
     "ConfigError",
+    "Correction",
     "EgoSettings",
     "Keep",
     "Limits",
@@ -20,5 +30,6 @@ __all__ = [
     "Radar",
     "Settings",
     "Vehicle",
+    "Zone",
     "load_vehicle",
 ]

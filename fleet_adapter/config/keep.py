@@ -22,6 +22,9 @@ class Limits(Section):
     max_x: Annotated[float, UPPER_BOUND, "Front edge of the area, in m."] = math.inf
     min_y: Annotated[float, LOWER_BOUND, "Right edge of the area, in m."] = -math.inf
     max_y: Annotated[float, UPPER_BOUND, "Left edge of the area, in m."] = math.inf
+    max_z: Annotated[float, UPPER_BOUND, "Greatest height of the report, in m."] = math.inf
+    min_age: Annotated[float, rules.between(0, 60), "Least time that the id is known, in s."] = 0.0
+    min_existence: Annotated[float, rules.between(0, 1), "Least existence probability."] = 0.0
 
 
 class OwnLimits(Limits):

@@ -20,6 +20,8 @@ BUILT_IN_REMAP = {
         **dict.fromkeys(("HAZARD", "OVER_DRIVABLE", "UNDER_DRIVABLE"), "UNKNOWN"),
     },
     "radar_tracks": _SAME_LABELS,
+    "point_cloud": _SAME_LABELS,
+    "tracked_objects": _SAME_LABELS,
 }
 
 
@@ -34,6 +36,34 @@ class Topics(Section):
     tracks: Annotated[str, TOPIC, "Output topic for TrackedObjects."] = "~/{name}/output/tracks"
 
 
+class Correction(Section):
+    """What is added to a radar's mount and taken from its stamps."""
+
+    yaw_deg: Annotated[float, rules.between(-360, 360), "Added to the yaw, in degrees."] = 0.0
+    x: Annotated[float, rules.between(-50, 50), "Added to the mount's x, in m."] = 0.0
+    y: Annotated[float, rules.between(-50, 50), "Added to the mount's y, in m."] = 0.0
+    delay: Annotated[float, rules.between(-1, 1), "Age of the objects at their stamp, in s."] = 0.0
+    mirrored: Annotated[bool, SWITCH, "Whether the radar swaps left and right."] = False
+
+
+class CloudFields(Section):
+    """The name of the point cloud's field for each value. Empty means that it has none."""
+
+    id: Annotated[str, rules.NAME, "The object's id."] = ""
+    x: Annotated[str, rules.NAME, "Position x, in m."] = "x"
+    y: Annotated[str, rules.NAME, "Position y, in m."] = "y"
+    z: Annotated[str, rules.NAME, "Position z, in m."] = "z"
+    vx: Annotated[str, rules.NAME, "Velocity x, in m/s."] = ""
+    vy: Annotated[str, rules.NAME, "Velocity y, in m/s."] = ""
+    speed: Annotated[str, rules.NAME, "Speed in m/s, in place of vx and vy."] = ""
+    heading: Annotated[str, rules.NAME, "Direction of that speed, in rad."] = ""
+    length: Annotated[str, rules.NAME, "Box length, in m."] = ""
+    width: Annotated[str, rules.NAME, "Box width, in m."] = ""
+    existence: Annotated[str, rules.NAME, "Existence probability."] = ""
+    valid: Annotated[str, rules.NAME, "A point in which this is 0 is no object."] = ""
+    label: Annotated[str, rules.NAME, "The class, as a number that `labels` translates."] = ""
+
+
 class Settings(Section):
     """One radar."""
 
@@ -44,6 +74,9 @@ class Settings(Section):
         rules.choice("relative", "absolute", ""),
         "Whether RadarTracks' velocities are relative to the vehicle, or absolute (over ground).",
     ] = ""
+    fields: Annotated[CloudFields, MAPPING, "The fields of a point cloud."] = CloudFields()
+    labels: Annotated[dict[str, str], rules.BY_NUMBER, "The label for a cloud's class."] = {}
+    correction: Annotated[Correction, MAPPING, "Mends the mount and stamps.", LIVE] = Correction()
     max_lateral_speed: Annotated[
         float, rules.LIMIT, "Drop RadarTracks whose |velocity.y| reaches this, in m/s.", LIVE
     ] = math.inf
@@ -81,11 +114,25 @@ DEFAULTED = tuple(
 ADAPTER_KEYS = (*(f"default_{field}" for field in DEFAULTED), "classification_remap")
 
 
+class Zone(Section):
+    """An area that moves with the vehicle, such as a trailer. Reports inside it are filtered."""
+
+    polygon: Annotated[
+        tuple[tuple[float, float], ...], rules.POLYGON, "The corners as [x, y] in ego.frame, in m."
+    ] = ()
+    enabled: Annotated[bool, SWITCH, "Whether the zone is in force.", LIVE] = True
+    radars: Annotated[tuple[str, ...], rules.NAMES, "The radars it is for; by default all."] = ()
+
+    def applies_to(self, radar: str) -> bool:
+        return self.enabled and (not self.radars or radar in self.radars)
+
+
 class EgoSettings(Section):
     frame: Annotated[str, rules.FRAME, "The vehicle's frame."] = "base_link"
     odometry: Annotated[str, VEHICLE_TOPIC, "Input topic for the vehicle's Odometry."] = (
         "/localization/kinematic_state"
     )
+    exclude: Annotated[dict[str, Zone], rules.BY_RADAR, "Zones without objects, by name."] = {}
 
 
 class MergedTopics(Section):

@@ -32,10 +32,16 @@ def flatten(section: Section) -> dict[str, Any]:
     if not getattr(section, "enabled", True):
         return {"enabled": False}
     return {
-        ".".join(path): list(value) if isinstance(value, tuple) else value
+        ".".join(path): _flat_list(value) if isinstance(value, tuple) else value
         for path, value in leaves(section).items()
-        if value != ""  # Humble's `ros2 param load` crashes on an empty string.
+        if value not in ("", ())  # Humble's `ros2 param load` crashes on an empty string.
+        and (path[0] != "fields" or getattr(section, "input", "") == "point_cloud")
     }
+
+
+def _flat_list(items: tuple[Any, ...]) -> list[Any]:
+    """ROS has no lists of lists, so a polygon becomes x, y, x, y and so on."""
+    return [part for item in items for part in (item if isinstance(item, tuple) else [item])]
 
 
 def parameters(vehicle: Vehicle) -> dict[str, Any]:
@@ -124,5 +130,6 @@ def tune_vehicle(vehicle: Vehicle, values: Mapping[str, Any]) -> tuple[Vehicle, 
         Radar(radar.name, tuned[prefix]) if (prefix := f"radars.{radar.name}") in written else radar
         for radar in vehicle.radars
     ]
-    vehicle = replace(vehicle, radars=radars, merge=vehicle.merge and tuned["merge"])
+    merge = vehicle.merge and tuned["merge"]
+    vehicle = replace(vehicle, radars=radars, ego=tuned["ego"], merge=merge)
     return vehicle, [f"{place.name}: {cause}" for place, cause in mistakes.found]

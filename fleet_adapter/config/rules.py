@@ -130,6 +130,23 @@ def _sections_by_label(value: Any) -> dict[str, Any]:
     return {_label(name): _mapping(section) for name, section in _mapping(value).items()}
 
 
+def _name(value: Any) -> str:
+    return _require(value, str, "a name")
+
+
+def _polygon(value: Any) -> tuple[tuple[float, ...], ...]:
+    if not any(isinstance(corner, list | tuple) for corner in _as_list(value)):
+        value = [value[at : at + 2] for at in range(0, len(_as_list(value)), 2)]
+    corners = tuple(tuple(map(_number, _as_list(corner))) for corner in value)
+    if len(corners) < 3 or any(len(corner) != 2 for corner in corners):
+        raise ValueError("must be a list of at least three corners, each as [x, y]")
+    return corners
+
+
+def _labels_by_number(value: Any) -> dict[str, str]:
+    return {str(int(number)): _label(label) for number, label in _mapping(value).items()}
+
+
 def _remap(value: Any) -> dict[str, str]:
     if not isinstance(value, list):
         return {_label(source): _label(target) for source, target in _mapping(value).items()}
@@ -166,3 +183,7 @@ REMAP = Rule(
     {"type": ["object", "array", "null"]}
     | dict.fromkeys(("propertyNames", "additionalProperties", "items"), _LABEL),
 )
+NAME = Rule(_name, {"type": "string"})
+NAMES = Rule(lambda value: tuple(map(_name, _as_list(value))), {"type": ["string", "array"]})
+POLYGON = Rule(_polygon, {"type": "array"})
+BY_NUMBER = Rule(_labels_by_number, MAPPING.schema | {"additionalProperties": _LABEL})

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeVar, get_args, get_type_hints
 
 from fleet_adapter.config.compat import StrictModel
 from fleet_adapter.config.mistakes import KeyPath
-from fleet_adapter.config.rules import MAPPING, Rule
+from fleet_adapter.config.rules import BY_RADAR, MAPPING, Rule
 
 LIVE = True  # Marks a key that can change while the node runs, with all keys inside it.
 
@@ -52,6 +52,8 @@ def keys(model: type[Section]) -> dict[str, Key]:
 def key_at(model: type[Section], path: KeyPath) -> Key:
     """Find the key that holds a value. A mapping by label counts as one key."""
     key = keys(model)[path[0]]
+    if key.rule is BY_RADAR:
+        return key_at(get_args(key.type)[1], path[2:])
     if key.rule is not MAPPING:
         return key
     inner = key_at(key.type, path[1:])
@@ -60,7 +62,7 @@ def key_at(model: type[Section], path: KeyPath) -> Key:
 
 def build(model: type[AnySection], values: Mapping[KeyPath, Any]) -> AnySection:
     """Make a section from values by path. An empty text means that the key is not set."""
-    return model(**nest({path: value for path, value in values.items() if value != ""}))
+    return model(**nest({path: value for path, value in values.items() if value not in ("", ())}))
 
 
 def leaves(tree: Any, path: KeyPath = ()) -> dict[KeyPath, Any]:

@@ -44,4 +44,4 @@ class Vehicle:
     def needs_ego(self) -> bool:
         """Whether the node needs the mounts and the odometry."""
         inputs = [radar.settings.input for radar in self.radars if radar.settings.enabled]
-        return self.merge is not None or "radar_tracks" in inputs
+        return bool(self.merge or self.ego.exclude or set(inputs) - {"radar_objects"})

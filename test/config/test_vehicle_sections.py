@@ -66,7 +66,7 @@ def test_radar_tracks_have_no_built_in_remap_and_no_radar_info(load):
     [
         ("radars: {a: {input: radar_tracks}}", "radars.a.input: radar_tracks needs 'velocities"),
         ("common: {input: radar_tracks}", "common.input: radar_tracks needs 'velocities"),
-        ("common: {input: tracks}", "must be radar_objects or radar_tracks, but is 'tracks'"),
+        ("common: {input: tracks}", "or tracked_objects, but is 'tracks'"),
         ("common: {input: radar_tracks, velocities: rel}", "must be relative or absolute"),
         (
             "common: {velocity_y_threshold: 7}",

@@ -80,7 +80,7 @@ def _rows(section: Section, written_at: dict[str, str]) -> Iterator[tuple[object
             continue  # An area without an edge, or no offset. A sorter's file writes these too.
         label_kept_as_it_is = f"classification_remap.{value}"
         if written_at[name] or name not in ("enabled", "merged", unused, label_kept_as_it_is):
-            yield " ", name, _labels(value) if isinstance(value, list) else value, written_at[name]
+            yield " ", name, _labels(value) if name.endswith(".labels") else value, written_at[name]
 
 
 def _labels(kept: list[str]) -> str:
