@@ -1,3 +1,8 @@
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parent.parent))  # Humble's pytest has no `pythonpath` option.
+
 import pytest
 from bench import Bench
 from helpers import manage
