@@ -7,9 +7,12 @@ from xml.etree import ElementTree
 from setuptools import find_packages, setup
 
 manifest = ElementTree.parse("package.xml")
-BAGS = ["mcap>=1.2", "lz4", "zstandard", "tqdm"]
-# A wheel's programs land in bin. colcon follows setup.cfg, and puts them where `ros2 run` looks.
-WHEEL = {"bdist_wheel", "editable_wheel"}.intersection(sys.argv)
+NODE = ["numpy>=1.21", "pydantic>=1.8", "PyYAML>=5.4"]
+BAGS = ["mcap>=1.2", "lz4", "zstandard", "tqdm", "pyarrow>=12"]
+PLOT = [*BAGS, "matplotlib>=3.5"]
+# pip asks for a wheel or its metadata, which colcon never does. Under colcon, a program may refuse
+# to start without all of `install_requires`, and setup.cfg puts it where `ros2 run` looks.
+PIP = {"bdist_wheel", "editable_wheel", "dist_info"}.intersection(sys.argv)
 
 setup(
     name="fleet_adapter",
@@ -28,13 +31,13 @@ setup(
         ("share/fleet_adapter/launch", glob("launch/*.py")),
         ("share/fleet_adapter/rviz", glob("rviz/*.rviz")),
         ("share/fleet_adapter/schema", glob("schema/*.json")),
-        *([] if WHEEL else [("bin", ["bin/fleet-adapter"])]),
+        *([] if PIP else [("bin", ["bin/fleet-adapter"])]),
     ],
-    install_requires=["numpy>=1.21", "pydantic>=1.8", "PyYAML>=5.4"],
+    install_requires=NODE + PLOT if PIP else NODE,
     extras_require={
         "bags": BAGS,
-        "plot": [*BAGS, "matplotlib>=3.5"],
-        "test": [*BAGS, "matplotlib>=3.5", "hypothesis", "jsonschema", "pytest", "rosbags"],
+        "plot": PLOT,
+        "test": [*PLOT, "hypothesis", "jsonschema", "pandas", "pytest", "rosbags"],
     },
     entry_points={
         "console_scripts": [

@@ -24,10 +24,15 @@ ARGUMENTS = {
     "adapter_params": ("", "A ROS parameter file to lay over the vehicle file."),
     "adapter_name": ("fleet_adapter", "The node's name."),
     "adapter_namespace": ("", "The node's namespace."),
-    "use_sim_time": ("", "true or false. If not given, a global parameter holds."),
+    "use_sim_time": ("", "true: the node's clock is /clock."),
+    "locked": ("", "true: every parameter is read-only."),
+    "protect_slow_links": ("", "false: the middleware's UDP sockets are left alone."),
     "log_level": ("info", "debug, info, warn, error or fatal."),
 }
+# If one of these is not given, `adapter_params` or a parent's global parameter holds.
+SWITCHES = "use_sim_time", "locked", "protect_slow_links"
 REFUSED = 78  # The node's exit code for a bad configuration, which no restart would cure.
+NO_MIDDLEWARE = 69  # Its exit code if the middleware cannot start, as before the network is up.
 # The pause in s before the first, second, ... restart. After a run of STEADY seconds without a
 # crash, the count starts again.
 PAUSES = (0.5, 0.5, 0.5, 0.5, 0.5, 2.0, 5.0, 15.0, 60.0)
@@ -37,10 +42,12 @@ STEADY = 10.0
 def start(context: LaunchContext) -> list[Action] | None:
     given = context.launch_configurations
     parameters = {"config": ParameterValue(LaunchConfiguration("config"), value_type=str)}
-    if given["use_sim_time"]:
-        parameters["use_sim_time"] = ParameterValue(
-            LaunchConfiguration("use_sim_time"), value_type=bool
-        )
+    for name in filter(given.get, SWITCHES):
+        try:
+            parameters[name] = ParameterValue(LaunchConfiguration(name), value_type=bool)
+            parameters[name].evaluate(context)
+        except ValueError:  # A parent's variable of this name may mean something else.
+            return give_up(context, f"{name} must be true or false, not {given[name]!r}")
     overlay = [os.path.expanduser(given["adapter_params"])] if given["adapter_params"] else []
     if overlay and not os.path.isfile(overlay[0]):  # launch_ros would start without it.
         return give_up(context, f"adapter_params: {overlay[0]!r} is not a file")
@@ -95,7 +102,8 @@ class Supervisor:
         pause = PAUSES[min(self._crashes, len(PAUSES) - 1)]
         self._crashes += 1
         self._started = monotonic() + pause
-        get_logger("fleet_adapter").warning(f"the node crashed; restarting it in {pause:g} s")
+        what = "has no middleware" if event.returncode == NO_MIDDLEWARE else "crashed"
+        get_logger("fleet_adapter").warning(f"the node {what}; restarting it in {pause:g} s")
         # The parent's namespace and parameters are out of scope by now, so reuse the command line.
         again = ExecuteProcess(
             cmd=event.cmd,

@@ -83,6 +83,7 @@ class Rig:
         self.reports = []
         self.publishers = {}
         self.drivers = {}
+        self.target = "/fleet_adapter"  # The node whose services are called.
         self._clients = {}
         self._stamp = 0
         self._context = rclpy.Context()
@@ -248,7 +249,7 @@ class Rig:
 
     def call(self, kind, service, **request):
         if service not in self._clients:
-            self._clients[service] = self.node.create_client(kind, f"/fleet_adapter/{service}")
+            self._clients[service] = self.node.create_client(kind, f"{self.target}/{service}")
             self.until(self._clients[service].service_is_ready)
             self.pause(0.5)  # The service's answer may take longer to find us.
         future = self._clients[service].call_async(kind.Request(**request))
@@ -258,6 +259,7 @@ class Rig:
     def get(self, *names):
         values = self.call(srv.GetParameters, "get_parameters", names=list(names)).values
         fields = {1: "bool_value", 2: "integer_value", 3: "double_value", 4: "string_value"}
+        fields |= {8: "double_array_value", 9: "string_array_value"}
         return [getattr(value, fields[value.type]) for value in values]
 
     def set(self, values, atomically=False):

@@ -9,7 +9,7 @@ from functools import partial
 import pytest
 import yaml
 from helpers import ROOT
-from rig import PATIENCE
+from rig import PATIENCE, rclpy
 
 for module in "launch_ros", "ros2launch", "ros2param", "ros2run":
     pytest.importorskip(
@@ -110,6 +110,7 @@ def output(process):
 def test_launch_takes_a_relative_file_and_all_arguments(rig, ros2):
     arguments = ["adapter_namespace:=car", "adapter_name:=radars", "adapter_params:=dump.yaml"]
     arguments += ["use_sim_time:=true", "log_level:=warn"]
+    arguments += ["locked:=true", "protect_slow_links:=false"]
     dump = {"config": "other.yaml", "use_sim_time": False, "default_size_z": 3.0}
     (rig.folder / "dump.yaml").write_text(yaml.dump({"/car/radars": {"ros__parameters": dump}}))
     os.rename(rig.folder / rig.vehicle("a", "b"), rig.folder / "my car: #1.yaml")
@@ -119,6 +120,8 @@ def test_launch_takes_a_relative_file_and_all_arguments(rig, ros2):
     assert rig.status("a").name == "radars: a"
     assert rig.reports[-1].header.stamp.sec == 0
     assert rig.node.get_node_names_and_namespaces().count(("radars", "/car")) == 1
+    rig.target = "/car/radars"
+    assert rig.get("locked", "protect_slow_links") == [True, False]
     launch.end()
     assert launch.returncode == 0
     assert "latched" not in launch.log
@@ -129,6 +132,7 @@ def test_launch_takes_a_relative_file_and_all_arguments(rig, ros2):
     [
         ("config:=bad.yaml", "bad.yaml:2: radars.a.timeot: unknown key; did you mean 'timeout'?"),
         ("adapter_params:=gone.yaml", "giving up: adapter_params: 'gone.yaml' is not a file"),
+        ("locked:=door", "giving up: locked must be true or false, not 'door'"),
         ("adapter_name:=a-b", "giving up: Invalid node name"),
     ],
 )
@@ -174,6 +178,17 @@ def test_crashes_in_a_row_get_longer_pauses(rig, ros2):
     rig.until(lambda: "restarting it in 5 s" in launch.log)
     launch.end()
     assert re.findall("restarting it in (.*) s", launch.log)[:7] == [*["0.5"] * 5, "2", "5"]
+
+
+@pytest.mark.skipif("cyclone" not in rclpy.get_rmw_implementation_identifier(), reason="Cyclone's")
+def test_middleware_that_cannot_start_gets_one_line_at_each_try(rig, ros2, monkeypatch):
+    monkeypatch.setenv("CYCLONEDDS_URI", f"file://{rig.folder}/missing.xml")
+    launch = ros2(*LAUNCH, f"config:={rig.vehicle('a')}")
+    rig.until(lambda: launch.log.count("the node has no middleware; restarting it") >= 2)
+    launch.end()
+    first, second, *_ = re.findall(r"^\[fleet_adapter_node-\d+\] (.*)", launch.log, re.M)
+    for line in first, second:
+        assert re.match(".*: the middleware cannot start: .*missing.xml", line)
 
 
 @pytest.mark.alone

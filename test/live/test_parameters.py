@@ -23,7 +23,7 @@ def all_parameters(rig):
 def test_every_setting_is_a_described_parameter(rig):
     rig.adapter(rig.vehicle("a", "b"), "-p", "radars.b.enabled:=false")
     values = {name: v for name, v in all_parameters(rig).items() if name.startswith("radars.")}
-    assert len(values) == 4 + 4 + 1 + 6 + 12 + 1
+    assert len(values) == 4 + 4 + 1 + 6 + 5 + 12 + 1
     assert values["radars.a.topics.objects"] == "/a/objects"
     assert values["radars.a.classification_remap.BICYCLE"] == "CAR"
     assert (values["radars.a.default_size_x"], values["radars.b.enabled"]) == (5.0, False)
@@ -73,6 +73,7 @@ def test_an_overlay_is_read_without_ros_as_ros_reads_it(rig):
     [
         ("radars.a.default_sise_x:=3", "did you mean 'default_size_x'?"),
         ("use_sim_time:=1", "use_sim_time"),
+        ("locked:=1", "locked: must be true or false"),
     ],
 )
 def test_misspelt_override_is_refused(rig, override, message):
@@ -144,6 +145,7 @@ def test_refused_value_gives_its_reason_and_changes_nothing(rig):
         ("radars.a.enabled", False, "cannot be changed"),
         ("radars.a.timeot", 1, "did you mean 'radars.a.timeout'?"),
         ("config", "other.yaml", "cannot be changed"),
+        ("locked", True, "cannot be changed"),
         ("use_sim_time", 0, "cannot be changed"),
     ):
         [refusal] = rig.set({name: value})
@@ -152,6 +154,26 @@ def test_refused_value_gives_its_reason_and_changes_nothing(rig):
         assert rig.set({"radars.b.default_size_z": 9.0, name: value}, atomically=True) == [refusal]
     assert all_parameters(rig) == before
     assert height_and_label(rig, "a") == height_and_label(rig, "b") == (2.0, 1)
+
+
+def test_locked_node_refuses_every_change_but_takes_its_own_dump(rig):
+    file = rig.vehicle("a", sections="merge: {}")
+    rig.adapter(file, "-p", "locked:=true", "-p", "default_size_z:=3")
+    before = all_parameters(rig)
+    described = rig.call(srv.DescribeParameters, "describe_parameters", names=list(before))
+    assert all(descriptor.read_only for descriptor in described.descriptors)
+    for name, value in {
+        "radars.a.default_size_z": 1.0,
+        "merge.keep.tracks.by_label.CAR.min_range": 1.0,
+        "use_sim_time": True,
+        "locked": False,
+    }.items():
+        refusal = f"{name}: read-only, since the node was started with locked:=true"
+        assert rig.set({name: value}) == rig.set({name: value}, atomically=True) == [refusal]
+    assert rig.set(before) == []
+    assert all_parameters(rig) == before
+    rig.drive("a")
+    assert height_and_label(rig, "a") == (3.0, 1)
 
 
 def test_all_values_can_be_set_back_and_start_another_node(rig):

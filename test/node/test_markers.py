@@ -34,6 +34,7 @@ def picture(data):
     found = defaultdict(list)
     for marker in markers:
         assert (marker.action, marker.lifetime.sec, marker.pose.orientation.w) == (ADD, LIFETIME, 1)
+        assert marker.frame_locked
         assert np.isfinite(points([marker])).all()
         assert marker.points or marker.text
         found[marker.ns].append(marker)

@@ -45,7 +45,11 @@ WHITE = Colour(1, 1, 1)
 
 
 class MarkerArray:
-    """A whole picture. Its first marker deletes the previous one, so each can be shown alone."""
+    """A whole picture. Its first marker deletes the previous one, so each can be shown alone.
+
+    All markers are `frame_locked`. Otherwise RViz, whose fixed frame in Autoware is `map`, would
+    place each once, so that it trails the vehicle, and hide it if that transform has not come yet.
+    """
 
     def __init__(self, stamp: int, frame_id: str) -> None:
         self._data = bytearray(LITTLE_ENDIAN + _uint32(0))
@@ -90,7 +94,7 @@ class MarkerArray:
         self._counts[namespace] = number + 1
         data += self._header + padded_string(namespace) + _id_type_action(number, kind, action)
         data += bytes((ORIGIN - len(data)) % 8)
-        data += _appearance(*at, 0, 0, 0, 1, *scale, *colour, LIFETIME, 0, False, len(points))
+        data += _appearance(*at, 0, 0, 0, 1, *scale, *colour, LIFETIME, 0, True, len(points))
         if len(points):
             data += bytes((ORIGIN - len(data)) % 8) + points.astype("<f8").tobytes()
         data += _NO_TEXTURE + padded_string(text) + _NO_MESH

@@ -53,6 +53,6 @@ def _draw_state(
 ) -> None:
     lines = [f"{name}:{status.level.name}" if status else name]
     if status:
-        lines += [finding.cause for finding in status.findings[:_CAUSES_SHOWN]]
+        lines += [finding.cause.phrase for finding in status.findings[:_CAUSES_SHOWN]]
         colour = _ALARMS.get(status.level, colour)
     array.text("radars/states", "\n".join(lines), at, _TEXT_HEIGHT, colour)

@@ -1,7 +1,8 @@
-"""Log without ever waiting for whoever reads the log."""
+"""Log without ever waiting for whoever reads the log, and keep a failed start to one line."""
 
 import os
 import subprocess
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from stat import S_ISREG
@@ -11,6 +12,10 @@ from fleet_adapter.config.text import printable
 
 _STDOUT, _STDERR = 1, 2
 _FLUSH_TIME = 1.0  # s
+
+
+class MiddlewareError(Exception):
+    """The middleware cannot start. The text is its own reason."""
 
 
 # These cannot be one function: rclpy refuses a change of severity at one line of the source.
@@ -48,23 +53,47 @@ def never_blocking() -> Iterator[None]:
 
 
 @contextmanager
+def starting_middleware() -> Iterator[None]:
+    """Create the first node in this. On failure the middleware prints its reason, then debris."""
+    with open(os.memfd_create("stderr"), "w+", errors="replace") as held_back:
+        try:
+            with _redirected(_STDERR, held_back.fileno()):
+                yield
+        except RuntimeError as failure:
+            held_back.seek(0)
+            first_paragraph = held_back.read().strip().partition("\n\n")[0] or str(failure)
+            raise MiddlewareError(printable("; ".join(first_paragraph.splitlines()))) from None
+        held_back.seek(0)
+        print(held_back.read(), end="", file=sys.stderr, flush=True)
+
+
+@contextmanager
 def _relayed(stream: int) -> Iterator[None]:
-    original = os.dup(stream)
-    reader, writer = os.pipe()
-    relay = subprocess.Popen(
-        ["cat"], stdin=reader, stdout=original, stderr=subprocess.DEVNULL, start_new_session=True
+    relay: Any = subprocess.Popen(
+        ["cat"],
+        stdin=subprocess.PIPE,
+        stdout=stream,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
     )
-    os.set_blocking(writer, False)
-    os.dup2(writer, stream)
-    os.close(reader)
-    os.close(writer)
+    os.set_blocking(relay.stdin.fileno(), False)
     try:
-        yield
+        with relay.stdin, _redirected(stream, relay.stdin.fileno()):
+            yield
     finally:
-        os.dup2(original, stream)
-        os.close(original)
         try:
             relay.wait(_FLUSH_TIME)
         except subprocess.TimeoutExpired:
             relay.kill()
             relay.wait()
+
+
+@contextmanager
+def _redirected(stream: int, target: int) -> Iterator[None]:
+    original = os.dup(stream)
+    os.dup2(target, stream)
+    try:
+        yield
+    finally:
+        os.dup2(original, stream)
+        os.close(original)

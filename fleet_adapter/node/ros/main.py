@@ -55,14 +55,16 @@ def ros_program(
         _refuse(str(error))
     except ImportError as error:
         _refuse(f"{name} lacks a dependency: {error}")
+    except log.MiddlewareError as error:  # Its network interface may yet come up.
+        _refuse(f"{name}: the middleware cannot start: {error}", os.EX_UNAVAILABLE)
     finally:
         rclpy.shutdown()
 
 
-def _refuse(reason: str) -> NoReturn:
-    """End with the code that tells the launch file not to try again."""
+def _refuse(reason: str, code: int = os.EX_CONFIG) -> NoReturn:
+    """End the program. The default code tells the launch file not to try again."""
     print(reason, file=sys.stderr)
-    sys.exit(os.EX_CONFIG)
+    sys.exit(code)
 
 
 def node() -> None:

@@ -3,6 +3,7 @@
 import gc
 import math
 from collections.abc import Callable
+from functools import partial
 from time import monotonic
 from typing import Any
 
@@ -36,14 +37,15 @@ _BURST = 1.0  # s. For this long after a request, another one ends a wait.
 class FleetAdapter(Node):
     def __init__(self) -> None:
         self._next_catch_up = math.inf
-        super().__init__(NodeName().name)
+        with log.starting_middleware():
+            super().__init__(NodeName().name)
         vehicle = parameters.load_and_declare(self)
         graph = Graph(self, vehicle.unremapped)
         self._manager = manager = Manager(vehicle, graph.publishers, monotonic(), live=True)
         graph.outputs = {port.topic: ROLES[port.role].type for port in manager.outputs}
         self._loop = loop = Loop(self)
         self._time = ClockReader(self, manager.clock)
-        self._outputs = Outputs(loop, Sockets(get_rmw_implementation_identifier()))
+        self._outputs = Outputs(loop, self._protect_slow_links(), partial(log.warning, self))
         for port in manager.outputs:
             self._outputs.advertise(port, vehicle.unremapped[port.topic])
         try:
@@ -53,6 +55,12 @@ class FleetAdapter(Node):
         self._inputs = Inputs(loop, manager.inputs, vehicle.unremapped)
         self._inputs.choose(manager.clock.simulated)
         self._diagnostics = Diagnostics(self, loop.advertise(DiagnosticArray, "/diagnostics", 10))
+
+    def _protect_slow_links(self) -> Sockets | None:
+        if not self.get_parameter("protect_slow_links").value:
+            return None
+        sockets = Sockets(get_rmw_implementation_identifier())
+        return sockets if sockets.replaceable else None
 
     def set_parameters_atomically(self, parameter_list: list[Parameter]) -> Any:
         """Take over what both parameter services call.

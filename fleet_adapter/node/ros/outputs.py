@@ -9,16 +9,23 @@ from fleet_adapter.node.ros.rcl import publish_without_gil
 from fleet_adapter.node.ros.sockets import Sockets
 from fleet_adapter.node.ros.topics import message_class, qos
 
+_SLOW_LINK = (
+    "a subscriber is behind a link that is too slow for it, and loses messages. So that no other "
+    "does, the middleware's UDP socket is replaced whenever it is full. This is logged once; "
+    "protect_slow_links:=false turns it off"
+)
+
 
 class Outputs:
-    def __init__(self, loop: Loop, sockets: Sockets) -> None:
-        self._loop, self._sockets = loop, sockets
+    def __init__(self, loop: Loop, sockets: Sockets | None, warn: Callable[[str], None]) -> None:
+        self._loop, self._sockets, self._warn = loop, sockets, warn
+        self._warned = False
         self._on_demand: list[tuple[Output, Callable[[], int]]] = []
         self._merged: list[tuple[Output, Callable[[], int]]] = []
 
     def advertise(self, port: Output, topic: str) -> None:
         outbox = self._loop.outbox(message_class(port.role), topic, qos(port.role))
-        port.send = partial(self._send, outbox) if self._sockets.replaceable else outbox.send
+        port.send = partial(_send, self._sockets, outbox) if self._sockets else outbox.send
         if port.on_demand:
             port.wanted = False
             self._on_demand.append((port, outbox.subscribers))
@@ -28,6 +35,9 @@ class Outputs:
     def poll(self) -> None:
         for port, subscribers in self._on_demand:
             port.wanted = subscribers() > 0
+        if self._sockets and self._sockets.used and not self._warned:
+            self._warned = True
+            self._warn(_SLOW_LINK)
 
     def look_for_subscribers(self) -> None:
         """Call this before each tick, so that a new subscriber misses no merged message."""
@@ -35,11 +45,12 @@ class Outputs:
             if not port.wanted:
                 port.wanted = subscribers() > 0
 
-    def _send(self, outbox: Outbox, data: bytes) -> None:
-        """Publish without waiting for a subscriber behind a slow link."""
-        self._sockets.make_room(len(data))
-        if self._sockets.may_block(len(data)):
-            with self._sockets.watched():
-                publish_without_gil(outbox.address, data)
-        else:
-            outbox.send(data)
+
+def _send(sockets: Sockets, outbox: Outbox, data: bytes) -> None:
+    """Publish without waiting for a subscriber behind a slow link."""
+    sockets.make_room(len(data))
+    if sockets.may_block(len(data)):
+        with sockets.watched():
+            publish_without_gil(outbox.address, data)
+    else:
+        outbox.send(data)

@@ -1,6 +1,7 @@
 """Show the vehicle's settings as ROS parameters, and check changes to them."""
 
 import os
+from array import array
 from collections.abc import Callable
 from typing import Any
 
@@ -25,7 +26,10 @@ from fleet_adapter.node.manager import Manager
 from fleet_adapter.node.ros import log
 from fleet_adapter.node.ros.loop import parameter_overrides
 
-_FIXED = "Fixed while the node runs."
+_SWITCHES = {  # Each one's default and description.
+    "locked": (False, "Whether every parameter is read-only."),
+    "protect_slow_links": (True, "Whether a full UDP socket is replaced, so that no send waits."),
+}
 
 
 def load_and_declare(node: Node) -> Vehicle:
@@ -41,19 +45,31 @@ def load_and_declare(node: Node) -> Vehicle:
     for note in notes.warnings(vehicle):
         log.warning(node, note)
 
-    # No parameter is declared read-only. It would refuse even the value that it has, so that
-    # `ros2 param load` of a dump would fail.
-    about = ParameterDescriptor(description="The vehicle file.", additional_constraints=_FIXED)
-    config = "config", os.path.abspath(os.path.expanduser(file)), about
-    settings = [(name, value, _describe(name)) for name, value in parameters(vehicle).items()]
-    node.declare_parameters("", [config, *settings], ignore_override=True)
+    switches = {name: overrides.get(name, default) for name, (default, _) in _SWITCHES.items()}
+    locked = switches["locked"]
+    declared = [
+        ("config", os.path.abspath(os.path.expanduser(file)), _about("The vehicle file.", locked)),
+        *((name, value, _about(_SWITCHES[name][1], locked)) for name, value in switches.items()),
+        *((name, value, _describe(name, locked)) for name, value in parameters(vehicle).items()),
+    ]
+    node.declare_parameters("", declared, ignore_override=True)
+    if locked:
+        clock = _about("Whether the node's clock is /clock.", locked)
+        clock.name, clock.type = "use_sim_time", Parameter.Type.BOOL.value
+        node.set_descriptor(clock.name, clock)
     return vehicle
 
 
-def _describe(name: str) -> ParameterDescriptor:
+def _describe(name: str, locked: bool = False) -> ParameterDescriptor:
     key = key_of(name)
-    constraints = "" if key.live else _FIXED
-    return ParameterDescriptor(description=key.description, additional_constraints=constraints)
+    return _about(key.description, locked, key.live)
+
+
+def _about(description: str, locked: bool, live: bool = False) -> ParameterDescriptor:
+    constraints = "" if live and not locked else "Fixed while the node runs."
+    return ParameterDescriptor(
+        description=description, additional_constraints=constraints, read_only=locked
+    )
 
 
 def set_atomically(
@@ -61,16 +77,19 @@ def set_atomically(
 ) -> Any:
     """Check all changes, have rclpy `store` the checked values, then hand them to the manager.
 
-    `ros2 param load` calls this once per parameter, so an unchanged value must be cheap.
+    `ros2 param load` calls this once per parameter, so an unchanged value must be cheap, and is
+    accepted even where a change is not.
     """
     changes, to_store, reasons = {}, [], []
     for name, value in {parameter.name: parameter.value for parameter in requested}.items():
-        if is_label_limit(manager.vehicle, name):
+        if _has_value(node, name, value):
+            continue
+        if node.get_parameter("locked").value:
+            reasons.append(f"{name}: read-only, since the node was started with locked:=true")
+        elif is_label_limit(manager.vehicle, name):
             changes[name] = value
         elif not node.has_parameter(name):
             reasons.append(f"{name}: {explain_unknown(manager.vehicle, name)}")
-        elif _has_value(node, name, value):
-            continue
         elif name == "use_sim_time" and isinstance(value, bool):
             to_store.append(Parameter(name, value=value))
         elif split(name)[0] in sections(manager.vehicle):
@@ -100,7 +119,11 @@ def set_atomically(
 
 
 def _has_value(node: Node, name: str, value: Any) -> bool:
-    return repr(value) == repr(node.get_parameter(name).value)  # With ==, 1 would equal True.
+    """Compare as text, since 1 equals True. rclpy gives a list of numbers as an array."""
+    if not node.has_parameter(name):
+        return False
+    both = value, node.get_parameter(name).value
+    return len({repr(list(each) if isinstance(each, array) else each) for each in both}) == 1
 
 
 def _why_no_effect(manager: Manager, name: str) -> str | None:

@@ -6,26 +6,30 @@ blocks, the link drops what it cannot carry, and only the remote subscriber lose
 
 Making the socket non-blocking does not help on Cyclone DDS, whose `ddsi_udp_conn_write` then tries
 again in a busy loop. So a socket whose buffer fills is replaced by an empty one.
+
+That changes its port, so it must be a socket that only sends. Two things must show it: the way in
+which it is bound, and the kernel's word that nothing has ever arrived at it.
 """
 
+import errno
 import math
 import os
 import signal
 import socket
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from fcntl import ioctl
 from ipaddress import ip_address
 from pathlib import Path
-from termios import TIOCOUTQ
+from termios import FIONREAD, TIOCOUTQ
 from threading import Event, Lock, get_ident
 from time import monotonic
 
 SEND_BUFFER = 4 * 2**20  # Bytes. This is more than a link's own queue holds.
 
-_SO_SNDBUFFORCE = 32  # From asm-generic/socket.h.
+_SO_SNDBUFFORCE, _SIOCGSTAMP = 32, 0x8906  # From asm-generic/socket.h and sockios.h.
 _OVERHEAD = 1.8  # A byte of a message takes up to this many in a send buffer.
 _WATCH_INTERVAL = 0.001  # s between two looks at the buffers during a send.
 _SLOW_LINK_MEMORY = 10.0  # s. A link counts as slow for this long after it has filled a buffer.
@@ -40,6 +44,7 @@ _OPTIONS = {  # Those that a middleware sets on a socket for sending.
     ),
     socket.AF_INET6: (
         (socket.SOL_SOCKET, socket.SO_DONTROUTE),
+        (socket.IPPROTO_IPV6, socket.IPV6_UNICAST_HOPS),
         (socket.IPPROTO_IPV6, socket.IPV6_MULTICAST_IF),
         (socket.IPPROTO_IPV6, socket.IPV6_MULTICAST_HOPS),
         (socket.IPPROTO_IPV6, socket.IPV6_MULTICAST_LOOP),
@@ -52,21 +57,23 @@ class Sockets:
 
     def __init__(self, middleware: str) -> None:
         found = _udp_sockets()
-        all_block = all(map(os.get_blocking, found))
         # Our copy of each socket, by the middleware's descriptor.
-        self.replaceable: dict[int, socket.socket] = {}
+        self.replaceable = {
+            descriptor: copy
+            for descriptor, copy in found.items()
+            if _is_for_sending(copy, list(found.values()), middleware)
+        }
         for descriptor, copy in found.items():
             if _capacity(copy) < 2 * SEND_BUFFER:
                 _set_send_buffer(copy, SEND_BUFFER)
-            if _can_be_replaced(copy, middleware, all_block):
-                self.replaceable[descriptor] = copy
-            else:
+            if descriptor not in self.replaceable:
                 copy.close()
         self._capacity = min(map(_capacity, self.replaceable.values()), default=math.inf)
-        self._slow_until = 0.0
+        self._slow_until, self.used = 0.0, False
         self._watcher, self._replacing = ThreadPoolExecutor(1), Lock()
-        signal.signal(_RESTART_SEND, lambda *_: None)
-        signal.siginterrupt(_RESTART_SEND, False)
+        if self.replaceable:
+            signal.signal(_RESTART_SEND, lambda *_: None)
+            signal.siginterrupt(_RESTART_SEND, False)
 
     def make_room(self, size: int) -> bool:
         """Call this before a message is sent. Say whether a socket had to be replaced.
@@ -75,10 +82,13 @@ class Sockets:
         """
         replaced = False
         for descriptor, copy in self.replaceable.items():
-            if (backlog := _backlog(copy)) and backlog + _OVERHEAD * size > self._capacity / 2:
+            backlog = _queued(copy, TIOCOUTQ)  # What is for this machine leaves at once.
+            if backlog and backlog + _OVERHEAD * size > self._capacity / 2:
                 with self._replacing, suppress(OSError):  # Its address may be gone.
-                    _replace(copy, descriptor)
-                    replaced, self._slow_until = True, monotonic() + _SLOW_LINK_MEMORY
+                    if not _has_received(copy):
+                        _replace(copy, descriptor)
+                        replaced = self.used = True
+                        self._slow_until = monotonic() + _SLOW_LINK_MEMORY
         return replaced
 
     def may_block(self, size: int) -> bool:
@@ -121,15 +131,41 @@ def _udp_sockets() -> dict[int, socket.socket]:
     return found
 
 
-def _can_be_replaced(one: socket.socket, middleware: str, all_block: bool) -> bool:
-    """Say whether a socket may send to another machine, and if it does, is not also read."""
-    address = ip_address(one.getsockname()[0])
-    if address.is_loopback or address.is_multicast:
+def _is_for_sending(one: socket.socket, every: Sequence[socket.socket], middleware: str) -> bool:
+    """Say whether a socket may send to another machine, while others do the receiving."""
+    host, port = one.getsockname()[:2]
+    address = ip_address(host)
+    # A port that several sockets share is one at which a middleware listens.
+    shares_port = [other.getsockname()[1] for other in every].count(port) > 1 or _reuses_port(one)
+    if address.is_loopback or shares_port:
         return False
-    if "cyclonedds" in middleware:  # It binds only the sockets for sending to an interface.
-        return not address.is_unspecified
-    # Fast DDS needs no help if a profile, such as ours, has made it send without blocking.
-    return "fastrtps" in middleware and all_block
+    if "cyclonedds" in middleware:
+        # Up to 11.0 it listens on all addresses, and sends from a further socket on each interface.
+        # Since commit 913e3ef3f it sends from those that listen: on all addresses if it has one
+        # interface, or else on the same port of each.
+        return not address.is_unspecified and any(map(_listens_for_unicast, every))
+    # Fast DDS never sends from a socket that listens, so those have no backlog. It needs no help if
+    # a profile, such as ours, has made it send without blocking.
+    return "fastrtps" in middleware and all(os.get_blocking(other.fileno()) for other in every)
+
+
+def _listens_for_unicast(one: socket.socket) -> bool:
+    return ip_address(one.getsockname()[0]).is_unspecified and not _reuses_port(one)
+
+
+def _reuses_port(one: socket.socket) -> bool:
+    return bool(one.getsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR))
+
+
+def _has_received(one: socket.socket) -> bool:
+    """Ask Linux whether a datagram waits, and when the last one was read."""
+    if _queued(one, FIONREAD):
+        return True
+    try:
+        ioctl(one, _SIOCGSTAMP, bytes(16))
+    except OSError as error:
+        return error.errno != errno.ENOENT  # "Never."
+    return True
 
 
 def _replace(copy: socket.socket, descriptor: int) -> None:
@@ -155,6 +191,6 @@ def _capacity(one: socket.socket) -> int:
     return one.getsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF)
 
 
-def _backlog(one: socket.socket) -> int:
-    """Return the bytes that have not left yet. Those for this machine leave at once."""
-    return int.from_bytes(ioctl(one, TIOCOUTQ, bytes(4)), sys.byteorder)
+def _queued(one: socket.socket, direction: int) -> int:
+    """Return the bytes that wait to leave (TIOCOUTQ) or to be read (FIONREAD)."""
+    return int.from_bytes(ioctl(one, direction, bytes(4)), sys.byteorder)

@@ -14,6 +14,7 @@ from rclpy.utilities import remove_ros_args
 
 from fleet_adapter.config import TF_STATIC, Vehicle, load_vehicle
 from fleet_adapter.node.manager import Manager
+from fleet_adapter.node.ros.log import starting_middleware
 from fleet_adapter.node.ros.loop import publisher_counter
 from fleet_adapter.node.ros.topics import message_class, qos
 from fleet_adapter.simulation.drive import Drive, interleave
@@ -34,7 +35,8 @@ def simulate(stopped: Callable[[], bool]) -> None:
     options = parser.parse_args(remove_ros_args()[1:])
     vehicle = load_vehicle(options.config) if options.config else None
     drive = Drive.from_options(options, vehicle)
-    node = Node("fleet_adapter_simulator")
+    with starting_middleware():
+        node = Node("fleet_adapter_simulator")
     try:
         _run(node, drive, _unneeded(vehicle), options.seconds, stopped)
     finally:
