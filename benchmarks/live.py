@@ -46,6 +46,7 @@ SCENARIOS = {
     "stock-dense-200": Scenario("stock", objects=200, scene="motorway"),
     "chain-50": Scenario("chain", objects=50),
     "chain-200": Scenario("chain", objects=200),
+    "chain-330": Scenario("chain", objects=330),  # Both messages overfill Cyclone's default buffer.
     "chain-24x200": Scenario("chain", objects=200, radars=24, rival=""),
     "own-5": Scenario("own", objects=5),
     "own-50": Scenario("own", objects=50),
@@ -178,7 +179,7 @@ def soak(minutes: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--upstream", metavar="COMMAND", help="see docs/performance.md")
+    parser.add_argument("--upstream", metavar="COMMAND", help="see docs/evidence.md")
     parser.add_argument("--scenarios", nargs="+", choices=SCENARIOS, default=list(SCENARIOS))
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--seconds", type=float, default=10, help="of each measurement")

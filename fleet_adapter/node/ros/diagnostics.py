@@ -7,6 +7,7 @@ from functools import lru_cache
 from rclpy.node import Node
 
 from fleet_adapter.config.text import printable
+from fleet_adapter.node.events.causes import Cause
 from fleet_adapter.node.events.report import Level, Report
 from fleet_adapter.node.ros import log
 from fleet_adapter.node.wire.frame import pack_header
@@ -60,7 +61,7 @@ class _Entry:
 
     def __init__(self, node: Node, report: Report) -> None:
         self._node = node
-        self._logged: dict[str, float] = {}  # rclpy throttles by call site, which radars share.
+        self._logged: dict[Cause, float] = {}  # rclpy throttles by call site, not by radar.
         self._fault_in_log = False
         self._name = _padded(_string(f"{node.get_name()}: {report.name}"))
         self._hardware_id_and_count = _padded(_string(report.name)) + _uint32(len(report.values))

@@ -84,8 +84,7 @@ class FleetAdapter(Node):
             now = monotonic()
             in_burst = now < burst_end
             ready = wait(max(0.0, min(manager.deadline, next_poll + _POLL_SLACK) - now), in_burst)
-            if clock.simulated:  # The system's clock runs by itself, and is read at each tick.
-                read_clock()
+            read_clock()
             now = monotonic()
             if ready and now <= manager.deadline + _STALL:
                 inputs.deliver(ready, now)
@@ -104,8 +103,6 @@ class FleetAdapter(Node):
 
     def _tick(self) -> None:
         manager = self._manager
-        if not manager.clock.simulated:
-            self._time.read()
         self._outputs.look_for_subscribers()
         self._inputs.before_tick(monotonic())
         if (now := monotonic()) > manager.deadline + _STALL:

@@ -2,13 +2,16 @@
 
 from collections.abc import Callable
 from functools import partial
+from time import monotonic, sleep
 
-from fleet_adapter.node.ports import Output
+from fleet_adapter.node.ports import Output, Sink
 from fleet_adapter.node.ros.loop import Loop, Outbox
 from fleet_adapter.node.ros.rcl import publish_without_gil
 from fleet_adapter.node.ros.sockets import Sockets
 from fleet_adapter.node.ros.topics import message_class, qos
 
+_BURST = 250_000  # Bytes that fit into a receive buffer under Ubuntu's default limit.
+_READING_SPEED = 400e6  # Bytes a second. A subscriber's middleware empties its socket faster.
 _SLOW_LINK = (
     "a subscriber is behind a link that is too slow for it, and loses messages. So that no other "
     "does, the middleware's UDP socket is replaced whenever it is full. This is logged once; "
@@ -20,6 +23,7 @@ class Outputs:
     def __init__(self, loop: Loop, sockets: Sockets | None, warn: Callable[[str], None]) -> None:
         self._loop, self._sockets, self._warn = loop, sockets, warn
         self._warned = False
+        self._last_size, self._read_by = 0, 0.0  # Of the last merged message.
         self._on_demand: list[tuple[Output, Callable[[], int]]] = []
         self._merged: list[tuple[Output, Callable[[], int]]] = []
 
@@ -31,6 +35,7 @@ class Outputs:
             self._on_demand.append((port, outbox.subscribers))
             if port.role.startswith("merged"):
                 self._merged.append((port, outbox.subscribers))
+                port.send = partial(self._send_spaced, port.send)
 
     def poll(self) -> None:
         for port, subscribers in self._on_demand:
@@ -44,6 +49,16 @@ class Outputs:
         for port, subscribers in self._merged:
             if not port.wanted:
                 port.wanted = subscribers() > 0
+
+    def _send_spaced(self, send: Sink, data: bytes) -> None:
+        """Give a process that reads both merged topics the time to take the first message.
+
+        Both arrive in one socket, and together they can overflow it. The first never waits.
+        """
+        if self._last_size + len(data) > _BURST and (pause := self._read_by - monotonic()) > 0:
+            sleep(pause)
+        send(data)
+        self._last_size, self._read_by = len(data), monotonic() + len(data) / _READING_SPEED
 
 
 def _send(sockets: Sockets, outbox: Outbox, data: bytes) -> None:
