@@ -1,6 +1,7 @@
 """Find a bag's storage files, and what its metadata.yaml says should be there."""
 
 import re
+import shlex
 from collections import Counter, defaultdict
 from contextlib import suppress
 from pathlib import Path
@@ -33,6 +34,11 @@ def find_parts(path: Path) -> list[PartFiles]:
     if not path.exists():
         raise BagError(f"{path} does not exist")
     if not path.is_dir():
+        if path.suffix == ".bag":
+            raise BagError(
+                f"{path} is a ROS 1 recording. Convert it first: pip install rosbags, and then "
+                f"rosbags-convert --src {shlex.quote(str(path))} --dst FOLDER"
+            )
         if not _STORAGE.search(path.name):
             raise BagError(
                 f"{path} is not a bag: expected a rosbag2 folder, or a .mcap or .db3 file"

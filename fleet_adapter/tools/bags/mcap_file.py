@@ -1,38 +1,40 @@
 """Read an MCAP file of any layout in the order of its record times.
 
-The `mcap` library reads the summary, the chunks and the descriptions. Its `iter_messages` is not
-used: that holds a whole file in memory if it has no index or is far out of order, and it builds an
-object for every message, wanted or not, which takes several times as long as skipping them.
+The `mcap` library decodes single records. Its readers are not used: they hold the whole summary in
+memory, and the whole file if it has no index or is far out of order, and they build an object for
+every message, wanted or not, which takes several times as long as skipping them.
 """
 
 import os
 import struct
 import zlib
+from array import array
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from io import BytesIO
-from itertools import chain
 from operator import itemgetter
 from typing import IO, NamedTuple
 
+import numpy as np
 from mcap import records
 from mcap.data_stream import ReadDataStream
 from mcap.opcode import Opcode
-from mcap.reader import SeekingReader
-from mcap.stream_reader import MAGIC_SIZE, get_chunk_data_stream
+from mcap.stream_reader import MAGIC_SIZE, get_chunk_data_stream, read_magic
 from mcap.summary import Summary
 
-from fleet_adapter.tools.bags.ordering import merged, most_held, sorted_on_disk
-from fleet_adapter.tools.bags.storage import Channel, FileMessage, Span
+from fleet_adapter.node.wire.table import Array
+from fleet_adapter.tools.bags.ordering import merged, sorted_on_disk
+from fleet_adapter.tools.bags.storage import FOREVER, Channel, FileMessage, Span
 
-MOST_IN_MEMORY = 2**26  # Bytes. A file that is further out of order is sorted on disk.
+MOST_IN_MEMORY = 2**25  # Bytes. A file that is further out of order is sorted on disk.
 
 _BLOCK_SIZE = 2**20
-_INDEX_HEAD, _INDEX_ENTRY = 15, 16  # A chunk's index has so many bytes per channel and per message.
+_INDEX_HEAD = 15  # Bytes before the entries, in a chunk's index of one channel's messages.
+_INDEX_ENTRY = struct.Struct("<QQ")  # A message's record time, and its offset in the chunk.
 _RECORD = struct.Struct("<BQ")  # Every record starts with its opcode and its content's length.
 _MESSAGE = struct.Struct("<H4xQ8x")  # A message starts with its channel id and its record time.
 _FOOTER = struct.Struct("<B8xQ8xI8x")  # Its opcode, the summary's offset and CRC, and the magic.
-_CRC = struct.Struct("<I")
+_UINT32 = struct.Struct("<I")
 _IS_MESSAGE, _IS_CHUNK = int(Opcode.MESSAGE), int(Opcode.CHUNK)  # Looking up an enum is slow.
 
 # The opcode, a stream that stands at the content, and the offsets of the content's start and end.
@@ -46,48 +48,71 @@ class _Block(NamedTuple):
     stop: int
     first_time: int
     last_time: int
-    channel_ids: Collection[int]
     size: int  # When decompressed.
+    index: int = 0  # The offset of its index of the busiest channel's messages, if it has one.
 
 
 class McapFile:
     def __init__(self, stream: IO[bytes]) -> None:
         """Find the blocks and the counts in the summary or, if that lacks any, in the data."""
-        self._stream = stream
-        summary, data_end = _read_summary(stream)
+        self._stream, summary = stream, Summary()
+        data_end, footer = _find_summary(stream)
+        for record in records_between(stream, data_end, footer):
+            note_description(summary, record)
         self.counts = Counter(getattr(summary.statistics, "channel_message_counts", {}))
-        chunks = [chunk for chunk in summary.chunk_indexes if chunk.message_index_offsets]
-        self._blocks = sorted(map(_block_of, chunks))
-        if not self._can_rely_on(summary, data_end):
-            self._blocks, found = _scan(stream, data_end, summary)
-            self.counts |= found  # Keep the greater count, so that missing messages are noticed.
+        self.busiest = max(self.counts, key=self.counts.__getitem__, default=0)
+        # A long file has 100,000 blocks, so they are kept as plain numbers.
+        self._blocks = array("q")
+        self._channel_bits: list[int] = []  # For each block, a bit for each channel id in it.
+        self._is_indexed = self._read_indexes(summary, data_end, footer)
+        if not self._is_indexed:
+            self._blocks, self._channel_bits = array("q"), []
+            # Keep the greater count, so that missing messages are noticed.
+            self.counts |= self._scan(summary, data_end)
+            self.busiest = max(self.counts, key=self.counts.__getitem__, default=0)
         self.channels = described_channels(summary)
         self.qos = {
             key: channel.metadata.get("offered_qos_profiles", "")
             for key, channel in summary.channels.items()
         }
-        self.span = (
-            min((block.first_time for block in self._blocks), default=0),
-            max((block.last_time for block in self._blocks), default=0),
-        )
+        _, _, first, last, *_ = self._select(set(self.counts), FOREVER).T
+        self.span = (int(first.min()), int(last.max())) if len(first) else (0, 0)
 
     def read(self, ids: set[int], span: Span) -> Iterator[FileMessage]:
-        blocks = [
-            block
-            for block in self._blocks
-            if block.first_time < span[1] and block.last_time >= span[0]
-            if not ids.isdisjoint(block.channel_ids)
-        ]
-        pieces = [(block.first_time, self._load(block, ids, span)) for block in blocks]
-        largest = max((block.size for block in blocks), default=0)
-        held = most_held((block.first_time, block.last_time, block.size) for block in blocks)
-        if held > MOST_IN_MEMORY + 2 * largest:
-            return sorted_on_disk(chain.from_iterable(messages for _, messages in pieces))
-        return merged(pieces)
+        def load(block: _Block) -> Iterator[FileMessage]:  # It runs only when its time has come.
+            yield from sorted(self._messages_in(block, ids, span), key=itemgetter(1))
 
-    def _load(self, block: _Block, ids: set[int], span: Span) -> Iterator[FileMessage]:
-        """Read a block when its first message is asked for, and not before."""
-        yield from sorted(self._messages_in(block, ids, span), key=itemgetter(1))
+        blocks = self._select(ids, span)
+        _, _, first, last, size, _ = blocks.T
+        held = np.append(size, -size)[np.append(first, last).argsort(kind="stable")].cumsum()
+        if held.max(initial=0) > MOST_IN_MEMORY + 2 * size.max(initial=0):
+            return sorted_on_disk(self.as_written(ids, span))
+        in_order = _each(blocks[first.argsort(kind="stable")])
+        return merged((block.first_time, load(block)) for block in in_order)
+
+    def as_written(self, ids: set[int], span: Span = FOREVER) -> Iterator[FileMessage]:
+        for block in _each(self._select(ids, span)):
+            yield from self._messages_in(block, ids, span)
+
+    def busiest_times(self) -> Iterator[int]:
+        """Yield the record times of the busiest channel, in the order of the file."""
+        if not self._is_indexed:
+            yield from (time for _, time, _ in self.as_written({self.busiest}))
+            return
+        for block in _each(self._select({self.busiest}, FOREVER)):
+            self._stream.seek(block.index + _INDEX_HEAD - _UINT32.size)
+            (length,) = _UINT32.unpack(self._stream.read(_UINT32.size))
+            entries = _INDEX_ENTRY.iter_unpack(self._stream.read(min(length, block.size)))
+            yield from (time for time, _ in sorted(entries, key=itemgetter(1)))
+
+    def _select(self, ids: set[int], span: Span) -> Array:
+        """Give a row for each block that may have such messages, in the order of the file."""
+        blocks = np.frombuffer(self._blocks, np.int64).reshape(-1, len(_Block._fields))
+        _, _, first, last, *_ = blocks.T
+        wanted = _bits(ids)
+        has_any = np.array([bits & wanted != 0 for bits in self._channel_bits], bool)
+        chosen: Array = blocks[has_any & (first < span[1]) & (last >= span[0])]
+        return chosen[chosen[:, 0].argsort()]
 
     def _messages_in(self, block: _Block, ids: set[int], span: Span) -> Iterator[FileMessage]:
         for record in records_between(self._stream, block.offset, block.stop):
@@ -97,21 +122,62 @@ class McapFile:
                     if key in ids and span[0] <= time < span[1]:
                         yield key, time, stream.read(end - start - _MESSAGE.size)
 
-    def _can_rely_on(self, summary: Summary, data_end: int) -> bool:
+    def _read_indexes(self, summary: Summary, data_end: int, footer: int) -> bool:
         """Say whether the summary indexes and describes every message, and no CRC goes unused."""
-        indexed = sum(
-            chunk.message_index_length - _INDEX_HEAD * len(chunk.message_index_offsets)
-            for chunk in summary.chunk_indexes
-        )
+        indexed = 0
+        for opcode, stream, _, _ in records_between(self._stream, data_end, footer):
+            chunk = opcode == Opcode.CHUNK_INDEX and records.ChunkIndex.read(ReadDataStream(stream))
+            if chunk and (indexes := chunk.message_index_offsets):
+                indexed += chunk.message_index_length - _INDEX_HEAD * len(indexes)
+                place = chunk.chunk_start_offset, chunk.chunk_start_offset + chunk.chunk_length
+                times = chunk.message_start_time, chunk.message_end_time
+                index = indexes.get(self.busiest, 0)
+                self._blocks.extend(_Block(*place, *times, chunk.uncompressed_size, index))
+                self._channel_bits.append(_bits(indexes))
         described = set(+self.counts) <= set(described_channels(summary))
-        if not (described and indexed == _INDEX_ENTRY * self.counts.total() > 0):
+        if not (described and indexed == _INDEX_ENTRY.size * self.counts.total() > 0):
             return False
         # Only a scan checks the CRC of the whole data. That matters if the chunks have none.
-        self._stream.seek(data_end - _CRC.size)
-        if not any(self._stream.read(_CRC.size)):
+        self._stream.seek(data_end - _UINT32.size)
+        if not any(self._stream.read(_UINT32.size)):
             return True
-        self._stream.seek(self._blocks[0].offset + _RECORD.size)
+        self._stream.seek(self._blocks[0] + _RECORD.size)
         return bool(records.Chunk.read(ReadDataStream(self._stream)).uncompressed_crc)
+
+    def _scan(self, summary: Summary, data_end: int) -> Counter[int]:
+        """Read all data to find the blocks and the counts. Add the descriptions to the summary."""
+        counts: Counter[int] = Counter()
+        found: list[tuple[int, int]] = []  # The channel id and time of each message of this block.
+        offset, size = MAGIC_SIZE, 0
+        for outer in records_between(self._stream, offset, data_end):
+            for record in unchunked(outer):
+                opcode, content, start, end = record
+                if opcode == _IS_MESSAGE:
+                    found.append(_MESSAGE.unpack(content.read(_MESSAGE.size)))
+                    size += end - start
+                elif opcode == Opcode.DATA_END:
+                    (crc,) = _UINT32.unpack(content.read(_UINT32.size))
+                    _check_crc(self._stream, 0, start - _RECORD.size, crc, "data")
+                else:
+                    note_description(summary, record)
+            stop = outer[-1]
+            if not found:
+                offset = stop
+            elif size >= _BLOCK_SIZE or stop == data_end:
+                ids, times = zip(*found, strict=True)
+                self._blocks.extend(_Block(offset, stop, min(times), max(times), size))
+                self._channel_bits.append(_bits(ids))
+                counts.update(ids)
+                offset, size, found = stop, 0, []
+        return counts
+
+
+def _each(blocks: Array) -> Iterator[_Block]:
+    return (_Block(*row.tolist()) for row in blocks)
+
+
+def _bits(ids: Iterable[int]) -> int:
+    return sum(1 << key for key in set(ids))
 
 
 def records_between(stream: IO[bytes], offset: int, stop: int) -> Iterator[Record]:
@@ -139,7 +205,7 @@ def unchunked(record: Record) -> Iterable[Record]:
 
 
 def note_description(summary: Summary, record: Record) -> None:
-    """Add the record to the summary if it describes a message type or a channel."""
+    """Add the record to the summary if it describes a message type, a channel or the counts."""
     opcode, stream, start, end = record
     if opcode == Opcode.SCHEMA:
         schema = records.Schema.read(ReadDataStream(BytesIO(stream.read(end - start))))
@@ -147,6 +213,8 @@ def note_description(summary: Summary, record: Record) -> None:
     elif opcode == Opcode.CHANNEL:
         channel = records.Channel.read(ReadDataStream(BytesIO(stream.read(end - start))))
         summary.channels[channel.id] = channel
+    elif opcode == Opcode.STATISTICS:
+        summary.statistics = records.Statistics.read(ReadDataStream(stream))
 
 
 def described_channels(summary: Summary) -> dict[int, Channel]:
@@ -158,51 +226,16 @@ def described_channels(summary: Summary) -> dict[int, Channel]:
     }
 
 
-def _read_summary(stream: IO[bytes]) -> tuple[Summary, int]:
-    """Give the summary, which may be empty, and the offset at which the data before it ends."""
-    reader = SeekingReader(stream)
+def _find_summary(stream: IO[bytes]) -> tuple[int, int]:
+    """Give the offsets of the summary's start and end. They are equal if there is none."""
+    read_magic(ReadDataStream(stream))
     size = stream.seek(0, os.SEEK_END)
     footer = stream.seek(max(0, size - _FOOTER.size))
     opcode, start, crc = _FOOTER.unpack(stream.read().ljust(_FOOTER.size))
     if opcode != Opcode.FOOTER or start > footer:
         raise ValueError("it has no footer")
-    # The library does not check this CRC.
-    _check_crc(stream, start or footer, size - MAGIC_SIZE - _CRC.size, crc, "summary")
-    return reader.get_summary() or Summary(), start or footer
-
-
-def _block_of(chunk: records.ChunkIndex) -> _Block:
-    place = chunk.chunk_start_offset, chunk.chunk_start_offset + chunk.chunk_length
-    times = chunk.message_start_time, chunk.message_end_time
-    return _Block(*place, *times, tuple(chunk.message_index_offsets), chunk.uncompressed_size)
-
-
-def _scan(stream: IO[bytes], data_end: int, summary: Summary) -> tuple[list[_Block], Counter[int]]:
-    """Read all data to find the blocks and the counts. Add the descriptions to the summary."""
-    blocks: list[_Block] = []
-    counts: Counter[int] = Counter()
-    found: list[tuple[int, int]] = []  # The channel id and time of each message of this block.
-    offset, size = MAGIC_SIZE, 0
-    for outer in records_between(stream, offset, data_end):
-        for record in unchunked(outer):
-            opcode, content, start, end = record
-            if opcode == _IS_MESSAGE:
-                found.append(_MESSAGE.unpack(content.read(_MESSAGE.size)))
-                size += end - start
-            elif opcode == Opcode.DATA_END:
-                (crc,) = _CRC.unpack(content.read(_CRC.size))
-                _check_crc(stream, 0, start - _RECORD.size, crc, "data")
-            else:
-                note_description(summary, record)
-        stop = outer[-1]
-        if not found:
-            offset = stop
-        elif size >= _BLOCK_SIZE or stop == data_end:
-            ids, times = zip(*found, strict=True)
-            blocks.append(_Block(offset, stop, min(times), max(times), set(ids), size))
-            counts.update(ids)
-            offset, size, found = stop, 0, []
-    return blocks, counts
+    _check_crc(stream, start or footer, size - MAGIC_SIZE - _UINT32.size, crc, "summary")
+    return start or footer, footer
 
 
 def _check_crc(stream: IO[bytes], offset: int, stop: int, expected: int, section: str) -> None:

@@ -8,6 +8,7 @@ import weakref
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
+from itertools import takewhile
 from pathlib import Path
 from tempfile import gettempdir
 from typing import NamedTuple
@@ -15,9 +16,10 @@ from typing import NamedTuple
 from fleet_adapter.tools.bags import BagError
 from fleet_adapter.tools.bags.folder import PartFiles, plain_name
 from fleet_adapter.tools.bags.mcap_file import McapFile
+from fleet_adapter.tools.bags.ordering import Step, find_steps, without_steps
 from fleet_adapter.tools.bags.packing import MAGIC, decompress_file, decompress_message
 from fleet_adapter.tools.bags.sqlite_file import SqliteFile, connect, copy_with_logs, logs
-from fleet_adapter.tools.bags.storage import FOREVER, Channel, Message, Span
+from fleet_adapter.tools.bags.storage import FOREVER, Channel, FileMessage, Message, Span
 from fleet_adapter.tools.scratch import scratch_folder
 
 
@@ -39,6 +41,7 @@ class Contents(NamedTuple):
     counts: Counter[Channel]
     publishers: Counter[Channel]
     span: Span  # The first and the last record time, if there is a message.
+    steps: list[Step]  # Of the recorder's clock. All times are as it ran after the last of them.
 
 
 class OpenPart:
@@ -55,6 +58,10 @@ class OpenPart:
             else:
                 self._reader = self._open(file)
             self.contents = _contents(self._reader)
+            if self.contents.steps:
+                times = (time for _, time, _ in self._in_order(set(self._reader.counts), FOREVER))
+                start = next(times)
+                self.contents = self.contents._replace(span=(start, max(times)))
 
     def read(self, wanted: Collection[Channel], span: Span) -> Iterator[Message]:
         """Yield messages by record time. After a read of all times, check that none was missing."""
@@ -62,13 +69,21 @@ class OpenPart:
         ids = {key for key, channel in channels.items() if channel in wanted}
         found: Counter[Channel] = Counter()
         with self._naming_the_file():
-            for key, time, data in self._reader.read(ids, span):
+            for key, time, data in self._in_order(ids, span):
                 channel = channels[key]
                 found[channel] += 1
                 yield channel, time, decompress_message(data) if data.startswith(MAGIC) else data
             expected = Counter({channel: self.contents.counts[channel] for channel in wanted})
             if span == FOREVER and (lack := shortfall(expected, found)):
                 raise ValueError(f"it lacks {lack}")
+
+    def _in_order(self, ids: set[int], span: Span) -> Iterator[FileMessage]:
+        reader, steps = self._reader, self.contents.steps
+        if not steps:
+            return reader.read(ids, span)
+        messages = without_steps(reader.as_written({*ids, reader.busiest}), reader.busiest, steps)
+        messages = takewhile(lambda message: message[1] < span[1], messages)
+        return (message for message in messages if message[0] in ids and message[1] >= span[0])
 
     def _open(self, plain: Path) -> McapFile | SqliteFile:
         if not (size := plain.stat().st_size):
@@ -140,4 +155,5 @@ def _contents(reader: McapFile | SqliteFile) -> Contents:
         counts[channel] += reader.counts[key]
         # The QoS is a YAML list with an entry for each publisher. Every version has this key.
         publishers[channel] += reader.qos[key].count("reliability")
-    return Contents(counts, publishers | Counter(set(counts)), reader.span)  # At least one each.
+    publishers |= Counter(set(counts))  # At least one each.
+    return Contents(counts, publishers, reader.span, find_steps(reader.busiest_times()))

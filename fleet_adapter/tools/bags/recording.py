@@ -10,7 +10,7 @@ from fleet_adapter.tools.bags.clock import recorded_clock
 from fleet_adapter.tools.bags.folder import first_part_beside
 from fleet_adapter.tools.bags.storage import FOREVER, Channel, Message, Span
 from fleet_adapter.tools.bags.stored import StoredBag
-from fleet_adapter.tools.bags.transforms import STATIC, RecordedTransforms, tf_message
+from fleet_adapter.tools.bags.transforms import STATIC, RecordedTransforms, is_static, tf_message
 
 
 class Recording:
@@ -27,12 +27,17 @@ class Recording:
         self.start, self.end = stored.start, stored.end
         self._clock = clock = recorded_clock(stored)
         self.follows_clock = clock is not None
-        # The times at which /clock jumped, as when a simulator restarts or a replay loops.
-        self.clock_steps: Sequence[int] = clock.steps if clock else ()
+        # When the recorder's clock was set, and by how many ns forward.
+        self.clock_sets = [] if clock else stored.steps
+        # The times at which the nodes' clock jumped, also as when a simulator restarts.
+        self.clock_steps: Sequence[int] = clock.steps if clock else [at for at, _ in stored.steps]
         if clock:
             self.start, self.end = clock.time_of(self.start), clock.time_of(self.end)
 
         self.transforms_from: Path | None = None
+        self.tf_static = RecordedTransforms(
+            stored
+        ).topic  # In a namespace, it serves as /tf_static too.
         self._borrowed: list[bytes] = []  # That bag's transforms, as a message for /tf_static.
         if transforms:
             self._borrow_transforms(transforms, with_fixed=True)
@@ -40,6 +45,9 @@ class Recording:
                 raise BagError(
                     f"{transforms} has no transform on /tf_static, nor a fixed one on /tf"
                 )
+        elif self.tf_static != STATIC.topic:
+            self._borrow_transforms(self.path, with_fixed=False)
+            self.transforms_from = None
         elif not self.counts[STATIC] and (first_part := first_part_beside(self.path)):
             with suppress(BagError):  # Damage there must not make this part unreadable.
                 self._borrow_transforms(first_part, with_fixed=False)
@@ -48,8 +56,8 @@ class Recording:
         return sorted(channel.topic for channel in self.counts if channel.type == message_type)
 
     def clock_at(self, time: int) -> int:
-        """Give what the nodes' clock showed. It differs from `time` only after a step of /clock."""
-        return self._clock.shown_at(time) if self._clock else time
+        """Give what the nodes' clock showed. It differs from `time` only if that has jumped."""
+        return (self._clock or self._stored).shown_at(time)
 
     @cached_property
     def transforms(self) -> RecordedTransforms:
@@ -61,9 +69,9 @@ class Recording:
     ) -> Generator[Message, None, None]:
         """Yield messages by time, from the span's start up to but without its end."""
         start, clock = self.start, self._clock
-        borrowed = self._borrowed if STATIC in wanted else []
+        borrowed = [(of, data) for of in filter(is_static, wanted) for data in self._borrowed]
         if span[0] <= start < span[1]:
-            yield from ((STATIC, start, data) for data in borrowed)
+            yield from ((of, start, data) for of, data in borrowed)
         first, stop = clock.record_span(span) if clock else span
         # Messages that were recorded before the drive count as sent at its start.
         stored_span = FOREVER[0] if span[0] <= start else first, stop
@@ -71,8 +79,8 @@ class Recording:
             time = max(clock.time_of(recorded) if clock else recorded, start)
             if span[0] <= time < span[1]:
                 yield channel, time, data
-                if borrowed and channel == STATIC:  # They overrule the bag's own.
-                    yield from ((STATIC, time, data) for data in borrowed)
+                if borrowed and is_static(channel):  # They overrule the bag's own.
+                    yield from ((of, time, data) for of, data in borrowed)
 
     def _borrow_transforms(self, source: Path, with_fixed: bool) -> None:
         found = RecordedTransforms(self._stored if source == self.path else StoredBag(source))

@@ -41,6 +41,7 @@ class SqliteFile:
         self.channels = {t["id"]: Channel.stored(str(t["name"]), str(t["type"])) for t in topics}
         self.qos = {t["id"]: t.get("offered_qos_profiles") or "" for t in topics}
         self.counts = Counter(dict(query("SELECT topic_id, count(*) FROM messages GROUP BY 1")))
+        self.busiest = max(self.counts, key=self.counts.__getitem__, default=0)
         first, last = (
             int(query(f"SELECT ifnull({end}(timestamp), 0) FROM messages").fetchone()[0])
             for end in ("min", "max")
@@ -48,9 +49,18 @@ class SqliteFile:
         self.span = first, last
 
     def read(self, ids: set[int], span: Span) -> Iterator[FileMessage]:
-        listed = ",".join(f"{key:d}" for key in ids)
-        return self._query(
-            f"SELECT topic_id, timestamp, data FROM messages WHERE topic_id IN ({listed})"
-            " AND timestamp >= ? AND timestamp < ? ORDER BY timestamp, id",
-            span,
-        )
+        by_time = "AND timestamp >= ? AND timestamp < ? ORDER BY timestamp, id"
+        return self._query(f"{_select(ids)} {by_time}", span)
+
+    def as_written(self, ids: set[int]) -> Iterator[FileMessage]:
+        return self._query(f"{_select(ids)} ORDER BY id")
+
+    def busiest_times(self) -> Iterator[int]:
+        """Yield the record times of the busiest channel, in the order of the file."""
+        query = "SELECT timestamp FROM messages WHERE topic_id = ? ORDER BY id"
+        return (time for (time,) in self._query(query, (self.busiest,)))
+
+
+def _select(ids: set[int]) -> str:
+    listed = ",".join(f"{key:d}" for key in ids)
+    return f"SELECT topic_id, timestamp, data FROM messages WHERE topic_id IN ({listed})"

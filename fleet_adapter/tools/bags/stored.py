@@ -29,6 +29,8 @@ _LONGEST_LEAD_FROM_ZERO = 10**9  # A record time of 0 is true only at the start 
 class StoredBag:
     """A rosbag2 folder or a bare storage file, with the times that its recorder wrote.
 
+    If its clock was set meanwhile, earlier times are those that the new setting would have given.
+
     The storage files are the truth. The metadata serves only to notice that something is missing.
     """
 
@@ -37,6 +39,16 @@ class StoredBag:
         # The last part stays open, so a bag of one file is decompressed and indexed only once.
         self._open = lru_cache(maxsize=1)(partial(open_part, bag=path))
         self._parts = {files: self._open(files).contents for files in find_parts(path)}
+
+        self.steps: list[tuple[int, int]] = []  # When the clock was set, and by how much forward.
+        self._shifts: dict[PartFiles, int] = {}  # By how much it was set after each part.
+        shift = 0
+        for files, part in reversed(self._parts.items()):
+            self._shifts[files] = shift
+            self._parts[files] = part._replace(span=(part.span[0] + shift, part.span[1] + shift))
+            for step in reversed(part.steps):
+                self.steps.insert(0, (step.after + shift, step.size))
+                shift += step.size
 
         self.counts: Counter[Channel] = Counter()
         self.publishers: Counter[Channel] = Counter()
@@ -57,20 +69,27 @@ class StoredBag:
         """Yield messages by record time, from the span's start up to but without its end."""
 
         def messages(files: PartFiles) -> Iterator[Message]:
-            yield from self._open(files).read(wanted, span)  # Opens it only when it is reached.
+            shift = self._shifts[files]  # The part is opened only when it is reached.
+            own = span[0] - shift * (span[0] > FOREVER[0]), span[1] - shift * (span[1] < FOREVER[1])
+            for channel, time, data in self._open(files).read(wanted, own):
+                yield channel, time + shift, data
 
         return merged(
             (part.span[0], messages(files))
-            for files, part in self._parts.items()
+            for files, part in sorted(self._parts.items(), key=lambda item: item[1].span[0])
             if part.span[0] < span[1] and part.span[1] >= span[0]
             if any(part.counts[channel] for channel in wanted)
         )
 
-    def first(self, wanted: Collection[Channel], span: Span, count: int = 1) -> list[Message]:
-        """Read no more than the first messages of a span."""
-        return list(islice(self.read(wanted, span), count))
+    def shown_at(self, time: int) -> int:
+        """Give what the recorder's clock showed at a time."""
+        return time - sum(size for when, size in self.steps if time < when)
 
-    def samples(self, wanted: Collection[Channel]) -> Iterator[list[Message]]:
+    def first(self, wanted: Collection[Channel], span: Span, count: int = 1) -> Iterator[Message]:
+        """Read no more than the first messages of a span."""
+        return islice(self.read(wanted, span), count)
+
+    def samples(self, wanted: Collection[Channel]) -> Iterator[Iterator[Message]]:
         """Yield a short run of messages from each of a few times that are spread over the drive."""
         length = self.end + 1 - self.start
         edges = (self.start + length * n // _SAMPLED_PLACES for n in range(_SAMPLED_PLACES + 1))
@@ -89,8 +108,8 @@ class StoredBag:
         streams = {
             channel for channel in self.counts - self.publishers if channel.topic != TF_STATIC
         }
-        first = self.first(streams or self.counts, (1, FOREVER[1]))
-        return first[0][1] if first and first[0][1] - earliest > lead else earliest
+        first = next(self.read(streams or self.counts, (1, FOREVER[1])), None)
+        return first[1] if first and first[1] - earliest > lead else earliest
 
     def _check_against_metadata(self) -> None:
         names, expected = read_metadata(self.path)

@@ -23,10 +23,13 @@ class RecordedTransforms:
     def __init__(self, bag: StoredBag, more_static: Iterable[bytes] = ()) -> None:
         """`more_static` are further messages for /tf_static, which overrule the bag's own."""
         self._bag, self._more_static = bag, more_static
+        # A vehicle in a namespace has topics of its own.
+        found = [STATIC] if bag.counts[STATIC] else filter(is_static, +bag.counts)
+        self.topic = max(found, key=bag.counts.__getitem__, default=STATIC).topic
 
     @cached_property
     def static(self) -> Links:
-        own = (data for _, _, data in self._bag.read([STATIC]))
+        own = (data for _, _, data in self._bag.read([Channel(self.topic, TF_MESSAGE)]))
         return dict(_links(chain(own, self._more_static)))
 
     @property
@@ -43,11 +46,16 @@ class RecordedTransforms:
     def _dynamic(self) -> dict[str, tuple[Any, bool]]:
         """Each child frame's first transform on /tf, and whether a later one differs."""
         found: dict[str, tuple[Any, bool]] = {}
-        samples = self._bag.samples([DYNAMIC])
+        samples = self._bag.samples([Channel(self.topic.removesuffix("_static"), TF_MESSAGE)])
         for child, link in _links(data for sample in samples for _, _, data in sample):
             first, moves = found.get(child, (link, False))
             found[child] = first, moves or link["transform"] != first["transform"]
         return found
+
+
+def is_static(channel: Channel) -> bool:
+    topic, kind = channel
+    return kind == TF_MESSAGE and topic.endswith(TF_STATIC)
 
 
 def tf_message(links: Links) -> bytes:

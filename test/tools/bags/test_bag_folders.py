@@ -5,6 +5,9 @@ from contextlib import closing
 
 import pytest
 import yaml
+
+pytest.importorskip("rosbags", reason="the tests write bags with the pip extra `test`")
+
 import zstandard
 from bag_files import INPUT, STORAGES, edit_metadata, execute, read, write_bag
 from codec import OBJECTS, read_bag
