@@ -19,9 +19,10 @@ YAW, YAW_RATE, EXISTENCE = 23, 24, 25  # rad, rad/s, probability
 HAS_VARIANCES = 26  # Starts three rows like XX: 1 if both xx and yy were provided.
 TRACK_HEADING, STATIONARY, DETECTION_HEADING = 29, 30, 31  # The headings' availability.
 SIZE_MEASURED = 32  # 0 if the length or the width is a default, or a driver's constant.
-STATUS = 33  # RadarObject's measurement_status.
-CLASS_COUNT = 34
-CLASSES = 35  # From here on, a label and a probability for each class. Short lists end in zeros.
+Z_MEASURED = 33  # 0 if the radar gives no height of its objects' positions.
+STATUS = 34  # RadarObject's measurement_status.
+CLASS_COUNT = 35
+CLASSES = 36  # From here on, a label and a probability for each class. Short lists end in zeros.
 LABELS, PROBABILITIES = slice(CLASSES, None, 2), slice(CLASSES + 1, None, 2)
 
 UUID = np.dtype("V16")
@@ -79,12 +80,15 @@ def _with_rows(values: Array, rows: int) -> Array:
     return filled
 
 
-class Reading(NamedTuple):
-    """One frame of one radar."""
+class RadarFrame(NamedTuple):
+    """One frame of one radar, with its correction applied to the objects."""
 
-    stamp: int  # ns
+    stamp: int  # ns, as the driver gave it. The objects are `correction.delay` older.
     frame_id: str
     objects: Objects
+
+
+Reading = RadarFrame  # This goes.
 
 
 def _at_once(function: np.ufunc, *operands: Array) -> Array:

@@ -2,29 +2,37 @@
 
 import math
 import warnings
+from collections.abc import Callable
 from time import perf_counter
+from typing import NamedTuple
 
-from fleet_adapter.config import DEFAULTED, Radar, Settings
+from fleet_adapter.config import Radar, Settings
 from fleet_adapter.node.conversion import convert
 from fleet_adapter.node.ego import Ego, Unknown
+from fleet_adapter.node.events.causes import Cause
 from fleet_adapter.node.events.counters import Counters
-from fleet_adapter.node.inputs.checks import Checks
-from fleet_adapter.node.inputs.fields import FrameStage
-from fleet_adapter.node.inputs.latch import Latch
-from fleet_adapter.node.inputs.radar_objects import RadarObjectsReader
-from fleet_adapter.node.inputs.radar_tracks import RadarTracksReader
+from fleet_adapter.node.frozen import FrozenCheck
+from fleet_adapter.node.inputs import INPUT_TYPES, NoRadarInfo, reader_for
+from fleet_adapter.node.inputs.checks import Checks, count_faults
+from fleet_adapter.node.inputs.frame_stage import FrameStage
 from fleet_adapter.node.merging import Feed, HeldFrame, fates
-from fleet_adapter.node.objects import Objects, Reading
+from fleet_adapter.node.objects import POSITION, RadarFrame
 from fleet_adapter.node.ports import Input, Output, send
 from fleet_adapter.node.staging import Workspace
 from fleet_adapter.node.timing.stamps import FrameTime, Timing
 from fleet_adapter.node.wire.cdr import DecodeError
-from fleet_adapter.node.wire.frame import Frame
+from fleet_adapter.node.wire.frame import header_at, stamp_of
 from fleet_adapter.node.wire.table import Array
 
-_LONGEST_TO_WAIT = 128  # Objects. A longer frame gains little from being read with others.
 
-WaitingFrame = tuple[RadarObjectsReader, Frame, FrameTime]
+class Arrival(NamedTuple):
+    """What became of one message from a radar."""
+
+    data: bytes
+    now: float
+    dropped: str  # Why, as a key of `Counters.drops`, or "".
+    frame: RadarFrame | None  # All of its objects, unless it was dropped.
+    passed: Array | None  # Those that `max_lateral_speed` leaves, unless all.
 
 
 class Pipeline:
@@ -35,46 +43,45 @@ class Pipeline:
     ) -> None:
         # NaN and infinity pass through and are counted. np.errstate would cost 15 µs a frame.
         warnings.filterwarnings("ignore", category=RuntimeWarning, module=r"fleet_adapter\.")
-        self.name = radar.name
+        self.name, self.settings = radar.name, radar.settings
         self.counters = Counters()
         self.timing = timing
         self.feed = Feed(radar.name, timing, radar.settings) if merged else None
         self.keeps_latest = merged
-        self.latest: Reading | None = None
-        # A frame that only the merger needs may wait for the next tick: see batch.py.
-        self.may_wait = False
-        self.waiting: WaitingFrame | None = None
-        self._ego, self._space = ego, space
-        self._reader: RadarObjectsReader | RadarTracksReader | None = None
+        self.latest: RadarFrame | None = None
+        self.observers: list[Callable[[Arrival], object]] = []  # Called for each message.
+        self.frozen, self._ego = FrozenCheck(ego), ego
+        self.input_type = INPUT_TYPES[radar.settings.input]
+        self.reader = reader_for(radar.name, radar.settings, ego, space)
+        self.latch, self.mount = self.reader.latch, self.reader.mount
+        self.reads_tracks, self.may_wait = self.latch is None, False  # These two go.
 
         topics = radar.settings.topics
-        self.reads_tracks = tracks = radar.settings.input == "radar_tracks"  # Or RadarObjects.
-        self.latch = None if tracks else Latch()
-        self.frames = Input(
-            topics.objects, "radar_tracks" if tracks else "objects", self.on_objects
-        )
+        self.frames = Input(topics.objects, self.input_type.role, self.on_objects)
         self.radar_info = Input(topics.radar_info, "radar_info", self.on_radar_info)
-        self.inputs = [self.frames] if tracks else [self.radar_info, self.frames]
+        self.inputs = [self.radar_info, self.frames] if self.latch else [self.frames]
         self.outputs = [
             Output(getattr(topics, role), role, on_demand=merged)
             for role in ("detections", "tracks")
         ]
-        self.configure(radar.settings)
+
+    @property
+    def needs_transforms(self) -> bool:
+        """Whether its frames cannot be read without /tf_static. A live correction changes that."""
+        return self.reader.needs_transforms
+
+    @property
+    def needs_odometry(self) -> bool:
+        """Whether the vehicle's motion is added to its velocities."""
+        return self.reader.is_relative
 
     @property
     def unused_defaults(self) -> list[str]:
-        """The fields whose `default_*` setting is known to have no effect on this radar."""
-        if self.reads_tracks:
-            return [name for name in DEFAULTED if not name.startswith("size")]
-        latched = self.latch and self.latch.latched
-        return [name for name in DEFAULTED if latched and name in latched.fields]
+        return self.reader.unused_defaults
 
     @property
-    def mount_frame(self) -> str:
-        """The frame where the radar sits, as far as its messages tell."""
-        if isinstance(self._reader, RadarTracksReader):
-            return self._reader.frame_id
-        return self.latch.latched.frame_id if self.latch and self.latch.latched else ""
+    def mount_frame(self) -> str:  # This goes.
+        return self.mount.named_frame
 
     @property
     def has_delivered(self) -> bool:
@@ -83,16 +90,13 @@ class Pipeline:
     def configure(self, settings: Settings) -> None:
         """Use these settings from the next frame on."""
         self.settings = settings
-        if self.reads_tracks:
-            self._reader = RadarTracksReader(settings, self._ego, self._space)
-        elif self.latch and (latched := self.latch.latched):
-            self._reader = RadarObjectsReader(settings, latched.fields, self._space)
+        self.reader.configure(settings)
         if self.feed:
             self.feed.settings = settings
 
     def choose_urgency(self) -> None:
         """Wake only for what cannot wait: a first RadarInfo, and frames that someone awaits."""
-        self.radar_info.urgent = self._reader is None
+        self.radar_info.urgent = bool(self.latch and not self.latch.latched)
         self.frames.urgent = self.outputs[0].wanted or self.outputs[1].wanted
 
     def on_radar_info(self, data: bytes, now: float) -> None:
@@ -101,74 +105,82 @@ class Pipeline:
             self.latch.offer(data)
         except DecodeError as error:
             self.counters.undecodable_radar_info.record(now, str(error))
-        if self._reader is None:
-            self.configure(self.settings)
 
     def on_objects(self, data: bytes, now: float) -> None:
-        counters, reader, started = self.counters, self._reader, perf_counter()
-        detections, tracks = self.outputs
+        counters, started = self.counters, perf_counter()
+        frame = passed = dropped = None
         try:
-            if self.waiting:
-                self._read_waiting(*self.waiting)
-            if reader is None:
-                counters.before_radar_info.record(now)
-            elif isinstance(reader, RadarTracksReader):
-                frame, stage = reader.read(data)
-                self._pass_on(frame, self.timing.note(frame.stamp, now), stage)
-            else:
-                frame = reader.parse(data)
-                time = self.timing.note(frame.stamp, now)
-                wanted = detections.wanted or tracks.wanted
-                if self.may_wait and not wanted and frame.count <= _LONGEST_TO_WAIT:
-                    self.waiting = reader, frame, time
-                else:
-                    self._pass_on(frame, time, reader.read(frame))
+            stage = self.reader.read(data)
+            passed = stage.passed
+            frame = self._pass_on(stage, now)
+        except NoRadarInfo:
+            dropped = counters.before_radar_info
+            dropped.record(now)
         except DecodeError as error:
-            counters.undecodable.record(now, str(error))
+            dropped = counters.undecodable
+            dropped.record(now, str(error))
             self.timing.note_unreadable()
         except Unknown as unknown:
             counters.unknown = unknown.finding
-            if unknown.stamp is None:
+            if unknown.finding.cause is Cause.NO_TRANSFORM:
+                dropped = counters.no_transform
                 self.timing.note_unreadable()
             else:
-                self.timing.note(unknown.stamp, now)
-            mount = unknown.finding.cause == "no transform"
-            (counters.no_transform if mount else counters.no_odometry).record(now)
+                dropped = counters.no_odometry
+                self.timing.note(stamp_of(data), now)
+            dropped.record(now)
         except Exception as error:  # A fault of ours must not stop the other radars.
+            dropped = counters.crashed
             counters.crash(error, now)
         counters.processing_seconds += perf_counter() - started
+        for observer in self.observers:
+            why = next((key for key, event in counters.drops.items() if event is dropped), "")
+            observer(Arrival(data, now, why, frame, passed))
 
-    def keep(
-        self,
-        frame: Frame,
-        time: FrameTime,
-        objects: Objects,
-        is_sound: bool,
-        passed: Array | None = None,
-    ) -> None:
-        """Hold a frame for the merger and the watchers. `passed` is what the noise filter left."""
-        held = HeldFrame(time, frame.frame_id, objects, objects, is_sound)
+    def _pass_on(self, stage: FrameStage, now: float) -> RadarFrame | None:
+        """Check a frame and send it on. Return a copy of it if anyone needs one."""
+        counters, (detections, tracks), passed = self.counters, self.outputs, stage.passed
+        time, frame = self.timing.note(stage.stamp, now), None
+        counters.objects_in_last_frame = stage.count
+        counters.impossible_covariances += stage.impossible.count(1)
+        if passed is not None:
+            counters.too_fast_sideways += stage.count - len(passed)
+        is_sound = stage.part(Checks).all_pass(stage.count) or self._count_faults(stage, now)
+        # The stage is done with before anything is sent, since a sink may convert another frame.
+        if self.keeps_latest or self.observers:
+            frame = RadarFrame(stage.stamp, stage.frame_id, stage.objects())
+            self._keep(frame, time, is_sound, passed)
+        if not (detections.wanted or tracks.wanted) or send(
+            convert(stage, self._header(stage), self.outputs, (passed, passed)), counters, now
+        ):
+            counters.note_converted(now)
+        return frame
+
+    def _count_faults(self, stage: FrameStage, now: float) -> bool:
+        """Count what is wrong outside the zones, and say whether the frame is sound after all."""
+        objects, ego = stage.objects(), self._ego
+        whole = True
+        if ego.zones.by_name and (mount := ego.mounts.between(stage.frame_id, ego.frame)):
+            positions = mount.turn(objects.plane(POSITION)) + mount.position
+            outside = ego.zones.outside(self.name, positions)
+            objects, whole = objects.select(outside.nonzero()[0]), bool(outside.all())
+        return not count_faults(objects, self.counters, now) and whole
+
+    def _keep(self, frame: RadarFrame, time: FrameTime, sound: bool, passed: Array | None) -> None:
+        """Hold a frame for the merger, the markers and the health checks."""
+        self.frozen.add(*frame)
+        held = HeldFrame(time, frame.frame_id, frame.objects, frame.objects, sound)
         if passed is not None:
             held.narrow(passed, fates.NOISE)
-        self.latest = Reading(frame.stamp, frame.frame_id, held.objects)
+            frame = frame._replace(objects=held.objects)
+        self.latest = frame
         if self.feed:
             self.feed.offer(held, time.received)
 
-    def _read_waiting(self, reader: RadarObjectsReader, frame: Frame, time: FrameTime) -> None:
-        self.waiting = None
-        self._pass_on(frame, time, reader.read(frame))
-
-    def _pass_on(self, frame: Frame, time: FrameTime, stage: FrameStage) -> None:
-        counters, (detections, tracks), now = self.counters, self.outputs, time.received
-        checks, passed = stage.part(Checks), stage.passed
-        sound = checks.check(0, frame.count, checks.in_range(), counters, now)
-        if passed is not None:
-            counters.too_fast_sideways += frame.count - len(passed)
-        # The stage is done with before anything is sent, since a sink may convert another frame.
-        if self.keeps_latest:
-            self.keep(frame, time, stage.objects(), sound, passed)
-        wanted = detections.wanted or tracks.wanted
-        if not wanted or send(
-            convert(stage, frame.header, self.outputs, (passed, passed)), counters, now
-        ):
-            counters.note_converted(now)
+    def _header(self, stage: FrameStage) -> bytes:
+        """The radar's own outputs have the time of the measurement."""
+        if stage.header and not self.reader.delay:
+            return stage.header
+        # A delay never makes a stamp negative, since rclcpp throws on such a time.
+        stamp = max(stage.stamp - self.reader.delay, min(stage.stamp, 0))
+        return header_at(stamp, stage.frame_id, stage.count)

@@ -6,22 +6,15 @@ from fleet_adapter.node import objects as row
 from fleet_adapter.node.objects import VELOCITY, X, Y, Z, turned
 from fleet_adapter.node.staging import Program, Stage
 from fleet_adapter.node.wire.messages import DETECTED_OBJECT, TRACKED_OBJECT
+from fleet_adapter.node.wire.object_list import ACCEL, POSE, TWIST, entries
 from fleet_adapter.node.wire.table import Array, Layout, layout
 
-_POSE = "kinematics.pose_with_covariance"
-_TWIST = "kinematics.twist_with_covariance"
-_ACCELERATION = "kinematics.acceleration_with_covariance"
-_XX, _XY, _YX, _YY, _YAW_YAW = 0, 1, 6, 7, 35  # In Autoware's 6x6 matrix.
 # From the first field to the last, a detection has the same bytes as its track.
 _SHARED = (
-    ("existence_probability", f"{_POSE}.covariance.{_YAW_YAW}"),
-    (f"{_TWIST}.twist.linear.x", f"{_TWIST}.covariance.{_YAW_YAW}"),
+    ("existence_probability", *entries("yaw", POSE)),
+    (f"{TWIST}.twist.linear.x", *entries("yaw", TWIST)),
     ("shape.dimensions.x", "shape.dimensions.z"),
 )
-
-
-def _entries(entry: int, blocks: tuple[str, ...]) -> list[str]:
-    return [f"{block}.covariance.{entry}" for block in blocks]
 
 
 class Tables:
@@ -59,24 +52,18 @@ class Tables:
     def _write_kinematics(self, values: Array, with_acceleration: bool) -> None:
         do, field = self.program, self._field
         half_yaw = do(np.multiply, values[row.YAW], 0.5)
-        do(np.sin, half_yaw, to=field(f"{_POSE}.pose.orientation.z"))
-        do(np.cos, half_yaw, to=field(f"{_POSE}.pose.orientation.w"))
+        do(np.sin, half_yaw, to=field(f"{POSE}.pose.orientation.z"))
+        do(np.cos, half_yaw, to=field(f"{POSE}.pose.orientation.w"))
         do.copy(
-            values[X : row.XX : Y], to=field([f"{_POSE}.pose.position.{axis}" for axis in "xyz"])
+            values[X : row.XX : Y], to=field([f"{POSE}.pose.position.{axis}" for axis in "xyz"])
         )
-        do.copy(
-            values[row.XX : row.XY : 3],
-            to=field([*_entries(_XX, (_POSE,)), *_entries(_YY, (_POSE,))]),
-        )
-        do.copy(values[row.XY], to=field([*_entries(_XY, (_POSE,)), *_entries(_YX, (_POSE,))]))
+        do.copy(values[row.XX : row.XY : 3], to=field([*entries("xx", POSE), *entries("yy", POSE)]))
+        do.copy(values[row.XY], to=field([*entries("xy", POSE), *entries("yx", POSE)]))
 
         # Rotate the velocity and the acceleration into the object's frame.
         count = 1 + with_acceleration
         quantities = slice(VELOCITY, VELOCITY + count)
-        vectors, blocks = (
-            (f"{_TWIST}.twist", f"{_ACCELERATION}.accel")[:count],
-            (_TWIST, _ACCELERATION)[:count],
-        )
+        vectors, blocks = ((f"{TWIST}.twist", f"{ACCEL}.accel")[:count], (TWIST, ACCEL)[:count])
         back = do(np.multiply, values[row.YAW], -1.0)
         cos, sin = (
             do.copy(do(of, back), to=np.zeros((count, self._capacity))) for of in (np.cos, np.sin)
@@ -84,11 +71,11 @@ class Tables:
         x, y, xx, yy, xy = turned(values, cos, sin, quantities, do)
         for axis, rows in ("x", x), ("y", y), ("z", values[Z:][quantities]):
             do.copy(rows, to=field([f"{vector}.linear.{axis}" for vector in vectors]))
-        do.copy(xx, to=field(_entries(_XX, blocks)))
-        do.copy(yy, to=field(_entries(_YY, blocks)))
-        do.copy(xy, to=field([_entries(_XY, blocks), _entries(_YX, blocks)]))
-        do.copy(values[row.YAW_RATE], to=field(f"{_TWIST}.twist.angular.z"))
-        do.copy(values[row.YAW_VARIANCE : row.YAW], to=field(_entries(_YAW_YAW, (_POSE, _TWIST))))
+        do.copy(xx, to=field(entries("xx", *blocks)))
+        do.copy(yy, to=field(entries("yy", *blocks)))
+        do.copy(xy, to=field([entries("xy", *blocks), entries("yx", *blocks)]))
+        do.copy(values[row.YAW_RATE], to=field(f"{TWIST}.twist.angular.z"))
+        do.copy(values[row.YAW_VARIANCE : row.YAW], to=field(entries("yaw", POSE, TWIST)))
 
     def _write_the_rest(self, stage: Stage) -> None:
         classes = [f"classification.{index}" for index in range(stage.classes)]

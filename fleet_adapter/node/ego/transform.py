@@ -15,16 +15,17 @@ _FARTHEST = 1e9  # m
 
 
 class Transform:
-    """Takes a point from a child frame into its parent."""
+    """Takes a point from a child frame into its parent. A correction's may also mirror it."""
 
     def __init__(self, rotation: Array, translation: Array) -> None:
         self.rotation = rotation
         self.translation = translation
         self.position = complex(translation[0], translation[1])
-        self._shifts = bool(translation.any())
+        self._shifts, self._shift = bool(translation.any()), translation[:, np.newaxis]
         self._turns = not np.array_equal(rotation, np.eye(3))
         # Only xx, yy and xy are known, so their map is that of the rotation's part in the plane.
         (a, b), (c, d) = rotation[:2, :2].tolist()
+        self._handedness = a * d - b * c
         self._covariances = np.array(
             [[a * a, b * b, 2 * a * b], [c * c, d * d, 2 * c * d], [a * c, b * d, a * d + b * c]]
         )
@@ -67,20 +68,27 @@ class Transform:
         """Transform position, velocity and acceleration, with their covariances, in place."""
         if self._turns:
             vectors = values[row.X : row.XX].reshape(3, -1)[:, : row.SIZE * values.shape[1]]
-            vectors[...] = self.rotation @ vectors
-            covariances = values[row.XX : row.XY + 3].reshape(3, -1)
-            covariances[...] = self._covariances @ covariances
+            moved, z = self.rotation.dot(vectors), vectors[2]
+            if not math.isfinite(moved[0].dot(moved[0])):
+                # A z that is NaN counts as 0 for x and y, and a level mount keeps x and y from z.
+                known = np.where(np.isfinite(z), z, 0.0)
+                moved[:2] = self.rotation[:2].dot([vectors[0], vectors[1], known])
+                if not self.rotation[2, :2].any():
+                    moved[2] = z * self.rotation[2, 2]
+            vectors[...] = moved
+            covariances = values[row.XX : row.YAW_VARIANCE].reshape(3, -1)
+            covariances[...] = self._covariances.dot(covariances)
         if self._shifts:
-            values[row.X : row.XX : row.Y] += self.translation[:, np.newaxis]
+            values[row.X : row.XX : row.Y] += self._shift
 
     def move(self, values: Array) -> None:
-        """Transform headings too. Under a mount that is upside down, they are mirrored."""
+        """Transform headings too. A mount that is upside down mirrors them and the yaw rates."""
         self.move_vectors(values)
         if self._turns:
             yaw = values[row.YAW]
-            x, y = self.rotation[:2, :2] @ np.array((np.cos(yaw), np.sin(yaw)))
+            x, y = self.rotation[:2, :2].dot((np.cos(yaw), np.sin(yaw)))
             np.arctan2(y, x, yaw)
-            values[row.YAW_RATE] *= self.rotation[2, 2]
+            values[row.YAW_RATE] *= self._handedness
 
 
 IDENTITY = Transform(np.eye(3), np.zeros(3))

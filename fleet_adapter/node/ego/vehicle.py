@@ -8,6 +8,8 @@ from fleet_adapter.config import Vehicle
 from fleet_adapter.node.ego.motion import Motion, Twist, decode_odometry
 from fleet_adapter.node.ego.mounts import Mounts
 from fleet_adapter.node.ego.transform import Transform
+from fleet_adapter.node.ego.zones import Zones
+from fleet_adapter.node.events.causes import Cause
 from fleet_adapter.node.events.event import Event
 from fleet_adapter.node.events.report import Finding
 from fleet_adapter.node.ports import Input
@@ -17,20 +19,22 @@ from fleet_adapter.node.wire.cdr import DecodeError
 class Unknown(Exception):
     """A mount or the vehicle's motion is not known."""
 
-    def __init__(self, cause: str, detail: str, stamp: int | None = None) -> None:
-        self.stamp = stamp  # Of the frame that needed it.
-        self.finding = Finding(cause, detail)
-        super().__init__(str(self.finding))
+    def __init__(self, cause: Cause, wording: str, **numbers: object) -> None:
+        self.finding = Finding(cause, wording, **numbers)
+        super().__init__(self.finding)
 
 
 class Ego:
     def __init__(self, frame: str, odometry_topic: str, tf_topic: str) -> None:
-        self.frame = frame
+        self.frame, self.zones = frame, Zones({})
         self.mounts = Mounts()
         self.motion = Motion()
         self.odometry = Input(odometry_topic, "odometry", self._on_odometry, urgent=False)
         self.tf_static = Input(tf_topic, "tf_static", self._on_transforms)
         self.bad_odometry, self.bad_transforms = Event(), Event()
+        # The stamp and the arrival of the last odometry that was accepted, and how many were.
+        self.last_odometry: tuple[int, float] | None = None
+        self.odometry_messages = 0
         # What to add about a frame that has no transform. A shell that can see /tf knows better.
         self.mount_advice: Callable[[str], str] = lambda _frame_id: (
             f"; if it is only on /tf, which is not read, publish it on {tf_topic}"
@@ -38,26 +42,40 @@ class Ego:
 
     @classmethod
     def of(cls, vehicle: Vehicle) -> "Ego":
-        return cls(vehicle.ego.frame, vehicle.ego.odometry, vehicle.tf_static)
+        ego = cls(vehicle.ego.frame, vehicle.ego.odometry, vehicle.tf_static)
+        ego.zones = Zones(vehicle.ego.exclude)
+        return ego
 
     def mount(self, frame_id: str) -> Transform:
         """Return the transform from a frame into the vehicle's, or raise Unknown."""
         if found := self.mounts.between(frame_id, self.frame):
             return found
-        detail = f" between {frame_id[:100] or '(no frame id)'} and {self.frame}"
-        advice = _hint(self.bad_transforms) or self.mount_advice(frame_id)
-        raise Unknown("no transform", f"{detail} on {self.tf_static.topic}{advice}")
+        raise Unknown(
+            Cause.NO_TRANSFORM,
+            " between {frame} and {target} on {topic}{advice}",
+            frame=frame_id[:100] or "(no frame id)",
+            target=self.frame,
+            topic=self.tf_static.topic,
+            advice=_hint(self.bad_transforms) or self.mount_advice(frame_id),
+        )
 
     def twist(self, stamp: int) -> Twist:
         """Return the vehicle's motion at a stamp, or raise Unknown."""
         if found := self.motion.at(stamp):
             return found
-        where, hint = f" on {self.odometry.topic}", _hint(self.bad_odometry)
+        topic, hint = self.odometry.topic, _hint(self.bad_odometry)
         if not self.motion.stamps:
-            raise Unknown("no odometry", where + hint, stamp)
+            raise Unknown(Cause.NO_ODOMETRY, " on {topic}{hint}", topic=topic, hint=hint)
         age = (stamp - self.motion.stamps[-1]) / 1e9
-        when = f"{abs(age):.1f} s {'before' if age > 0 else 'after'} the frame"
-        raise Unknown("odometry is old", f"{where}: the last is stamped {when}{hint}", stamp)
+        raise Unknown(
+            Cause.OLD_ODOMETRY,
+            " on {topic}: the last is stamped {seconds:.1f} s {side} the frame{hint}",
+            topic=topic,
+            age=age,
+            seconds=abs(age),
+            side="before" if age > 0 else "after",
+            hint=hint,
+        )
 
     def counts(self) -> dict[str, object]:
         return {
@@ -68,10 +86,10 @@ class Ego:
     def faults(self) -> list[tuple[Event, Finding]]:
         """List what has been wrong on the two topics."""
         return [
-            (event, Finding(cause, f" on {port.topic}: {event.detail}"))
+            (event, Finding(cause, " on {topic}: {detail}", topic=port.topic, detail=event.detail))
             for event, cause, port in (
-                (self.bad_odometry, "bad odometry", self.odometry),
-                (self.bad_transforms, "bad transform", self.tf_static),
+                (self.bad_odometry, Cause.BAD_ODOMETRY, self.odometry),
+                (self.bad_transforms, Cause.BAD_TRANSFORM, self.tf_static),
             )
             if event.count
         ]
@@ -94,6 +112,8 @@ class Ego:
                 return
             angular = (mount.rotation @ angular).tolist()
             linear = (mount.rotation @ linear - np.cross(angular, mount.translation)).tolist()
+        self.last_odometry = stamp, now
+        self.odometry_messages += 1
         self.motion.add(stamp, Twist(linear[0], linear[1], linear[2], angular[2]), (pose, mount))
 
 

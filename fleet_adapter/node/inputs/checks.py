@@ -7,8 +7,9 @@ import numpy as np
 
 from fleet_adapter.node import objects as row
 from fleet_adapter.node.events.counters import Counters
-from fleet_adapter.node.inputs.fields import FrameStage
+from fleet_adapter.node.inputs.frame_stage import FrameStage
 from fleet_adapter.node.inputs.track_ids import radar_id
+from fleet_adapter.node.objects import Objects
 from fleet_adapter.node.staging import Program
 from fleet_adapter.node.wire.table import Array
 
@@ -39,11 +40,9 @@ def value_limits(rows: int) -> tuple[Array, Array]:
 
 
 class Checks:
-    """The checks of one stage. Call `in_range` once, and then `check` for each frame on it."""
+    """A quick look at all of a stage, which most frames pass."""
 
     def __init__(self, stage: FrameStage) -> None:
-        self._values, self._uuids, self._impossible = stage.values, stage.uuids, stage.impossible
-        self._quantities = range(0, len(stage.impossible), stage.capacity)  # Where each starts.
         self._ids = memoryview(stage.uuid_bytes).cast("I")[::4]
         self._program = do = Program()
         least = greatest = values = stage.values
@@ -58,32 +57,28 @@ class Checks:
         do(np.greater_equal, least, low, to=above)
         do(np.less_equal, greatest, high, to=below)
 
-    def in_range(self) -> bool:
+    def all_pass(self, count: int) -> bool:
+        """False may be a false alarm: two UUIDs may begin alike, or a spare column be at fault."""
         self._program.run()
-        return 0 not in self._within
-
-    def check(self, start: int, end: int, in_range: bool, counters: Counters, now: float) -> bool:
-        """Count what is wrong in some columns. Return whether values and UUIDs are sound."""
-        counters.objects_in_last_frame = end - start
-        for at in self._quantities:
-            counters.impossible_covariances += self._impossible.count(1, at + start, at + end)
-        sound = in_range or _check_values(self._values[:, start:end], counters, now)
-        if len(set(self._ids[start:end].tolist())) < end - start:
-            # Two ids are equal, but the rest of their UUIDs may still differ.
-            [(uuid, times)] = Counter(self._uuids[start:end].tolist()).most_common(1)
-            if times > 1:
-                counters.duplicate_ids.record(now, f"{times} objects have the id {radar_id(uuid)}")
-                return False
-        return sound
+        return 0 not in self._within and len(set(self._ids[:count].tolist())) == count
 
 
-def _check_values(values: Array, counters: Counters, now: float) -> bool:
-    finite = np.isfinite(values)
-    if not finite.all():
+def count_faults(objects: Objects, counters: Counters, now: float) -> bool:
+    """Count what is wrong with some objects, and say whether anything is."""
+    values, uuids = objects
+    finite, (low, high) = np.isfinite(values), value_limits(len(values))
+    beyond = finite & ((values < low) | (values > high))
+    if has_gaps := not finite.all():
         counters.non_finite.record(now)
-    for name, which, low, high in _RANGES:
-        checked = values[which]
-        for value in checked[finite[which] & ((checked < low) | (checked > high))][:1]:
-            counters.out_of_range.record(now, f"{name} {value:.4g}, not {low:g} to {high:g}")
-            return False
-    return bool(finite.all())
+    if is_absurd := bool(beyond.any()):
+        for name, which, least, greatest in _RANGES:
+            if beyond[which].any():
+                value = values[which][beyond[which]][0]
+                counters.out_of_range.record(
+                    now, f"{name} {value:.4g}, not {least:g} to {greatest:g}"
+                )
+                break
+    if has_repeats := len(set(listed := uuids.tolist())) < len(listed):
+        [(uuid, times)] = Counter(listed).most_common(1)
+        counters.duplicate_ids.record(now, f"{times} objects have the id {radar_id(uuid)}")
+    return has_gaps or is_absurd or has_repeats

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from fleet_adapter.config import DEFAULTED
+from fleet_adapter.node.ego.radar_mount import RadarMount
 from fleet_adapter.node.wire.cdr import decode
 from fleet_adapter.node.wire.frame import without_stamp
 from fleet_adapter.node.wire.messages import RADAR_INFO
@@ -19,6 +20,10 @@ REQUIRED = (
     "orientation",
 )
 KNOWN = (*REQUIRED, *DEFAULTED, "orientation_std", "orientation_rate", "orientation_rate_std")
+
+
+class NoRadarInfo(Exception):
+    """A frame has come before the first complete RadarInfo."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +53,7 @@ class Declaration:
 class Latch:
     """The first complete declaration, which is final, and the latest one, for diagnostics."""
 
+    mount: RadarMount  # It learns its frame from the first.
     latched: Declaration | None = None
     latest: Declaration | None = None
     _content: bytes | None = None
@@ -59,4 +65,4 @@ class Latch:
         self.latest = declaration = Declaration.decode(data)
         self._content = content
         if self.latched is None and not declaration.missing:
-            self.latched = declaration
+            self.latched, self.mount.named_frame = declaration, declaration.frame_id

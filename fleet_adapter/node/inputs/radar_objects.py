@@ -1,74 +1,82 @@
 """Read RadarObjects, as the radar's RadarInfo and its settings say."""
 
-from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from collections.abc import Iterable
 
 import numpy as np
 
 from fleet_adapter.config import DEFAULTED, Settings
 from fleet_adapter.node import objects as row
-from fleet_adapter.node.inputs.fields import FrameStage, constants, row_of
-from fleet_adapter.node.inputs.track_ids import salt
+from fleet_adapter.node.ego import Ego
+from fleet_adapter.node.inputs.frame_stage import FrameStage, RecordStage, row_of
+from fleet_adapter.node.inputs.latch import KNOWN, Latch, NoRadarInfo
+from fleet_adapter.node.inputs.reader import Reader
 from fleet_adapter.node.staging import Workspace
-from fleet_adapter.node.wire.frame import Frame, FrameReader
+from fleet_adapter.node.wire.frame import FrameReader
 from fleet_adapter.node.wire.messages import MOVEMENT_STATIC, ORIENTATION_AVAILABLE, RADAR_OBJECT
 from fleet_adapter.node.wire.table import Layout, layout
 
-_BARE = layout(RADAR_OBJECT, 0)
 _DEVIATIONS = {"orientation_std": row.YAW_VARIANCE, "orientation_rate_std": row.YAW_RATE_VARIANCE}
 
 
-@lru_cache
-def _shared(declared: frozenset[str]) -> frozenset[str]:
-    """Give radars that declare the same fields one set, which then compares at once."""
-    return declared
+class RadarObjectsReader(Reader):
+    """Leaves the objects in the frame of their message, as Autoware's adapter does."""
 
+    latch: Latch
 
-class RadarObjectsReader:
-    def __init__(self, settings: Settings, declared: frozenset[str], space: Workspace) -> None:
-        self.parse = FrameReader(_BARE).read  # Raises DecodeError.
-        self.salt = salt(settings.topics.objects)
-        self.rules = _shared(declared), constants(settings).tobytes()  # Often equal for all radars.
-        self._space = space
+    def __init__(self, name: str, settings: Settings, ego: Ego, space: Workspace) -> None:
+        super().__init__(name, settings, ego, space)
+        self._frames = FrameReader(layout(RADAR_OBJECT, 0))
+        self.latch = Latch(self.mount)
 
-    def read(self, frame: Frame) -> FrameStage:
-        return self.read_together(((frame, self.salt),), frame.count)
+    @property
+    def needs_transforms(self) -> bool:
+        return self.mount.is_corrected
 
-    def read_together(self, frames: Sequence[tuple[Frame, bytes]], count: int) -> FrameStage:
-        """Read frames that have one layout and byte order, from radars with these `rules`."""
-        first, (declared, packed) = frames[0][0], self.rules
-        stage = self._space.stage(_plan, count, first.layout, first.order, declared)
-        stage.load(frames, packed)
+    @property
+    def unused_defaults(self) -> list[str]:
+        latched = self.latch.latched
+        return [name for name in DEFAULTED if latched and name in latched.fields]
+
+    def load(self, data: bytes) -> FrameStage:
+        frame, latched = self._frames.read(data), self.latch.latched
+        declared = latched.fields if latched else frozenset(KNOWN)
+        stage = self._space.stage(_plan, frame.count, frame.layout, frame.order, declared)
+        frame.unpack_into(stage.records(frame.count))
+        stage.run(frame.count, self._salt, self._constants)
+        stage.stamp, stage.frame_id, stage.header = frame.stamp, frame.frame_id, frame.header
+        stage.class_counts = frame.class_counts
+        return stage
+
+    def read(self, data: bytes) -> FrameStage:
+        if not self.latch.latched:
+            raise NoRadarInfo
+        stage = self.load(data)
+        if self.mount.is_corrected:
+            self.mount.correction_within(stage.frame_id).move(stage.values)
         return stage
 
 
-def _plan(capacity: int, shape: Layout, order: str, declared: frozenset[str]) -> FrameStage:
-    stage = FrameStage(capacity, shape, order, shape.classes)
-    do, values, field = stage.program, stage.values, stage.field
+def _plan(capacity: int, shape: Layout, order: str, declared: frozenset[str]) -> RecordStage:
+    stage = RecordStage(capacity, shape, order, shape.classes)
+    do, values = stage.program, stage.values
+    stage.copy_vectors()
     stage.clean_covariances()
-    do.copy(field("object_id"), to=stage.uuids.view("<u4")[::4])
-    movement = do.copy(field("movement_status"), to=values[row.STATIONARY])
+    do.copy(stage.field("object_id"), to=stage.uuids.view("<u4")[::4])
+    movement = stage.copy("movement_status", to=row.STATIONARY)
     do.copy(do(np.equal, movement, MOVEMENT_STATIC), to=values[row.STATIONARY])
-    do.copy(field("measurement_status"), to=values[row.STATUS])
+    stage.copy("measurement_status", to=row.STATUS)
     copied = ["orientation", "orientation_rate", "existence_probability"]
-    do.copy(field(copied), to=values[row.YAW : row.EXISTENCE + 1])
+    stage.copy(copied, to=slice(row.YAW, row.EXISTENCE + 1))
     values[row.TRACK_HEADING] = values[row.DETECTION_HEADING] = ORIENTATION_AVAILABLE
 
     for rows in _runs(row_of(name) for name in DEFAULTED if name not in declared):
         do.copy(stage.constants["defaults"][rows], to=values[rows])
     values[row.SIZE_MEASURED] = declared >= {"size_x", "size_y"}
+    values[row.Z_MEASURED] = "position_z" in declared
     if given := {at: name for name, at in _DEVIATIONS.items() if name in declared}:
-        deviations = do.copy(field([*given.values()]), to=values[min(given) : max(given) + 1])
+        deviations = stage.copy([*given.values()], to=slice(min(given), max(given) + 1))
         do(np.multiply, deviations, deviations, to=deviations)
-
-    classes = [f"classifications.{index}" for index in range(shape.classes)]
-    do.copy(field("classifications.count"), to=values[row.CLASS_COUNT])
-    do.copy(field([f"{entry}.probability" for entry in classes]), to=values[row.PROBABILITIES])
-    numbers = bytearray(shape.classes * capacity)
-    labels = np.frombuffer(numbers, "u1").reshape(shape.classes, capacity)
-    do.copy(field([f"{entry}.label" for entry in classes]), to=labels)
-    do.call(_translate, numbers, stage.constants["labels"].data)
-    do.copy(labels, to=values[row.LABELS])
+    stage.copy_classes("classifications")
     return stage
 
 
@@ -78,7 +86,3 @@ def _runs(rows: Iterable[int]) -> list[slice]:
     for at in sorted(rows):
         runs.append(slice(runs.pop().start if runs and runs[-1].stop == at else at, at + 1))
     return runs
-
-
-def _translate(labels: bytearray, remap: memoryview) -> None:
-    labels[:] = labels.translate(remap)

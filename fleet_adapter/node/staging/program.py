@@ -9,7 +9,8 @@ import numpy as np
 
 from fleet_adapter.node.wire.table import Array
 
-_PUTMASK = inspect.unwrap(np.putmask)  # Without its dispatch to other array libraries.
+# Without their dispatch to other array libraries.
+_PUTMASK, _COPYTO = inspect.unwrap(np.putmask), inspect.unwrap(np.copyto)
 
 
 class Program:
@@ -34,8 +35,11 @@ class Program:
     def call(self, function: Callable[..., object], *arguments: Any) -> None:
         self._steps.append((function, arguments))
 
-    def copy(self, source: Array | float, *, to: Array) -> Array:
-        self.call(operator.setitem, to, ..., np.asarray(source))
+    def copy(self, source: Array | float, *, to: Array, where: Array | None = None) -> Array:
+        if where is None:
+            self.call(operator.setitem, to, ..., np.asarray(source))
+        else:
+            self.call(_COPYTO, to, source, "same_kind", where)
         return to
 
     def put(self, value: Array | float, *, to: Array, where: Array) -> None:

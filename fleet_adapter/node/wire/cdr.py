@@ -9,6 +9,7 @@ LITTLE_ENDIAN = b"\x00\x01\x00\x00"
 ORIGIN = len(LITTLE_ENDIAN)  # Alignment counts from here.
 AFTER_STAMP = ORIGIN + struct.calcsize("<iI")  # In a message that starts with a header.
 UINT32 = {order: struct.Struct(order + "I") for order in "<>"}
+_HEADER = {order: struct.Struct(order + "iII") for order in "<>"}
 _BYTE_ORDERS = {b"\x00\x01": "<", b"\x00\x00": ">"}
 
 
@@ -32,6 +33,18 @@ def text(raw: bytes) -> str:
         return raw[:-1].decode()
     except UnicodeDecodeError:
         raise DecodeError("a string is not UTF-8") from None
+
+
+def read_header(data: bytes) -> tuple[int, str, int]:
+    """Return a message's stamp in ns, its frame id, and where a 32-bit number would follow."""
+    try:
+        sec, nanosec, length = _HEADER[byte_order(data)].unpack_from(data, ORIGIN)
+    except struct.error:
+        raise DecodeError("the message is cut short") from None
+    end = AFTER_STAMP + 4 + length
+    if end > len(data):
+        raise DecodeError("the message is cut short")
+    return sec * 10**9 + nanosec, text(data[end - length : end]), end + -end % 4
 
 
 def padded_string(content: str) -> bytes:

@@ -9,6 +9,7 @@ TRACKED_OBJECTS = "autoware_perception_msgs/msg/TrackedObjects"
 TRACKED_OBJECT = "autoware_perception_msgs/msg/TrackedObject"
 RADAR_TRACKS = "radar_msgs/msg/RadarTracks"
 RADAR_TRACK = "radar_msgs/msg/RadarTrack"
+POINT_CLOUD = "sensor_msgs/msg/PointCloud2"
 ODOMETRY = "nav_msgs/msg/Odometry"
 TF_MESSAGE = "tf2_msgs/msg/TFMessage"
 MARKER_ARRAY = "visualization_msgs/msg/MarkerArray"
@@ -17,6 +18,7 @@ NOT_PROVIDED = -1.0
 MEASUREMENT_INVALID, MEASUREMENT_MEASURED, MEASUREMENT_PREDICTED, MEASUREMENT_NEW = range(4)
 MOVEMENT_DYNAMIC = 1
 MOVEMENT_STATIC = 2
+SHAPE_CYLINDER = 1
 ORIENTATION_UNAVAILABLE, ORIENTATION_SIGN_UNKNOWN, ORIENTATION_AVAILABLE = range(3)
 
 _SENSING = "autoware_sensing_msgs/msg/"
@@ -93,6 +95,23 @@ FIELDS: dict[str, dict[str, str]] = {
         "velocity_covariance": "float32[6]",
         "acceleration_covariance": "float32[6]",
         "size_covariance": "float32[6]",
+    },
+    POINT_CLOUD: {
+        "header": _HEADER,
+        "height": "uint32",
+        "width": "uint32",
+        "fields": "sensor_msgs/msg/PointField[]",
+        "is_bigendian": "bool",
+        "point_step": "uint32",
+        "row_step": "uint32",
+        "data": "uint8[]",
+        "is_dense": "bool",
+    },
+    "sensor_msgs/msg/PointField": {
+        "name": "string",
+        "offset": "uint32",
+        "datatype": "uint8",
+        "count": "uint32",
     },
     ODOMETRY: {
         "header": _HEADER,

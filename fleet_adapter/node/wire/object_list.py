@@ -2,14 +2,14 @@
 
 import struct
 from collections.abc import Sequence
-from functools import cache, lru_cache
+from functools import cache
 from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
 from fleet_adapter.config import LABELS
-from fleet_adapter.node.wire.cdr import ORIGIN, DecodeError, byte_order, text
+from fleet_adapter.node.wire.cdr import ORIGIN, UINT32, DecodeError, byte_order, read_header
 from fleet_adapter.node.wire.frame import MAX_CLASSES
 from fleet_adapter.node.wire.messages import (
     DETECTED_OBJECT,
@@ -17,26 +17,26 @@ from fleet_adapter.node.wire.messages import (
     TRACKED_OBJECT,
     TRACKED_OBJECTS,
 )
-from fleet_adapter.node.wire.table import Array, layout
+from fleet_adapter.node.wire.table import Array, Layout, layout
 
 TYPES = {"detections": DETECTED_OBJECTS, "tracks": TRACKED_OBJECTS}
 
 _OBJECT = {"detections": DETECTED_OBJECT, "tracks": TRACKED_OBJECT}
-_POSE = "kinematics.pose_with_covariance"
-_TWIST = "kinematics.twist_with_covariance"
-_ACCELERATION = "kinematics.acceleration_with_covariance"
+POSE = "kinematics.pose_with_covariance"
+TWIST = "kinematics.twist_with_covariance"
+ACCEL = "kinematics.acceleration_with_covariance"
 _ENTRIES = (0, 1, 7, 14, 35)  # xx, xy, yy, zz and the yaw's variance, in the 6x6 matrix.
 # The fields of each quantity. Those that a kind of message lacks are read as 0.
 _QUANTITIES = {
-    "position": [f"{_POSE}.pose.position.{axis}" for axis in "xyz"],
-    "orientation": [f"{_POSE}.pose.orientation.{axis}" for axis in "xyzw"],
-    "twist": [f"{_TWIST}.twist.linear.{axis}" for axis in "xyz"],
-    "yaw rate": [f"{_TWIST}.twist.angular.z"],
-    "acceleration": [f"{_ACCELERATION}.accel.linear.{axis}" for axis in "xyz"],
+    "position": [f"{POSE}.pose.position.{axis}" for axis in "xyz"],
+    "orientation": [f"{POSE}.pose.orientation.{axis}" for axis in "xyzw"],
+    "twist": [f"{TWIST}.twist.linear.{axis}" for axis in "xyz"],
+    "yaw rate": [f"{TWIST}.twist.angular.z"],
+    "acceleration": [f"{ACCEL}.accel.linear.{axis}" for axis in "xyz"],
     "size": [f"shape.dimensions.{axis}" for axis in "xyz"],
-    "position covariance": [f"{_POSE}.covariance.{entry}" for entry in _ENTRIES],
-    "twist covariance": [f"{_TWIST}.covariance.{entry}" for entry in _ENTRIES],
-    "acceleration covariance": [f"{_ACCELERATION}.covariance.{entry}" for entry in _ENTRIES],
+    "position covariance": [f"{POSE}.covariance.{entry}" for entry in _ENTRIES],
+    "twist covariance": [f"{TWIST}.covariance.{entry}" for entry in _ENTRIES],
+    "acceleration covariance": [f"{ACCEL}.covariance.{entry}" for entry in _ENTRIES],
     "orientation_availability": ["kinematics.orientation_availability"],
     "is_stationary": ["kinematics.is_stationary"],
     "has_position_covariance": ["kinematics.has_position_covariance"],
@@ -52,8 +52,13 @@ _COLUMNS = {
 }
 _CLASS_SIZE = layout(DETECTED_OBJECT, 1).size - layout(DETECTED_OBJECT, 0).size
 _LABEL, _UUID = _COLUMNS["label"].start, np.dtype("V16")
-_FRAME_ID = ORIGIN + struct.calcsize("iI")  # Its length follows the stamp.
 _POINT_SIZE = struct.calcsize("3f")  # Of a footprint.
+_MATRIX = {"xx": 0, "xy": 1, "yx": 6, "yy": 7, "yaw": 35}
+
+
+def entries(entry: str, *blocks: str) -> list[str]:
+    """Name the field of one entry, such as "xy", in each block's covariance."""
+    return [f"{block}.covariance.{_MATRIX[entry]}" for block in blocks]
 
 
 class ObjectList(NamedTuple):
@@ -105,26 +110,28 @@ class ObjectList(NamedTuple):
 
 def read_objects(kind: str, data: bytes) -> ObjectList:
     """Read a message of a kind in TYPES, or raise DecodeError."""
-    order = byte_order(data)
+    stamp, frame_id, rows, shape, order = read_records(kind, data, len(data))
+    return ObjectList(stamp, frame_id, *_form(kind, shape.classes, order).read(rows))
+
+
+def read_records(kind: str, data: bytes, limit: int) -> tuple[int, str, Array, Layout, str]:
+    """Return stamp, frame id, a row of bytes for each object, and their layout and byte order."""
+    order, (stamp, frame_id, at) = byte_order(data), read_header(data)
     try:
-        header = _header(order, _form(kind, 0, order).uint32(data, _FRAME_ID)[0])
-        sec, nanosec, frame_id, count = header.unpack_from(data)
-        rows, form = _rows(kind, data, header.size, count, order)
+        (count,) = UINT32[order].unpack_from(data, at)
+        if limit < count <= len(data):
+            raise DecodeError(f"{count} objects are over the limit of {limit}")
+        rows, form = _rows(kind, data, at + 4, count, order)
     except struct.error:
         raise DecodeError("the message is cut short") from None
-    return ObjectList(sec * 10**9 + nanosec, text(frame_id), *form.read(rows))
-
-
-@lru_cache(64)
-def _header(order: str, id_length: int) -> struct.Struct:
-    return struct.Struct(f"{order}{ORIGIN}x iI 4x{id_length}s{-id_length % 4}x I")
+    return stamp, frame_id, rows, form.layout, order
 
 
 class _Form:
     """Where the fields lie in objects with so many classes and no footprint."""
 
     def __init__(self, kind: str, classes: int, order: str) -> None:
-        shape = layout(_OBJECT[kind], classes)
+        self.layout = shape = layout(_OBJECT[kind], classes)
         self.size, self.head = shape.size, shape.head  # The head ends with the classes.
         self.uint32 = struct.Struct(order + "I").unpack_from
         self.class_count = shape.offset("classification.count")

@@ -15,6 +15,8 @@ class Role(NamedTuple):
 ROLES = {
     "objects": Role(messages.RADAR_OBJECTS, 5),
     "radar_tracks": Role(messages.RADAR_TRACKS, 5),
+    "point_cloud": Role(messages.POINT_CLOUD, 5),
+    "tracked_objects": Role(messages.TRACKED_OBJECTS, 5),
     "radar_info": Role(messages.RADAR_INFO, 5),
     "odometry": Role(messages.ODOMETRY, 10),
     "tf": Role(messages.TF_MESSAGE, 100, reliable=True),
