@@ -31,7 +31,9 @@ _ADVICE = {
         "sort_target": f"write 'by_label' under 'merge.keep', or {_SORTER_FILE}",
         "publish": "list the labels that pass in 'labels' under 'merge.keep'",
         "min_velocity_threshold": "write 'min_speed' under 'merge.keep'",
-        "min_distance": "write 'min_range' under 'merge.keep'",
+        **dict.fromkeys(
+            ("min_distance", "min_range_threshold"), "write 'min_range' under 'merge.keep'"
+        ),
         "max_distance": "write 'max_range' under 'merge.keep'",
         **dict.fromkeys(
             ("range_threshold", "range_thresholding_mode"),
@@ -40,6 +42,10 @@ _ADVICE = {
         ),
         "range_calc_offset": "write 'offset_x' and 'offset_y' under 'merge.keep'",
         "range_calc_frame_id": "write 'ego.frame'",
+    },
+    "the splitters": {
+        "velocity_threshold": "write 'min_speed' under 'merge.keep.detections'",
+        "split_range": "write 'min_range' under 'merge.keep.detections'",
     },
     "a ROS parameter file": dict.fromkeys(
         ("/**", "ros__parameters"),

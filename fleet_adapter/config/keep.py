@@ -1,30 +1,31 @@
 """The keys under `merge.keep`, which say what objects a merged output has."""
 
-import math
 from collections.abc import Iterator
-from typing import Annotated, Any
+from math import inf
+from typing import Any
 
-from fleet_adapter.config import rules
 from fleet_adapter.config.compat import GIVEN_FIELDS
 from fleet_adapter.config.mistakes import KeyPath
 from fleet_adapter.config.names import LABELS
-from fleet_adapter.config.rules import LOWER_BOUND, MAPPING, NUMBER, UPPER_BOUND
-from fleet_adapter.config.section import Section, keys
+from fleet_adapter.config.section import Section, key, keys
+from fleet_adapter.config.values import LABEL_SCHEMA, FilePath, Label, as_label_set
+
+GHOST_LIMITS = ("max_z", "min_age", "min_existence")  # Autoware's sorter has no such limits.
 
 
 class Limits(Section):
     """What an object must meet to be kept. One that is exactly on a limit is kept."""
 
-    min_speed: Annotated[float, rules.NOT_NEGATIVE, "Least speed over ground, in m/s."] = 0.0
-    min_range: Annotated[float, rules.NOT_NEGATIVE, "Least distance in the plane, in m."] = 0.0
-    max_range: Annotated[float, rules.LIMIT, "Greatest distance in the plane, in m."] = math.inf
-    min_x: Annotated[float, LOWER_BOUND, "Rear edge of the area, in m."] = -math.inf
-    max_x: Annotated[float, UPPER_BOUND, "Front edge of the area, in m."] = math.inf
-    min_y: Annotated[float, LOWER_BOUND, "Right edge of the area, in m."] = -math.inf
-    max_y: Annotated[float, UPPER_BOUND, "Left edge of the area, in m."] = math.inf
-    max_z: Annotated[float, UPPER_BOUND, "Greatest height of the report, in m."] = math.inf
-    min_age: Annotated[float, rules.between(0, 60), "Least time that the id is known, in s."] = 0.0
-    min_existence: Annotated[float, rules.between(0, 1), "Least existence probability."] = 0.0
+    min_speed: float = key(0.0, "Least speed over ground, in m/s.", ge=0)
+    min_range: float = key(0.0, "Least distance in the plane, in m.", ge=0)
+    max_range: float = key(inf, "Greatest distance in the plane, in m.", gt=0)
+    min_x: float = key(-inf, "Rear edge of the area, in m.")
+    max_x: float = key(inf, "Front edge of the area, in m.")
+    min_y: float = key(-inf, "Right edge of the area, in m.")
+    max_y: float = key(inf, "Left edge of the area, in m.")
+    max_z: float = key(inf, "Greatest height of the report in ego.frame, in m.")
+    min_age: float = key(0.0, "Least time that a radar has reported the id, in s.", ge=0, le=60)
+    min_existence: float = key(0.0, "Least existence probability.", ge=0, le=1)
 
 
 class OwnLimits(Limits):
@@ -37,14 +38,18 @@ class OwnLimits(Limits):
 class Keep(Limits):
     """Which objects one merged output has. Its general limits hold where a label has none."""
 
-    offset_x: Annotated[float, NUMBER, "Ranges and the area count from this x, in m."] = 0.0
-    offset_y: Annotated[float, NUMBER, "Ranges and the area count from this y, in m."] = 0.0
-    labels: Annotated[tuple[str, ...], rules.LABEL_SET, "The labels to keep."] = tuple(LABELS)
-    by_label: Annotated[
-        dict[str, OwnLimits], rules.BY_LABEL, "A label's own limits, in place of the general ones."
-    ] = {}
+    offset_x: float = key(0.0, "Ranges and the area count from this x, in m.")
+    offset_y: float = key(0.0, "Ranges and the area count from this y, in m.")
+    labels: tuple[Label, ...] = key(LABELS, "The labels to keep.", schema={"minItems": 1})
+    by_label: dict[Label, OwnLimits] = key(
+        {}, "A label's own limits, over the general ones.", schema={"propertyNames": LABEL_SCHEMA}
+    )
     # Always empty after loading, which puts the values of that file in its place.
-    param_file: Annotated[str, rules.FILE, "A parameter file of autoware_object_sorter."] = ""
+    param_file: FilePath = key("", "A parameter file of autoware_object_sorter.")
+
+    @classmethod
+    def prepare(cls, field: str, value: Any) -> Any:
+        return as_label_set(value) if field == "labels" else super().prepare(field, value)
 
     def limits(self) -> dict[str, Limits]:
         """Return the limits of each label that is kept at all."""
@@ -73,5 +78,5 @@ def _out_of_order(limits: dict[str, float], low: str, high: str) -> str | None:
 
 
 class Keeps(Section):
-    detections: Annotated[Keep, MAPPING, "Which objects the merged detections have."] = Keep()
-    tracks: Annotated[Keep, MAPPING, "Which objects the merged tracks have."] = Keep()
+    detections: Keep = key(Keep(), "Which objects the merged detections have.")
+    tracks: Keep = key(Keep(), "Which objects the merged tracks have.")

@@ -5,13 +5,13 @@ from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 
-from fleet_adapter.config.autoware_file import read_adapter_file
+from fleet_adapter.config.autoware_files import read_adapter_file, read_sorter_file
 from fleet_adapter.config.document import MAX_DEPTH, Budget, Document
+from fleet_adapter.config.keep import GHOST_LIMITS
 from fleet_adapter.config.mistakes import ConfigError, Entry, Layer, Mistakes, Place
-from fleet_adapter.config.rules import MAPPING
-from fleet_adapter.config.sorter_file import read_sorter_file
+from fleet_adapter.config.models import MAX_RADARS
 from fleet_adapter.config.validation import by_section, validate
-from fleet_adapter.config.vehicle import MAX_RADARS
+from fleet_adapter.config.values import as_mapping
 
 _Reader = Callable[[Entry, Mistakes], Layer]
 
@@ -43,9 +43,9 @@ class Layers:
                 parent = path[:-1]  # Empty for a radar, else such as ("keep", "tracks").
                 reader = read_sorter_file if parent else read_adapter_file
                 values = self._read_param_file(folder / os.path.expanduser(name), place, reader)
-                # A sorter's file is complete, so no label keeps a limit from an earlier layer.
+                # A sorter's file is complete, so no label keeps an earlier limit of its kinds.
                 for old in list(below):
-                    if values and old[:3] == (*parent, "by_label"):
+                    if values and old[:3] == (*parent, "by_label") and old[-1] not in GHOST_LIMITS:
                         del below[old]
                 below |= {parent + key: entry for key, entry in values.items()}
         below |= {path: entry for path, entry in written.items() if path[-1] != "param_file"}
@@ -54,7 +54,7 @@ class Layers:
         """Add a file. `chain` has the real paths of the files that lead to it, and its own."""
         folder = Path(content.place.file).parent
         try:
-            top = dict(MAPPING.check(content.value))
+            top = dict(as_mapping(content.value))
         except ValueError as error:
             self.mistakes.add(content.place, str(error))
             return

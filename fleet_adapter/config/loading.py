@@ -4,17 +4,20 @@ import os
 import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
+from fleet_adapter.config.autoware_files import SORTER_FRAME
 from fleet_adapter.config.layers import Layers
-from fleet_adapter.config.mistakes import KeyPath, Layer
-from fleet_adapter.config.models import BUILT_IN_REMAP, EgoSettings, Merge, Settings
-from fleet_adapter.config.names import TF_STATIC, TOKEN, TOKEN_RULE, NodeName, check_topic
-from fleet_adapter.config.overrides import sort_overrides
-from fleet_adapter.config.section import AnySection, build, leaves
-from fleet_adapter.config.sorter_file import SORTER_FRAME
+from fleet_adapter.config.mistakes import KeyPath, Layer, quote, unknown
+from fleet_adapter.config.models import SAME_LABELS, EgoSettings, Merge, Settings
+from fleet_adapter.config.names import TOKEN, TOKEN_RULE, NodeName, check_topic
+from fleet_adapter.config.parameters import sort_overrides
+from fleet_adapter.config.section import AnySection, Section, build, leaves
 from fleet_adapter.config.vehicle import Provenance, Radar, Vehicle
+
+_TOPIC_KEYS = ("topics", "odometry", "tf_static")
 
 
 def load_vehicle(
@@ -43,7 +46,7 @@ class _Loader:
         self._overrides, ignored = sort_overrides(overrides, files.radars, files.mistakes)
         self._provenance = Provenance(ignored=ignored)
         self._written: dict[str, Layer] = {}  # Each section's values from files and overrides.
-        self._unremapped = {remap(TF_STATIC): TF_STATIC}
+        self._unremapped: dict[str, str] = {}
         # The sections and their keys that have a mistake, such as "merge" or "radars.a.topics".
         # Their values are not known, so checks that depend on them are skipped.
         self._refused = {
@@ -67,8 +70,9 @@ class _Loader:
             self._check_sorter_frames(ego.frame)
         if merge.enabled and "merged" in enabled:
             self._blame("radars.merged", (), "the merged output has this name; choose another")
-        used_merge, tf_static = merge if merge.enabled else None, self._remap(TF_STATIC)
-        vehicle = Vehicle(radars, ego, used_merge, tf_static, self._unremapped, self._provenance)
+        self._check_zones_radars(ego)
+        used_merge = merge if merge.enabled else None
+        vehicle = Vehicle(radars, ego, used_merge, self._unremapped, self._provenance)
         self._check_shared_topics(vehicle)
         self._mistakes.raise_if_any()
         return vehicle
@@ -76,17 +80,20 @@ class _Loader:
     def _build(self, model: type[AnySection], section: str) -> AnySection:
         """Lay the files over the built-in defaults, and the overrides over both."""
         in_files, written = self._layers_of(section)
-        defaults = leaves(model())
+        defaults = dict(_defaults(model))
+        # The model knows its defaults, but not those that are to be resolved, or to be added to.
+        needed = {*_TOPIC_KEYS, "enabled", *(path[0] for path in written)}
         if section == "merge":
             defaults["enabled",] = "merge" in self._files.places
-        if kind := written.get(("input",)):
-            defaults |= leaves(BUILT_IN_REMAP[kind.value], ("classification_remap",))
-        values = defaults | {
+        if (kind := written.get(("input",))) and kind.value != "radar_objects":
+            defaults |= leaves(SAME_LABELS, ("classification_remap",))
+            needed.add("classification_remap")
+        values = {path: value for path, value in defaults.items() if path[0] in needed} | {
             path: entry.value for path, entry in written.items() if SORTER_FRAME not in path
         }
         for path in values:
             in_file = comparable = in_files[path].value if path in in_files else defaults.get(path)
-            if path[0] in ("topics", "odometry"):
+            if path[0] in _TOPIC_KEYS:
                 values[path] = self._use_topic(section, path, values[path])
                 with suppress(ValueError):  # A topic that an override replaces need not be legal.
                     comparable = self._remap(self._expand(section, str(in_file)))
@@ -96,7 +103,9 @@ class _Loader:
                 if values[path] != comparable:
                     self._provenance.overridden[name] = in_file, written[path].value
         built = build(model, values)
-        if not self._was_refused(section, "enabled", "input", "velocities", "keep"):
+        if not self._was_refused(
+            section, "enabled", "input", "velocities", "fields", "keep", "exclude"
+        ):
             for path, cause in built.conflicts():
                 self._blame(section, path, cause)
         return built
@@ -157,11 +166,18 @@ class _Loader:
                 )
                 self._mistakes.add(place, cause)
 
+    def _check_zones_radars(self, ego: EgoSettings) -> None:
+        for name, zone in ego.exclude.items():
+            for radar in zone.radars:
+                if radar not in self._files.radars and "radars" not in self._refused:
+                    cause = unknown(f"radar {quote(radar)}", radar, self._files.radars)
+                    self._blame("ego", ("exclude", name, "radars"), cause)
+
     def _check_shared_topics(self, vehicle: Vehicle) -> None:
         """Refuse a topic with two uses. Only one RadarInfo may serve several radars."""
         users: dict[str, tuple[str, KeyPath]] = {}
         for section, path, topic in _topic_uses(vehicle):
-            if self._was_refused(section, "enabled", "input", "topics", "odometry"):
+            if self._was_refused(section, "enabled", "input", *_TOPIC_KEYS):
                 continue
             other, role = users.setdefault(topic, (section, path))
             if role != path or (other != section and path[-1] != "radar_info"):
@@ -171,6 +187,11 @@ class _Loader:
                 if first := self._written[other].get(role):
                     cause += f", by {first.place.origin}"
                 self._blame(section, path, cause)
+
+
+@cache
+def _defaults(model: type[Section]) -> dict[KeyPath, Any]:
+    return leaves(model())
 
 
 def _sources(section: str) -> list[str]:

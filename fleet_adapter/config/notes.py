@@ -31,7 +31,6 @@ def _show(value: object) -> str:
 
 
 def live_change(name: str, old: object, new: object) -> str:
-    """Return the log line for a live change. `fleet-adapter tracks` parses it in a bag."""
     return f"setting changed: {name} from {'unset' if old is None else repr(old)} to {new!r}"
 
 
@@ -60,11 +59,18 @@ def warnings(vehicle: Vehicle) -> list[str]:
 def why_no_effect(vehicle: Vehicle, name: str) -> str | None:
     """Say why a parameter's value does nothing on this vehicle, if that is so."""
     prefix, key = split(name)
-    if key not in ("max_lateral_speed", "merged"):
+    if key.startswith("exclude.") and key.endswith(".polygon") and not vehicle.merge:
+        return "removes no object, since the merged output is off"
+    if not prefix.startswith("radars."):
         return None
     [radar] = [radar.settings for radar in vehicle.radars if prefix == f"radars.{radar.name}"]
     if key == "merged" and not radar.merged and not vehicle.merge:
         return "has no effect, since the merged output is off"
-    if key != "merged" and radar.max_lateral_speed < math.inf and radar.input != "radar_tracks":
-        return "has no effect on RadarObjects; it needs 'input: radar_tracks'"
+    limits_speed = key == "max_lateral_speed" and radar.max_lateral_speed < math.inf
+    if limits_speed and radar.input not in ("radar_tracks", "point_cloud"):
+        return f"has no effect on {radar.input}; it needs 'input: radar_tracks' or 'point_cloud'"
+    if key.startswith(("fields.", "labels.")) and radar.input != "point_cloud":
+        return f"has no effect on {radar.input}; it needs 'input: point_cloud'"
+    if key.startswith("labels.") and not radar.fields.label:
+        return "has no effect without 'fields.label'"
     return None

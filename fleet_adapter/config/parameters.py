@@ -1,18 +1,26 @@
-"""A vehicle under the dotted names of ROS parameters, and changes to it while the node runs."""
+"""A vehicle under the dotted names of ROS parameters: overrides at start, and live changes."""
 
 import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from fleet_adapter.config.mistakes import Entry, Layer, Mistakes, Place, nearest
-from fleet_adapter.config.models import Merge, Settings, VehicleFile
+from fleet_adapter.config.autoware_files import ROS_KEYS
+from fleet_adapter.config.mistakes import Entry, Layer, Mistakes, Place, nearest, unknown
+from fleet_adapter.config.models import ADAPTER_KEYS, Merge, Settings, VehicleFile
 from fleet_adapter.config.section import Key, Section, build, key_at, keys, leaves
 from fleet_adapter.config.validation import by_section, validate_dotted
+from fleet_adapter.config.values import as_list
 from fleet_adapter.config.vehicle import Radar, Vehicle
 
 FIXED = "cannot be changed while the node runs"
+# The node's own parameters beside `config`. They are no keys of a vehicle file.
+NODE_SWITCHES = {"use_sim_time": False, "locked": False, "protect_slow_links": True}
+
 _NO_MERGE = Merge(enabled=False)
+_SECTIONS = ("radars", "ego", "merge")
+# Other nodes have a `common` too, so only these keys in it are ours.
+_COMMON_KEYS = [name for name in keys(Settings) if name != "param_file"]
 
 
 def sections(vehicle: Vehicle) -> dict[str, Section]:
@@ -27,21 +35,25 @@ def split(name: str) -> tuple[str, str]:
     return ".".join(prefix), rest
 
 
-def flatten(section: Section) -> dict[str, Any]:
+def settings(section: Section) -> dict[str, Any]:
     """List a section's effective settings by dotted name. If it is disabled, that is all."""
     if not getattr(section, "enabled", True):
         return {"enabled": False}
+    reads_cloud = getattr(section, "input", None) == "point_cloud"
     return {
-        ".".join(path): _flat_list(value) if isinstance(value, tuple) else value
+        ".".join(path): value
         for path, value in leaves(section).items()
-        if value not in ("", ())  # Humble's `ros2 param load` crashes on an empty string.
-        and (path[0] != "fields" or getattr(section, "input", "") == "point_cloud")
+        # Humble's `ros2 param load` crashes on an empty string, and an empty list has no type.
+        if value not in ("", ()) and (reads_cloud or path[0] not in ("fields", "labels"))
     }
 
 
-def _flat_list(items: tuple[Any, ...]) -> list[Any]:
-    """ROS has no lists of lists, so a polygon becomes x, y, x, y and so on."""
-    return [part for item in items for part in (item if isinstance(item, tuple) else [item])]
+def flatten(section: Section) -> dict[str, Any]:
+    """List the settings as ROS takes them. It has no lists of lists, so a polygon is x, y, x, y."""
+    return {
+        name: [part for item in value for part in as_list(item)] if type(value) is tuple else value
+        for name, value in settings(section).items()
+    }
 
 
 def parameters(vehicle: Vehicle) -> dict[str, Any]:
@@ -82,7 +94,7 @@ def explain_unknown(vehicle: Vehicle, name: str) -> str:
     """
     radars = {radar.name: radar.settings for radar in vehicle.radars}
     tree: Any = {"radars": radars, "ego": vehicle.ego, "merge": vehicle.merge or _NO_MERGE}
-    tree |= {"config": None, "use_sim_time": None}
+    tree |= dict.fromkeys(("config", *NODE_SWITCHES))
     parts = name.split(".", maxsplit=4)
     if parts[-1] == "param_file":
         return "a file is read only at start; set the keys that it would change"
@@ -90,7 +102,7 @@ def explain_unknown(vehicle: Vehicle, name: str) -> str:
         return "an override for all radars works only at start; set radars.<name>.<key>"
     found: list[str] = []
     while parts and isinstance(tree, Section | dict):
-        if not getattr(tree, "enabled", True):
+        if isinstance(tree, Settings | Merge) and not tree.enabled:
             return f"unknown parameter; {'.'.join(found)} is disabled"
         branches = tree if isinstance(tree, dict) else vars(tree)
         if not (near := nearest(parts.pop(0), branches, 0.5)):
@@ -133,3 +145,47 @@ def tune_vehicle(vehicle: Vehicle, values: Mapping[str, Any]) -> tuple[Vehicle, 
     merge = vehicle.merge and tuned["merge"]
     vehicle = replace(vehicle, radars=radars, ego=tuned["ego"], merge=merge)
     return vehicle, [f"{place.name}: {cause}" for place, cause in mistakes.found]
+
+
+def sort_overrides(
+    parameters: Mapping[str, Any], radars: list[str], mistakes: Mistakes
+) -> tuple[dict[str, Layer], dict[str, str | None]]:
+    """Return our overrides by section, and each other name with the one of ours that it resembles.
+
+    A value that was read from a file may come as an Entry, so that a mistake can name its line.
+    """
+    ours: Layer = {}
+    of_adapter: Layer = {}  # A bare default_size_z means common.default_size_z, but loses to it.
+    ignored = {}
+    for name, value in parameters.items():
+        entry = value if isinstance(value, Entry) else Entry(value, Place(name=name))
+        first, _, rest = name.partition(".")
+        second = rest.partition(".")[0]
+        if ".fields." in name and entry.value is True:  # A dump has y unquoted: true, to ROS.
+            entry = Entry("y", entry.place)
+        if name in NODE_SWITCHES and not isinstance(entry.value, bool):
+            mistakes.add(entry.place, "must be true or false")
+        elif first == "radars" and rest and second not in radars:
+            mistakes.add(entry.place, unknown("radar", second, radars))
+        elif (first in _SECTIONS and rest) or (first == "common" and second in _COMMON_KEYS):
+            ours |= validate_dotted(name, entry, mistakes)
+        elif first in ADAPTER_KEYS:
+            of_adapter |= validate_dotted(f"common.{name}", entry, mistakes)
+        elif name not in ("config", *NODE_SWITCHES) and first not in ROS_KEYS:
+            ignored[name] = _intended_name(name, radars)
+    return by_section(of_adapter | ours), ignored
+
+
+def _intended_name(name: str, radars: list[str]) -> str | None:
+    """Find the parameter of ours that a user may have meant by this one."""
+    first, dot, rest = name.partition(".")
+    if first in radars and rest:
+        return f"radars.{name}"
+    if name == "velocity_y_threshold":  # From the noise filter's parameter file.
+        return "common.max_lateral_speed"
+    if name in _COMMON_KEYS or first == "topics":
+        return f"common.{name}"
+    if first == "common":
+        return (near := nearest(rest, _COMMON_KEYS, 0.8)) and f"common.{near}"
+    near = nearest(first, [*_SECTIONS, "common", *ADAPTER_KEYS, *NODE_SWITCHES], 0.8)
+    return near + dot + rest if near and near != first else None

@@ -9,11 +9,11 @@ from typing import Any
 
 import yaml
 
-from fleet_adapter.config.autoware_file import ROS_PARAMETERS
+from fleet_adapter.config.autoware_files import ROS_PARAMETERS
 from fleet_adapter.config.document import Budget, Document
 from fleet_adapter.config.mistakes import ConfigError, Entry, KeyPath, Place
 from fleet_adapter.config.names import NodeName
-from fleet_adapter.config.rules import DECIMAL
+from fleet_adapter.config.values import DECIMAL
 
 _BOOLEANS = {
     spelling: meaning

@@ -2,53 +2,51 @@
 
 import json
 import math
-import re
-from typing import Any, get_args
+from typing import Any
 
+from fleet_adapter.config.compat import json_schema
 from fleet_adapter.config.models import VehicleFile
-from fleet_adapter.config.names import LABELS, TOKEN
-from fleet_adapter.config.rules import BY_LABEL, BY_RADAR, MAPPING
-from fleet_adapter.config.section import Section, keys
-from fleet_adapter.config.vehicle import MAX_RADARS
-
-_UNSET = ("", math.inf, -math.inf)
 
 
 def vehicle_schema() -> dict[str, Any]:
-    """Build the schema from the keys' rules, so that it is the same under every pydantic."""
-    any_case = re.sub("[A-Z]", lambda letter: f"[{letter[0]}{letter[0].lower()}]", "|".join(LABELS))
-    label = {"anyOf": [{"enum": list(LABELS)}, {"type": "string", "pattern": f"^({any_case})$"}]}
-    definitions: dict[str, Any] = {"Label": label}
-    top = _section(VehicleFile, definitions)
-    names = {"maxProperties": MAX_RADARS, "propertyNames": {"pattern": f"^{TOKEN}$"}}
-    top["properties"]["radars"] |= names
+    """Take pydantic's schema, made the same for both its versions and as lenient as `prepare`."""
+    top = json_schema(VehicleFile)
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",
+        **_section(top),
         "title": "fleet_adapter vehicle file",
-        **top,
         "type": "object",
-        "definitions": definitions,
+        "definitions": {name: _section(inner) for name, inner in top["definitions"].items()},
     }
 
 
-def _section(model: type[Section], definitions: dict[str, Any]) -> dict[str, Any]:
-    """Describe a section, and add the sections inside it to `definitions`."""
+def _section(section: dict[str, Any]) -> dict[str, Any]:
+    properties = {name: _key(about) for name, about in section["properties"].items()}
+    return {"type": ["object", "null"], "properties": properties, "additionalProperties": False}
 
-    def reference(inner: type[Section]) -> dict[str, str]:
-        definitions[inner.__name__] = _section(inner, definitions)
-        return {"$ref": f"#/definitions/{inner.__name__}"}
 
-    properties, defaults = {}, dict(model())
-    for name, key in keys(model).items():
-        about = properties[name] = {"description": key.description, **key.rule.schema}
-        if key.rule is MAPPING:
-            about["allOf"] = [reference(key.type)]
-        elif key.rule in (BY_RADAR, BY_LABEL):
-            about["additionalProperties"] = reference(get_args(key.type)[1])
-        elif isinstance(defaults.get(name), str | float | bool) and defaults[name] not in _UNSET:
-            about["default"] = defaults[name]
-    return {**MAPPING.schema, "properties": properties, "additionalProperties": False}
+def _key(about: dict[str, Any]) -> dict[str, Any]:
+    about = {word: value for word, value in about.items() if word not in ("title", "live")}
+    default = about.pop("default", None)
+    if isinstance(default, str | float | bool) and default not in ("", math.inf, -math.inf):
+        about["default"] = default
+    if "$ref" in about:  # Draft 7 ignores what stands beside it.
+        about["allOf"] = [{"$ref": about.pop("$ref")}]
+    if "enum" in about:
+        del about["type"]
+        about["enum"] = [word or None for word in about["enum"]]
+    elif about.get("type") == "object":  # It may be empty. One with `items` may be a list.
+        about["type"] = ["object", "null", *(["array"] if "items" in about else [])]
+    elif about.get("type") == "array":  # One text may stand for a list, and numbers for pairs.
+        item = about["items"]
+        if item["type"] == "array":
+            about["items"] = {"anyOf": [item, item["items"]]}
+        else:
+            about["anyOf"] = [item, {"type": about.pop("type")}]
+    elif default == "" and "minLength" not in about:  # An empty value unsets it.
+        about["type"] = ["string", "null"]
+    return about
 
 
 if __name__ == "__main__":
-    print(json.dumps(vehicle_schema(), indent=2))
+    print(json.dumps(vehicle_schema(), indent=2, sort_keys=True))

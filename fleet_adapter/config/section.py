@@ -2,30 +2,42 @@
 
 from collections.abc import Iterator, Mapping
 from functools import cache
-from typing import Any, NamedTuple, TypeVar, get_args, get_type_hints
+from typing import Any, Literal, NamedTuple, TypeVar, get_args, get_origin, get_type_hints
 
-from fleet_adapter.config.compat import StrictModel
+from fleet_adapter.config.compat import StrictModel, field, field_facts
 from fleet_adapter.config.mistakes import KeyPath
-from fleet_adapter.config.rules import BY_RADAR, MAPPING, Rule
+from fleet_adapter.config.values import as_list, as_mapping, as_number
 
-LIVE = True  # Marks a key that can change while the node runs, with all keys inside it.
+
+def key(default: Any, description: str, live: bool = False, schema: Any = (), **limits: Any) -> Any:
+    """Declare a key, with pydantic's `limits` such as `ge=0`, and additions to its JSON Schema.
+
+    A `live` key can change while the node runs, with all keys inside it.
+    """
+    return field(default, description, limits, {"live": live, **dict(schema)})
 
 
 class Key(NamedTuple):
-    """What the annotation of a section's field says about it."""
-
     type: Any
-    rule: Rule
+    default: Any
     description: str
-    live: bool = False
+    live: bool
 
 
 class Section(StrictModel):
-    """Each field is `Annotated[type, rule, description]`, perhaps with LIVE at the end."""
-
     @classmethod
-    def check(cls, field: str, value: Any) -> Any:
-        return keys(cls)[field].rule.check(value)
+    def prepare(cls, field: str, value: Any) -> Any:
+        """Bring a value as people type it into the form that pydantic checks."""
+        kind, default, *_ = keys(cls)[field]
+        if kind is float:
+            return as_number(value, default)
+        if isinstance(default, Section):
+            return value if isinstance(value, Section) else as_mapping(value)
+        if isinstance(default, dict):
+            return as_mapping(value)
+        if isinstance(default, tuple):
+            return as_list(value)
+        return value.lower() if isinstance(value, str) and get_origin(kind) is Literal else value
 
     def conflicts(self) -> Iterator[tuple[KeyPath, str]]:
         """Yield what is wrong between keys, which only shows once all layers are known."""
@@ -45,19 +57,26 @@ AnySection = TypeVar("AnySection", bound=Section)
 
 @cache
 def keys(model: type[Section]) -> dict[str, Key]:
-    hints = get_type_hints(model, include_extras=True)
-    return {name: Key(*get_args(hints[name])) for name in vars(model())}
+    hints = get_type_hints(model)
+    return {
+        name: Key(hints[name], default, description, extra["live"])
+        for name, (default, description, extra) in field_facts(model).items()
+    }
+
+
+def section_in(found: Key) -> type[Section] | None:
+    """Give the kind of section that a key holds, by itself or under names such as the radars'."""
+    kind = get_args(found.type)[1] if isinstance(found.default, dict) else found.type
+    return kind if Section in getattr(kind, "__mro__", ()) else None
 
 
 def key_at(model: type[Section], path: KeyPath) -> Key:
-    """Find the key that holds a value. A mapping by label counts as one key."""
-    key = keys(model)[path[0]]
-    if key.rule is BY_RADAR:
-        return key_at(get_args(key.type)[1], path[2:])
-    if key.rule is not MAPPING:
-        return key
-    inner = key_at(key.type, path[1:])
-    return inner._replace(live=key.live or inner.live)
+    """Find the key that holds a value. A mapping of labels counts as one key."""
+    outer = keys(model)[path[0]]
+    if not (section := section_in(outer)):
+        return outer
+    inner = key_at(section, path[2 if isinstance(outer.default, dict) else 1 :])
+    return inner._replace(live=outer.live or inner.live)
 
 
 def build(model: type[AnySection], values: Mapping[KeyPath, Any]) -> AnySection:

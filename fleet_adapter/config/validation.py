@@ -5,16 +5,17 @@ place and hides no valid value, and a file, an override and a live change are ch
 """
 
 from collections import defaultdict
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 import pydantic
 
 from fleet_adapter.config.autoware_keys import unknown_key
-from fleet_adapter.config.compat import UNKNOWN_KEY
-from fleet_adapter.config.mistakes import Entry, KeyPath, Layer, Mistakes
+from fleet_adapter.config.compat import UNKNOWN_KEY, json_schema
+from fleet_adapter.config.mistakes import Entry, KeyPath, Layer, Mistakes, quote
 from fleet_adapter.config.models import VehicleFile
-from fleet_adapter.config.section import Section, keys, leaves, nest
+from fleet_adapter.config.section import Section, keys, leaves, nest, section_in
+from fleet_adapter.config.values import as_mapping
 
 
 def validate(content: dict[str, Entry], mistakes: Mistakes) -> Layer:
@@ -25,9 +26,9 @@ def validate(content: dict[str, Entry], mistakes: Mistakes) -> Layer:
     def visit(entry: Entry, model: type[Section], section: KeyPath, key: KeyPath) -> None:
         """Check a key of the section at a path. In a mapping by label or radar it has two parts."""
         try:
-            key, value = _open(model, key) if entry.children else _check(model, key, entry.value)
-        except pydantic.ValidationError as failure:
-            mistakes.add(entry.place, _cause(failure, model))
+            key, value = _open(model, key) if entry.children else check(model, key, entry.value)
+        except ValueError as error:
+            mistakes.add(entry.place, str(error))
             return
         path = section + key
         if path in seen:  # One label in two spellings.
@@ -63,9 +64,14 @@ def by_section(layer: Layer) -> dict[str, Layer]:
     return sections
 
 
-def _check(model: type[Section], key: KeyPath, value: Any) -> tuple[KeyPath, Any]:
-    """Return a key with its label, if any, in upper case, and its checked value."""
-    checked = getattr(model(**nest({key: value})), key[0])
+def check(model: type[Section], key: KeyPath, value: Any) -> tuple[KeyPath, Any]:
+    """Return a key with its label, if any, in upper case, and its value. Raises ValueError."""
+    if len(key) > 1 and section_in(keys(model)[key[0]]):
+        value = as_mapping(value)
+    try:
+        checked = getattr(model(**nest({key: value})), key[0])
+    except pydantic.ValidationError as failure:
+        raise ValueError(_cause(failure.errors()[0], model, value)) from None
     if len(key) == 1:
         return key, checked
     [(name, inner)] = checked.items()
@@ -75,11 +81,30 @@ def _check(model: type[Section], key: KeyPath, value: Any) -> tuple[KeyPath, Any
 @lru_cache(maxsize=256)  # Each name in a dump leads through the same few mappings.
 def _open(model: type[Section], key: KeyPath) -> tuple[KeyPath, Any]:
     """Check that a key takes a mapping, whatever is in it."""
-    return _check(model, key, {})
+    return check(model, key, {})
 
 
-def _cause(failure: pydantic.ValidationError, model: type[Section]) -> str:
-    error = failure.errors()[0]
+def _cause(error: Any, model: type[Section], value: Any) -> str:
+    """Word one of pydantic's errors, in the same way for both of its versions."""
+    name = error["loc"][0]
     if error["type"] == UNKNOWN_KEY:
-        return unknown_key(str(error["loc"][0]), keys(model))
-    return error["msg"].removeprefix("Value error, ")
+        return unknown_key(name, keys(model))
+    if error["type"] == "value_error":  # From a check of ours.
+        return str(error["msg"].removeprefix("Value error, "))
+    match _schemas(model)[name]:
+        case {"enum": words}:
+            return f"must be {' or '.join(filter(None, words))}, but is {quote(value)}"
+        case {"minimum": low, "maximum": high}:
+            wanted = f"from {low:g} to {high:g}"
+        case {"minimum": low}:
+            wanted = f"{low:g} or more"
+        case {"exclusiveMinimum": low}:
+            wanted = f"greater than {low:g}"
+        case _:
+            return f"must be true or false, but is {quote(value)}"
+    return f"must be {wanted}, but is {float(value):g}"
+
+
+@cache
+def _schemas(model: type[Section]) -> Any:
+    return json_schema(model)["properties"]

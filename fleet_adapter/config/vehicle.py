@@ -6,8 +6,6 @@ from typing import Any
 
 from fleet_adapter.config.models import EgoSettings, Merge, Settings
 
-MAX_RADARS = 64
-
 
 @dataclass(frozen=True)
 class Radar:
@@ -35,10 +33,13 @@ class Vehicle:
     radars: list[Radar]  # Disabled ones too.
     ego: EgoSettings
     merge: Merge | None
-    tf_static: str
     # Each topic's name before remapping. ROS must be given that, or it would remap twice.
     unremapped: Mapping[str, str]
     provenance: Provenance = field(compare=False)
+
+    @property
+    def tf_static(self) -> str:
+        return self.ego.tf_static
 
     @property
     def needs_ego(self) -> bool:

@@ -37,7 +37,17 @@ def test_a_radar_with_no_keys_has_the_built_in_settings(load):
     flat = flatten(load("radars:\n  a:\n")["a"])
     assert flat["topics.objects"] == "/fleet_adapter/a/input/objects"
     assert flat["topics.tracks"] == "/fleet_adapter/a/output/tracks"
-    assert [v for v in flat.values() if isinstance(v, float)] == [*[0] * 4, math.inf, 1, 0, 0, 0, 5, 2, 2]
+    assert [v for v in flat.values() if isinstance(v, float)] == [
+        *[0] * 4,
+        math.inf,
+        1,
+        0,
+        0,
+        0,
+        5,
+        2,
+        2,
+    ]
     assert flat["merged"] is True
 
 

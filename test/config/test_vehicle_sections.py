@@ -134,7 +134,7 @@ def test_the_noise_filter_and_merged_are_live(load):
 @pytest.mark.parametrize(
     ("content", "warning"),
     [
-        ("radars: {a: {max_lateral_speed: 7}}", ":1: max_lateral_speed has no effect on RadarObj"),
+        ("radars: {a: {max_lateral_speed: 7}}", ":1: max_lateral_speed has no effect on radar_ob"),
         ("common: {max_lateral_speed: 7}\nradars: {a: , b: }", "needs 'input: radar_tracks'"),
         (f"common: {{max_lateral_speed: 7}}\nradars: {{a: , b: {{{TRACKS}}}}}", None),
         ("radars: {a: {max_lateral_speed: .inf, merged: true}}", None),

@@ -5,12 +5,18 @@ import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 
-from fleet_adapter.config import LABELS, ConfigError, Keep, NodeName, Vehicle, load_vehicle, notes
-from fleet_adapter.config.parameters import flatten, sections
+from fleet_adapter.config import LABELS, ConfigError, NodeName, Vehicle, load_vehicle, notes
+from fleet_adapter.config.parameters import sections, settings
 from fleet_adapter.config.params_files import ParamsFiles, vehicle_file
-from fleet_adapter.config.section import Section
+from fleet_adapter.config.section import Section, key_at
 from fleet_adapter.config.text import columns, printable
 from fleet_adapter.tools.commands import add_node_options
+
+# The settings that are shown only if they are not the default.
+_RARE = re.compile(
+    r"enabled|merged|max_lateral_speed|tf_static|correction\..+"
+    r"|keep\.\w+\.(\w+_[xyz]|min_age|min_existence)"
+)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -60,7 +66,7 @@ def describe(vehicle: Vehicle) -> Iterator[str]:
     origins = vehicle.provenance.origins
     in_use = {"ego": vehicle.needs_ego, "merge": vehicle.merge is not None}
     for prefix, section in sections(vehicle).items():
-        written_at = {name: origins.get(f"{prefix}.{name}", "") for name in flatten(section)}
+        written_at = {name: origins.get(f"{prefix}.{name}", "") for name in settings(section)}
         if not in_use.get(prefix, True) and not any(written_at.values()):
             continue
         title = prefix.removeprefix("radars.")
@@ -72,18 +78,24 @@ def describe(vehicle: Vehicle) -> Iterator[str]:
 
 def _rows(section: Section, written_at: dict[str, str]) -> Iterator[tuple[object, ...]]:
     """List each setting with its value and origin, but for defaults that would only be noise."""
-    reads_tracks = getattr(section, "input", None) == "radar_tracks"
-    unused = "topics.radar_info" if reads_tracks else "max_lateral_speed"
-    for name, value in flatten(section).items():
-        area_key = re.fullmatch(r"keep\.\w+\.(\w+_[xy])", name)
-        if area_key and value == getattr(Keep(), area_key[1]):
-            continue  # An area without an edge, or no offset. A sorter's file writes these too.
-        label_kept_as_it_is = f"classification_remap.{value}"
-        if written_at[name] or name not in ("enabled", "merged", unused, label_kept_as_it_is):
-            yield " ", name, _labels(value) if name.endswith(".labels") else value, written_at[name]
+    for name, value in settings(section).items():
+        if _RARE.fullmatch(name):
+            is_noise = value == key_at(type(section), tuple(name.split("."))).default
+        elif name == "topics.radar_info":
+            is_noise = getattr(section, "input", None) != "radar_objects"
+        else:
+            is_noise = name == f"classification_remap.{value}"
+        # A sorter's file writes all of `keep`.
+        if not is_noise or (written_at[name] and not name.startswith("keep.")):
+            shown = _labels(value) if name.endswith(".labels") else _as_yaml(value)
+            yield " ", name, shown, written_at[name]
 
 
-def _labels(kept: list[str]) -> str:
+def _as_yaml(value: object) -> object:
+    return f"[{', '.join(map(str, map(_as_yaml, value)))}]" if isinstance(value, tuple) else value
+
+
+def _labels(kept: tuple[str, ...]) -> str:
     """Name the labels that are kept or, if those are more, the ones that are not."""
     dropped = [label for label in LABELS if label not in kept]
     if len(kept) <= len(dropped):

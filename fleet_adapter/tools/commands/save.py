@@ -7,7 +7,7 @@ from argparse import ArgumentParser, Namespace
 import yaml
 
 from fleet_adapter.config import ConfigError, NodeName, load_vehicle, notes
-from fleet_adapter.config.parameters import parameters, split
+from fleet_adapter.config.parameters import NODE_SWITCHES, sections, settings, split
 from fleet_adapter.config.params_files import ParamsFiles, vehicle_file
 from fleet_adapter.config.section import nest
 from fleet_adapter.config.text import printable
@@ -38,11 +38,11 @@ def run(options: Namespace) -> None:
         raise ConfigError([f"{file}: no such vehicle file here; name it with --extends"])
     vehicle = load_vehicle(file, node, dump)
 
-    values = parameters(vehicle)
     changed = {
-        tuple(name.split(".")): value
-        for name, value in values.items()
-        if name in vehicle.provenance.overridden
+        (*prefix.split("."), *name.split(".")): value
+        for prefix, section in sections(vehicle).items()
+        for name, value in settings(section).items()
+        if f"{prefix}.{name}" in vehicle.provenance.overridden
     }
     saved = {"extends": file, **nest(changed)}
     print(yaml.safe_dump(saved, sort_keys=False, width=sys.maxsize), end="")
@@ -54,7 +54,10 @@ def run(options: Namespace) -> None:
         for radar in vehicle.radars
         if f"radars.{radar.name}" not in dumped
     ]
-    if "use_sim_time" in dump and dump["use_sim_time"].value:
-        remarks.append("use_sim_time is no key of a vehicle file; give it at launch")
+    remarks += [
+        f"{name} is no key of a vehicle file; give it at launch"
+        for name, default in NODE_SWITCHES.items()
+        if name in dump and dump[name].value != default
+    ]
     for note in remarks:
         print(printable(note), file=sys.stderr)

@@ -9,9 +9,9 @@ import yaml
 
 from fleet_adapter import config
 from fleet_adapter.config import TF_STATIC
+from fleet_adapter.config.models import MAX_RADARS
 from fleet_adapter.config.names import check_topic
 from fleet_adapter.config.text import printable
-from fleet_adapter.config.vehicle import MAX_RADARS
 from fleet_adapter.node.ego import Ego
 from fleet_adapter.node.wire.messages import RADAR_INFO, RADAR_OBJECTS, RADAR_TRACKS
 from fleet_adapter.node.wire.roles import ROLES
@@ -130,8 +130,9 @@ def draft(recording: Recording) -> Draft:
         keys["topics"] = topics
 
     notes += _explain_outputs(old, sample, frame)
-    proposed = {"frame": frame, "odometry": odometry}
-    ego_keys = {key: proposed[key] for key, usual in config.EgoSettings() if proposed[key] != usual}
+    proposed = {"frame": frame, "odometry": odometry, "tf_static": recording.tf_static}
+    defaults = dict(config.EgoSettings())
+    ego_keys = {key: value for key, value in proposed.items() if value != defaults[key]}
     return Draft(radars, ego_keys, merged, notes)
 
 
