@@ -117,15 +117,7 @@ class Drive:
         cls, vehicle: Vehicle, faults: Mapping[str, Wanted] | None = None, **how: Any
     ) -> "Drive":
         """Simulate the enabled radars of a vehicle file."""
-        radars = {}
-        for radar in vehicle.radars:
-            if (settings := radar.settings).enabled:
-                driver, limit = "ars548", math.inf
-                if settings.input == "radar_tracks":
-                    driver = "ars408" if settings.velocities == "relative" else "srr520"
-                    limit = settings.max_lateral_speed
-                topics = settings.topics
-                radars[radar.name] = Source(topics.objects, topics.radar_info, driver, limit)
+        radars = {of.name: Source.of(of.settings) for of in vehicle.radars if of.settings.enabled}
         own = vehicle.ego
         return cls(radars, faults, odometry_topic=own.odometry, ego_frame=own.frame, **how)
 

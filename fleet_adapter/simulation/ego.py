@@ -5,6 +5,7 @@ import itertools
 import math
 import struct
 from collections.abc import Container, Iterator, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -33,13 +34,15 @@ def odometry(
 ) -> Iterator[tuple[int, bytes]]:
     """Yield the time of arrival and the content of each message."""
     child = frame.encode() + b"\0"
-    for stamp, at, yaw, velocity, yaw_rate in _samples(world, start, faults, situations):
+    for time, at, yaw, velocity, yaw_rate in _samples(world, start, faults, situations):
+        ahead = faults.amount(OdometryFault.CLOCK_AHEAD, (time - start) / 1e9, 0)
+        stamp = time + round(float(ahead) * 1e9)
         # After the header comes the child frame's length, just where a list has its count.
         head = header_at(stamp, "map", len(child)) + child
         pose = at.real, at.imag, 0, *_quaternion(yaw)
         twist = velocity.real, velocity.imag, 0, 0, 0, yaw_rate
         padding = bytes((ORIGIN - len(head)) % 8)
-        yield stamp + _LATENCY, head + padding + _POSE_AND_TWIST.pack(*pose, *twist)
+        yield time + _LATENCY, head + padding + _POSE_AND_TWIST.pack(*pose, *twist)
 
 
 def map_transforms(
@@ -61,8 +64,7 @@ def _samples(
         if faults.lasts(second, second + 1, OdometryFault.STOPS):
             continue
         seconds = second + np.arange(_RATE) / _RATE
-        for stop in faults.of(OdometryFault.STOPS):
-            seconds = seconds[~stop.covers(seconds)]
+        seconds = seconds[~faults.covers(OdometryFault.STOPS, seconds)]
         states = _misreported(_localised(world, seconds, situations), seconds, faults)
         rows = zip(seconds.tolist(), *(column.tolist() for column in states), strict=True)
         for time, at, forward, velocity, yaw_rate in rows:
@@ -81,12 +83,15 @@ def _localised(world: World, seconds: Array, situations: Plan) -> EgoStates:
 
 
 def _misreported(states: EgoStates, seconds: Array, faults: Plan) -> EgoStates:
-    """Apply the odometry's faults to the twist. The pose stays right."""
+    """Apply the odometry's faults. All but one leave the pose right."""
+    left_handed = faults.covers(OdometryFault.LEFT_HANDED, seconds)
+    mirrored = (*map(np.conj, states[:3]), -states.yaw_rate)
+    states = EgoStates(*map(partial(np.where, left_handed), mirrored, states))
     velocity = states.velocity * faults.amount(OdometryFault.SPEED_FACTOR, seconds, 1.0)
-    for fault in faults.of(OdometryFault.UNSIGNED_SPEED):
-        velocity = np.where(fault.covers(seconds), abs(velocity), velocity)
-    for fault in faults.of(OdometryFault.MAP_FRAME):
-        velocity = np.where(fault.covers(seconds), velocity * states.forward, velocity)
+    velocity = np.where(
+        faults.covers(OdometryFault.UNSIGNED_SPEED, seconds), abs(velocity), velocity
+    )
+    velocity *= np.where(faults.covers(OdometryFault.MAP_FRAME, seconds), states.forward, 1)
     yaw_rate = states.yaw_rate * faults.amount(OdometryFault.YAW_RATE_FACTOR, seconds, 1.0)
     bias = np.radians(faults.amount(OdometryFault.GYRO_BIAS, seconds, 0.0))
     return states._replace(velocity=velocity, yaw_rate=yaw_rate + bias)

@@ -34,6 +34,8 @@ class Fault(Enum):
     BAD_PROBABILITIES = "bad-probabilities"
     GAP = "gap"
     TURNED = "turned"
+    MIRRORED = "mirrored"
+    LATE = "late"
     GHOST = "ghost"
     NO_TRANSFORM = "no-transform"
     FROZEN = "frozen"
@@ -52,6 +54,8 @@ class OdometryFault(Enum):
     UNSIGNED_SPEED = "unsigned-speed"
     MAP_FRAME = "map-frame"
     GYRO_BIAS = "gyro-bias"
+    LEFT_HANDED = "left-handed"
+    CLOCK_AHEAD = "clock-ahead"
 
 
 class Situation(Enum):
@@ -73,11 +77,13 @@ _AMOUNTS: dict[Enum, tuple[float, float, float]] = {
     Fault.CLOCK_AHEAD: (37, -1e8, 1e8),  # s
     Fault.MISSED_FRAMES: (0.6, 0, 0.99),  # The share that is lost.
     Fault.TURNED: (5, -180, 180),  # Degrees to the left.
+    Fault.LATE: (0.12, 0, 1),  # s by which the objects are older than their stamp.
     Fault.BLIND: (0, 0, 1),  # The share of its objects that the radar still reports.
     Fault.SHORT_RANGE: (20, 0, 1000),  # m
     OdometryFault.SPEED_FACTOR: (3.6, -1000, 1000),
     OdometryFault.YAW_RATE_FACTOR: (math.degrees(1), -1000, 1000),
     OdometryFault.GYRO_BIAS: (0.34, -180, 180),  # Degrees a second.
+    OdometryFault.CLOCK_AHEAD: (18, -1e8, 1e8),  # s
     Situation.LOCALISATION_JUMP: (3, -1000, 1000),  # m
 }
 # The default start and end in seconds, where that is not the whole drive.
@@ -89,10 +95,10 @@ _TIMES: dict[Enum, tuple[float, float]] = {
     OdometryFault.STOPS: (2, math.inf),
     Situation.LOCALISATION_JUMP: (5, math.inf),
 }
-# Publishers and static transforms are set up once, so these last for the whole drive.
+# Publishers, static transforms and delays are set up once, so these last for the whole drive.
 _PERMANENT = {
     *(Fault.NO_PUBLISHER, Fault.WRONG_TYPE, Fault.TWO_PUBLISHERS, Fault.NO_TRANSFORM),
-    *(OdometryFault.HEALTHY, OdometryFault.MISSING),
+    *(Fault.LATE, OdometryFault.HEALTHY, OdometryFault.MISSING),
 }
 _NUMBER = r"(?:\d{1,9}(?:\.\d*)?|\.\d+)"
 _SYNTAX = re.compile(rf"([^:@]*)(?::([-+]?{_NUMBER}))?(?:@({_NUMBER})(?:-({_NUMBER})?)?)?")
@@ -158,6 +164,10 @@ class Plan:
 
     def active(self, seconds: float) -> set[Enum]:
         return {each.kind for each in self.staged if each.covers(seconds)}
+
+    def covers(self, kind: Enum, seconds: Any) -> Any:
+        """Say whether a fault is active, at one time or at each of an array."""
+        return sum(each.covers(seconds) for each in self.of(kind)) > 0 * seconds
 
     def lasts(self, start: float, end: float, *kinds: Enum) -> bool:
         """Say whether one of these is active all the time from `start` to `end`."""

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fleet_adapter.config import Settings
 from fleet_adapter.node.wire.table import Array
-from fleet_adapter.simulation import ars548, radar_tracks
-from fleet_adapter.simulation.encoding import EncodedObjects
+from fleet_adapter.simulation import ars548, other_inputs, radar_tracks
 from fleet_adapter.simulation.faults import SILENCES, Fault, Plan
 from fleet_adapter.simulation.mounts import frame_of
 from fleet_adapter.simulation.objects import Targets
@@ -20,6 +20,7 @@ from fleet_adapter.simulation.sensor import Sensor, Sweep
 _INFO_PERIOD = 0.5  # s
 _CAN_PERIOD = 250_000  # ns between an ARS408's CAN frames, of which each object takes three
 
+_ROLES = {"ars548": "objects", "ars408": "radar_tracks", "srr520": "radar_tracks"}
 # The faults that only one driver can have. RadarTracks has no RadarInfo and no probabilities.
 ONLY_WITH: dict[Enum, str] = {
     **dict.fromkeys((Fault.NO_INFO, Fault.INCOMPLETE_INFO, Fault.BROKEN_INFO), "ars548"),
@@ -33,8 +34,24 @@ class Source(NamedTuple):
 
     objects: str
     radar_info: str
-    driver: str = "ars548"  # Or "ars408" or "srr520", which send RadarTracks and no RadarInfo.
-    max_lateral_speed: float = math.inf  # m/s. The node drops tracks that cross faster.
+    # Or "ars408", "srr520", "point_cloud" or "tracked_objects", which send no RadarInfo.
+    driver: str = "ars548"
+    settings: Settings = Settings()  # Those that say how the node reads it.
+
+    @classmethod
+    def of(cls, settings: Settings) -> "Source":
+        tracks = "ars408" if settings.velocities == "relative" else "srr520"
+        driver = {"radar_objects": "ars548", "radar_tracks": tracks}.get(settings.input)
+        topics = settings.topics
+        return cls(topics.objects, topics.radar_info, driver or settings.input, settings)
+
+    @property
+    def is_in_own_frame(self) -> bool:
+        return self.driver in ("ars408", "point_cloud")
+
+    @property
+    def is_relative(self) -> bool:
+        return self.is_in_own_frame and self.settings.velocities != "absolute"
 
 
 class SimulatedFrame(NamedTuple):
@@ -74,41 +91,37 @@ class SimulatedRadar:
     def role(self) -> str:
         if Fault.WRONG_TYPE in self.faults:
             return "detections"
-        return "objects" if self.source.driver == "ars548" else "radar_tracks"
+        return _ROLES.get(self.source.driver, self.source.driver)
 
     def frames(self, start: int) -> Iterator[SimulatedFrame]:
         """Yield each frame with its truth, without the tracks that `max_lateral_speed` drops."""
         for measured, _, arrives, sweep, rows, _ in self._sent(start):
-            objects = sweep.objects.select(rows)
-            velocity = objects.velocity
-            if self.source.driver == "ars408":
-                ego = sweep.ego.select(rows)
-                velocity = radar_tracks.ars408_velocity(objects, ego, self.sensor.mount)
-            kept = ~(abs(velocity.imag) >= self.source.max_lateral_speed)
+            objects, kept = sweep.objects.select(rows), np.ones(len(sweep.truth[rows]), bool)
+            if self.source.driver not in ("ars548", "tracked_objects"):
+                sideways = abs(self._sent_velocity(sweep)[rows].imag)
+                kept = ~(sideways >= self.source.settings.max_lateral_speed)
             truth, error = sweep.truth[rows][kept], sweep.error[rows][kept]
             yield SimulatedFrame(self.name, measured, arrives, objects.select(kept), truth, error)
 
     def messages(self, start: int) -> Iterator[tuple[int, bytes]]:
         """Yield the time of arrival and the content of each message."""
-        # An SRR520 uses the vehicle's frame. To lack a transform, it must name its mount's.
-        lacks_transform = self.source.driver == "srr520" and Fault.NO_TRANSFORM in self.faults
-        own_frame = self.source.driver == "ars408" or lacks_transform
+        # To lack a transform, a radar must name its mount's frame. An ARS548's RadarInfo does.
+        lacks_transform = self.source.driver != "ars548" and Fault.NO_TRANSFORM in self.faults
+        own_frame = self.source.is_in_own_frame or lacks_transform
         frame_id = frame_of(self.name) if own_frame else self.ego_frame
         half_period, last_sweep = round(0.5e9 / self.sensor.rate), None
         for number, (_, stamp, arrives, sweep, rows, faults) in enumerate(self._sent(start)):
             if sweep is not last_sweep:
-                last_sweep, encoded = sweep, self._encode(sweep)
+                last_sweep, write = sweep, self._encode(sweep)
             if Fault.SEQUENTIAL_PUBLISH in faults:  # The list so far, after each CAN frame.
                 count = 3 * (rows.stop - rows.start) + 1
                 step = min(_CAN_PERIOD, half_period // count)
                 for n in range(count):
                     so_far = slice(rows.start, min(rows.start + n, rows.stop))
-                    yield arrives + n * step, encoded.message(stamp + n * step, frame_id, so_far)
+                    yield arrives + n * step, write(stamp + n * step, frame_id, so_far)
                 continue
             # Without objects, a frame is also a valid DetectedObjects.
-            data = encoded.message(
-                stamp, frame_id, slice(0) if Fault.WRONG_TYPE in faults else rows
-            )
+            data = write(stamp, frame_id, slice(0) if Fault.WRONG_TYPE in faults else rows)
             some = Fault.SOME_BROKEN_FRAMES in faults and number % 4 == 0
             yield arrives, _first_half(data) if some or Fault.BROKEN_FRAMES in faults else data
             if Fault.REPEATS in faults:
@@ -134,13 +147,25 @@ class SimulatedRadar:
     def _clock_error(self, seconds: float) -> int:
         return round(float(self.faults.amount(Fault.CLOCK_AHEAD, seconds, 0)) * 1e9)
 
-    def _encode(self, sweep: Sweep) -> EncodedObjects:
-        if self.source.driver == "ars408":
-            return radar_tracks.ars408(
-                sweep.objects, sweep.ego, self.sensor.mount, self.sensor.seed
-            )
-        write = ars548.encoded if self.source.driver == "ars548" else radar_tracks.srr520
-        return write(sweep.objects)
+    def _sent_velocity(self, sweep: Sweep) -> Array:
+        objects, source = sweep.objects, self.source
+        own = sweep.ego.velocity_at(objects.position) if source.is_relative else 0
+        return (objects.velocity - own) / (
+            self.sensor.mount.forward if source.is_in_own_frame else 1
+        )
+
+    def _encode(self, sweep: Sweep) -> other_inputs.Write:
+        objects, velocity, mount = sweep.objects, self._sent_velocity(sweep), self.sensor.mount
+        match self.source.driver:
+            case "ars548":
+                return ars548.encoded(objects).message
+            case "ars408":
+                return radar_tracks.ars408(objects, velocity, mount, self.sensor.seed).message
+            case "srr520":
+                return radar_tracks.srr520(objects).message
+            case "point_cloud":
+                return other_inputs.point_cloud(objects, velocity, mount, self.source.settings)
+        return other_inputs.tracked_objects(objects)
 
     def _sent(self, start: int) -> Iterator[_Sent]:
         random, content = np.random.default_rng([self.sensor.seed, 1]), None
@@ -156,8 +181,12 @@ class SimulatedRadar:
                     self._corrupt(sweep, rows, faults)
                     content = sweep, rows
                 if not self._lost(seconds, faults, random):
-                    measured, arrival = start + round(seconds * 1e9), start + round(arrives * 1e9)
-                    stamp = measured + self._clock_error(seconds)
+                    late = float(self.faults.amount(Fault.LATE, seconds, 0))
+                    measured, stamp, arrival = (
+                        start + round(time * 1e9)
+                        for time in (seconds, seconds + late, arrives + late)
+                    )
+                    stamp += self._clock_error(seconds)
                     sent.append(_Sent(measured, stamp, arrival, *content, faults))
             yield from sent
 
@@ -169,9 +198,9 @@ class SimulatedRadar:
     def _corrupt(self, sweep: Sweep, rows: slice, faults: set[Enum]) -> None:
         """Put wrong values into a frame, most of them only into its first object."""
         objects = sweep.objects
-        if Fault.WRONG_VELOCITIES in faults:  # Absolute ones from an ARS408, else relative ones.
+        if Fault.WRONG_VELOCITIES in faults:  # Absolute for relative, or the other way round.
             own = sweep.ego.select(rows).velocity_at(objects.position[rows])
-            objects.velocity[rows] += own if self.source.driver == "ars408" else -own
+            objects.velocity[rows] += own if self.source.is_relative else -own
         if Fault.NAN in faults:
             objects.velocity[rows][:1] = math.nan
         if Fault.DUPLICATE_IDS in faults:

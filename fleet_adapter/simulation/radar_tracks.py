@@ -8,7 +8,6 @@ from fleet_adapter.node.wire.table import Array, Table, layout
 from fleet_adapter.simulation.encoding import EncodedObjects
 from fleet_adapter.simulation.mounts import HEIGHT, Mount
 from fleet_adapter.simulation.objects import Targets
-from fleet_adapter.simulation.world import EgoStates
 
 ARS408_SIZE = 1.8 + 1.8j  # m. Its driver gives this length and width to every object.
 _LAYOUT = layout(RADAR_TRACK, 0)
@@ -16,13 +15,7 @@ _UNKNOWN_CLASS = 32000  # The next seven classes follow in the order of LABELS.
 _UNKNOWN_COVARIANCE = 1e6
 
 
-def ars408_velocity(objects: Targets, ego: EgoStates, mount: Mount) -> Array:
-    """Give the velocities relative to the vehicle, in the sensor's frame."""
-    velocity: Array = (objects.velocity - ego.velocity_at(objects.position)) / mount.forward
-    return velocity
-
-
-def ars408(objects: Targets, ego: EgoStates, mount: Mount, seed: int) -> EncodedObjects:
+def ars408(objects: Targets, velocity: Array, mount: Mount, seed: int) -> EncodedObjects:
     """Follow ars408_driver: the sensor's frame, relative velocities, and hardly a covariance."""
 
     def fill(table: Table, objects: Targets) -> None:
@@ -32,7 +25,7 @@ def ars408(objects: Targets, ego: EgoStates, mount: Mount, seed: int) -> Encoded
             table.column(half, "Q")[:] = objects.id.astype(np.uint64) * (factor | np.uint64(1))
         table.xy("position")[:] = (objects.position - mount.position) / mount.forward
         table["position.z"][:] = objects.z - HEIGHT
-        table.xy("velocity")[:] = ars408_velocity(objects, ego, mount)
+        table.xy("velocity")[:] = velocity
         table.xy("acceleration")[:] = objects.acceleration / mount.forward
         table.xy("size")[:], table["size.z"][:] = objects.size, 1.0
         table["velocity_covariance.0"][:] = 0.1

@@ -183,9 +183,15 @@ class Sensor:
         depth = abs(aspect.real) * true.size.real + abs(aspect.imag) * true.size.imag
         range_error = _RANGE_ERROR + _RANGE_ERROR_PER_LENGTH * true.size.real
         degrees = self.faults.amount(Fault.TURNED, seconds, math.degrees(self.yaw_error))
-        turn = np.exp(1j * np.radians(degrees))
+        mirrored = self.faults.covers(Fault.MIRRORED, seconds)
+
+        def as_seen(vector: Array) -> Array:
+            flipped = vector.conj() * self.mount.forward**2  # About the radar's axis.
+            turned: Array = np.where(mirrored, flipped, vector) * np.exp(1j * np.radians(degrees))
+            return turned
+
         beam += outward * (range_error * ranging - _NEAR_SIDE_BIAS * depth)
-        position = self.mount.position + beam * turn * np.exp(1j * _BEARING_ERROR * bearing)
+        position = self.mount.position + as_seen(beam) * np.exp(1j * _BEARING_ERROR * bearing)
 
         # A radar measures relative motion, and adds the vehicle's as if it were mounted well.
         cross_error = _CROSS_SPEED_ERROR + _CROSS_SPEED_ERROR_PER_RANGE * distance
@@ -193,10 +199,10 @@ class Sensor:
         relative += outward * (_SPEED_ERROR * along + 1j * cross_error * across)
         return true._replace(
             position=position,
-            velocity=relative * turn + ego.velocity_at(position),
-            acceleration=(true.acceleration + 0.2 * outward * acceleration) * turn,
+            velocity=as_seen(relative) + ego.velocity_at(position),
+            acceleration=as_seen(true.acceleration + 0.2 * outward * acceleration),
             size=true.size.real * np.exp(0.1 * length) + 1j * true.size.imag * np.exp(0.1 * width),
-            heading=np.angle(turn * np.exp(1j * (true.heading + 0.04 * heading))),
+            heading=np.angle(as_seen(np.exp(1j * (true.heading + 0.04 * heading)))),
             existence=np.clip(0.65 + 0.3 * margin + 0.04 * existence, 0.3, 1),
             variance=(range_error**2 + (_BEARING_ERROR * distance) ** 2) / 2 / _OVERCONFIDENCE,
         )
