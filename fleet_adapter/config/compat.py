@@ -8,6 +8,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import pydantic
 
+__all__ = [
+    "GIVEN_FIELDS",
+    "UNKNOWN_KEY",
+    "Checked",
+    "StrictModel",
+    "field",
+    "field_facts",
+    "json_schema",
+]
+
 if TYPE_CHECKING or not str(pydantic.VERSION).startswith("1."):
     UNKNOWN_KEY = "extra_forbidden"  # The type of that error.
     GIVEN_FIELDS = "model_fields_set"  # The attribute that names the fields that are no defaults.
@@ -74,7 +84,7 @@ else:
 
 
 if TYPE_CHECKING:
-    Checked = Annotated
+    from typing import Annotated as Checked
 else:
 
     class Checked:

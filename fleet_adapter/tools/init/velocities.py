@@ -13,9 +13,8 @@ import numpy as np
 
 from fleet_adapter.config import Settings
 from fleet_adapter.node.ego import Ego, Unknown
-from fleet_adapter.node.inputs.radar_tracks import RadarTracksReader
+from fleet_adapter.node.inputs import reader_for
 from fleet_adapter.node.objects import POSITION, VELOCITY
-from fleet_adapter.node.staging import Workspace
 from fleet_adapter.node.wire.cdr import DecodeError
 from fleet_adapter.node.wire.messages import ODOMETRY, RADAR_TRACKS
 from fleet_adapter.node.wire.table import Array
@@ -51,7 +50,7 @@ class _Tally:
     def __init__(self, ego: Ego) -> None:
         self._ego = ego
         # With "absolute", the reader does not add the vehicle's motion to the velocities.
-        self._reader = RadarTracksReader(Settings(velocities="absolute"), ego, Workspace())
+        self._reader = reader_for("", Settings(input="radar_tracks", velocities="absolute"), ego)
         self._before: _Snapshot | None = None
         self._due = self._steps = 0
         self._votes = Counter(relative=0, absolute=0)
@@ -63,8 +62,7 @@ class _Tally:
         self._due = time + _STEP
         before, self._before = self._before, None
         try:
-            frame, stage = self._reader.read(data)
-            stamp, objects = frame.stamp, stage.objects()
+            stamp, _, objects = self._reader.decode(data)
             twist = self._ego.twist(stamp)
         except (DecodeError, Unknown) as error:
             if len(self._skipped) < 100 or str(error) in self._skipped:
