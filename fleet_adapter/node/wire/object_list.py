@@ -110,16 +110,16 @@ class ObjectList(NamedTuple):
 
 def read_objects(kind: str, data: bytes) -> ObjectList:
     """Read a message of a kind in TYPES, or raise DecodeError."""
-    stamp, frame_id, rows, shape, order = read_records(kind, data, len(data))
+    stamp, frame_id, rows, shape, order = read_records(kind, data)
     return ObjectList(stamp, frame_id, *_form(kind, shape.classes, order).read(rows))
 
 
-def read_records(kind: str, data: bytes, limit: int) -> tuple[int, str, Array, Layout, str]:
+def read_records(kind: str, data: bytes, limit: int = 2**32) -> tuple[int, str, Array, Layout, str]:
     """Return stamp, frame id, a row of bytes for each object, and their layout and byte order."""
     order, (stamp, frame_id, at) = byte_order(data), read_header(data)
     try:
         (count,) = UINT32[order].unpack_from(data, at)
-        if limit < count <= len(data):
+        if count > limit:
             raise DecodeError(f"{count} objects are over the limit of {limit}")
         rows, form = _rows(kind, data, at + 4, count, order)
     except struct.error:

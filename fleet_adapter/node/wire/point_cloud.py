@@ -72,7 +72,7 @@ class CloudReader:
         _, *fields, is_big_endian, step = description = whole.unpack_from(data, start)
         if step > _LONGEST_POINT:
             raise DecodeError(f"points of {step} bytes are over the limit of {_LONGEST_POINT}")
-        usable = {}
+        usable: dict[str, tuple[np.dtype[Any], int]] = {}
         for raw, offset, datatype in zip(fields[1::5], fields[2::5], fields[3::5], strict=True):
             if (name := text(raw)) and datatype in _TYPES:
                 kind = np.dtype("<>"[is_big_endian] + _TYPES[datatype])
