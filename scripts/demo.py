@@ -99,13 +99,12 @@ class Demo:
 
     def play(self, seconds: float, stall: bool) -> list[bytes]:
         """Return the reports that came after the stall."""
-        start, started = self._drive.start, time.monotonic()
+        start, step_began = self._drive.start, time.monotonic()
         messages = interleave(self._streams, math.inf)
         message, stalled, resumed = next(messages, None), False, None
         for elapsed in range(STEP, round(seconds * 1e9) + 1, STEP):
-            time.sleep(
-                max(0, started + elapsed / 1e9 - time.monotonic())
-            )  # Never faster than life.
+            time.sleep(max(0, step_began + STEP / 1e9 - time.monotonic()))  # No faster than life.
+            step_began = time.monotonic()
             if stall and elapsed == STALL[0] * 10**9:
                 say(f"Stopping the node for {STALL[1] - STALL[0]} s")
                 self._node.send_signal(signal.SIGSTOP)

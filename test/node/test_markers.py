@@ -8,6 +8,7 @@ import pytest
 from helpers import ROOT
 
 from fleet_adapter.config import load_vehicle
+from fleet_adapter.config.parameters import tune_vehicle
 from fleet_adapter.node.manager import Manager
 from fleet_adapter.node.markers.array import ADD, DELETEALL, LIFETIME
 from fleet_adapter.node.wire.messages import MARKER_ARRAY
@@ -174,3 +175,35 @@ def test_objects_keep_moving_while_the_health_checks_skip_frames(tmp_path):
         pass
     drawn = [picture(data)["objects/front_center"][0].header.stamp for data in sent[5:]]
     assert np.diff([stamp.sec + stamp.nanosec / 1e9 for stamp in drawn]).max() < 0.3
+
+
+@pytest.mark.parametrize("vehicle", [RADARS, MERGE])
+def test_zones_are_drawn_and_follow_their_switch(bench, vehicle):
+    bench = bench(vehicle + "\nego: {exclude: {trailer: {polygon: [[-1, 1], [-9, 1], [-9, -2]]}}}")
+    manager, sent = bench.manager, watch(bench.manager)
+    run(bench, 0.3, a=[60 + 0j])
+    outline, name = picture(sent[-1])["zones"]
+    assert points([outline]) == [-1 + 1j, -9 + 1j, -9 + 1j, -9 - 2j, -9 - 2j, -1 + 1j]
+    assert name.text == "trailer"
+    manager.configure(tune_vehicle(manager.vehicle, {"ego.exclude.trailer.enabled": False})[0])
+    run(bench, 0.3, a=[60 + 0j])
+    dimmed, name = picture(sent[-1])["zones"]
+    assert (name.text, dimmed.color.a < outline.color.a) == ("trailer:off", True)
+
+
+@pytest.mark.parametrize("merge", ["", "merge: {}"])
+def test_mount_and_objects_follow_the_correction(vehicle_file, merge):
+    def drawn(correction):
+        text = f"radars: {{front_center: {{correction: {correction}}}}}\n{merge}"
+        vehicle = load_vehicle(vehicle_file(text))
+        manager = Manager(vehicle, lambda _: [], 0.0)
+        sent = watch(manager)
+        for _ in play(manager, Drive.of(vehicle, situations="standstill"), 1):
+            pass
+        found = picture(sent[-1])
+        return points(found["radars/mounts"]), points(found["objects/front_center"][:1])
+
+    (start, end), objects = drawn("{x: 0.001}")
+    (shifted, turned), corrected = drawn("{x: 0.001, y: 1, yaw_deg: 90}")
+    assert (shifted, turned - shifted) == pytest.approx((start + 1j, (end - start) * 1j))
+    assert corrected[0] - shifted == pytest.approx((objects[0] - start) * 1j, abs=0.1)

@@ -10,13 +10,12 @@ from fleet_adapter.node.ego.transform import IDENTITY
 from fleet_adapter.node.events.report import Level, Report
 from fleet_adapter.node.markers.array import WHITE, Colour, MarkerArray
 from fleet_adapter.node.markers.objects import draw_fates, draw_frame
-from fleet_adapter.node.markers.radars import draw_in_list, draw_mount, radar_colours
+from fleet_adapter.node.markers.vehicle import draw_in_list, draw_mount, draw_zones, radar_colours
 from fleet_adapter.node.merging import Merger
 from fleet_adapter.node.merging.fates import Fates
 from fleet_adapter.node.pipeline import Pipeline
 from fleet_adapter.node.ports import Output
 from fleet_adapter.node.timing.clock import Clock
-from fleet_adapter.node.watching.mount import MountFinder
 
 _BYTES_PER_SECOND = 1.8e6 / 8  # With the network's headers, this stays under 2 Mbit/s.
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.09, 1.0  # s between two live pictures.
@@ -37,7 +36,6 @@ class Markers:
         self._radars, self._merger, self._live = radars, merger, live
         self._ego, self._clock = ego, clock
         self._colours = radar_colours([radar.name for radar in radars])
-        self._mounts = [MountFinder(radar, ego) for radar in radars]
         self._active = False
         self._now = -math.inf
         self._due = -math.inf  # When the next picture may be drawn.
@@ -69,6 +67,7 @@ class Markers:
         stamp = (fates and fates.stamp) or max(round(self._clock.at(self._now) * 1e9), 0)
         array = MarkerArray(stamp, self._ego.frame)
         try:
+            draw_zones(array, self._ego.zones.by_name)
             self._draw_radars(array, stamp)
             if fates:
                 draw_fates(array, fates, self._colours)
@@ -87,9 +86,9 @@ class Markers:
     def _draw_radars(self, array: MarkerArray, stamp: int) -> None:
         statuses = {report.name: report.status for report in self.reports}
         without_mount = []
-        for radar, finder in zip(self._radars, self._mounts, strict=True):
-            name, (frame, mount) = radar.name, finder.find()
-            if not mount and frame and not (self._merger or radar.reads_tracks):
+        for radar in self._radars:
+            name, frame, mount = radar.name, radar.mount.frame, radar.mount.corrected()
+            if not mount and frame and not (self._merger or radar.needs_transforms):
                 # The node does not read /tf_static here, so the viewer has to place the mount.
                 mount = IDENTITY
                 array.set_header(0, frame)

@@ -1,10 +1,12 @@
-"""Draw each radar's mount, with its name and its state."""
+"""Draw what is fixed to the vehicle: each radar's mount, name and state, and the zones."""
 
 import cmath
+from collections.abc import Mapping
 from itertools import cycle
 
 import numpy as np
 
+from fleet_adapter.config import Zone
 from fleet_adapter.node.ego.transform import Transform
 from fleet_adapter.node.events.report import Level, Status
 from fleet_adapter.node.markers.array import Colour, MarkerArray, Point
@@ -20,6 +22,7 @@ _PALETTE = (  # Red and yellow are kept for faults.
     Colour(0.75, 0.9, 0.55),
     Colour(0.8, 0.65, 0.55),
 )
+_ZONE_ON, _ZONE_OFF = Colour(0.85, 0.85, 0.6), Colour(0.85, 0.85, 0.6, 0.3)
 _AXIS = 7.0  # m. A line of this length shows where a radar looks.
 _LABEL = 15.0  # m from the mount to its name, in the same direction.
 _LINE_WIDTH, _TEXT_HEIGHT = 0.2, 1.8  # m
@@ -46,6 +49,16 @@ def draw_in_list(
 ) -> None:
     """Show a state that has no mount to stand at, in a list to the right of the vehicle."""
     _draw_state(array, name, status, (0, _LIST_TOP + line * _LIST_STEP, 0), colour)
+
+
+def draw_zones(array: MarkerArray, zones: Mapping[str, Zone]) -> None:
+    for name, zone in zones.items():
+        colour = _ZONE_ON if zone.enabled else _ZONE_OFF
+        corners = np.array([(x, y, 0) for x, y in zone.polygon])
+        edges = np.roll(corners.repeat(2, axis=0), -1, axis=0)
+        array.lines("zones", edges, _LINE_WIDTH, colour)
+        x, y, _ = corners.mean(axis=0)
+        array.text("zones", name if zone.enabled else f"{name}:off", (x, y, 0), _TEXT_HEIGHT, colour)
 
 
 def _draw_state(
