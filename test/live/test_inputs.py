@@ -3,6 +3,7 @@
 import struct
 import time
 
+import numpy as np
 import pytest
 from helpers import frame
 from rig import deserialize_message, message_class, qos
@@ -61,7 +62,10 @@ def test_input_is_transformed_converted_and_merged(rig, role, settings, make):
     file.write_text(f"{file.read_text()}  a: {{{settings}}}")
     rig.adapter(file)
     publish_mount(rig, "roof", Mount(2 + 1j, 0))
-    own, merged = rig.listen("/a/tracks", "tracks"), rig.listen("/tracks", "tracks", "merged_tracks")
+    own, merged = (
+        rig.listen("/a/tracks", "tracks"),
+        rig.listen("/tracks", "tracks", "merged_tracks"),
+    )
     message = make()
     message.header.frame_id = "roof"
 
@@ -86,7 +90,7 @@ def test_correction_is_set_live_and_only_then_needs_transforms(rig):
 
     def converts_to(expected):
         sent = time.time_ns()
-        rig.send("/a/objects", "objects", frame(1, sent, position=[25 + 1j]))
+        rig.send("/a/objects", "objects", frame(1, sent, position=np.array([25 + 1j])))
         rig.pause(0.2)
         return places(tracks[-1]) == [expected] and sent
 
@@ -105,7 +109,7 @@ def test_zone_is_switched_live_and_its_polygon_is_not(rig):
     zone = "ego: {exclude: {trailer: {polygon: [[-1, 2], [-9, 2], [-9, -2], [-1, -2]]}}}\n"
     rig.adapter(rig.vehicle("a", sections=zone + MERGE))
     merged = rig.listen("/tracks", "tracks", "merged_tracks")
-    rig.play("a", count=2, position=[-5 + 0j, 40 + 0j], velocity=[0j, 0j])
+    rig.play("a", count=2, position=np.array([-5, 40 + 0j]), velocity=np.zeros(2, complex))
     for enabled, expected in (True, [40]), (False, [-5, 40]), (True, [40]):
         assert rig.set({"ego.exclude.trailer.enabled": enabled}) == []
         merged.clear()

@@ -58,7 +58,9 @@ def draw_zones(array: MarkerArray, zones: Mapping[str, Zone]) -> None:
         edges = np.roll(corners.repeat(2, axis=0), -1, axis=0)
         array.lines("zones", edges, _LINE_WIDTH, colour)
         x, y, _ = corners.mean(axis=0)
-        array.text("zones", name if zone.enabled else f"{name}:off", (x, y, 0), _TEXT_HEIGHT, colour)
+        array.text(
+            "zones", name if zone.enabled else f"{name}:off", (x, y, 0), _TEXT_HEIGHT, colour
+        )
 
 
 def _draw_state(
