@@ -104,7 +104,7 @@ def _as_cloud(data):
 
 def _in_frame(data, frame_id, ego: Ego, sent):
     """Take converted tracks back to the frame of an upright radar, with the driver's UUIDs."""
-    stamp, _, records, shape, _ = read_records("tracks", data)
+    stamp, _, records, shape, *_ = read_records("tracks", data)
     table = Table(shape, len(records), memoryview(bytearray(records.tobytes())))
     if table.rows:
         table.column("object_id.uuid.0", "V16")[:] = sent.column("uuid.uuid.0", "V16")

@@ -22,13 +22,14 @@ _VECTORS = (
 
 class TrackedObjectsReader(Reader):
     def load(self, data: bytes) -> FrameStage:
-        stamp, frame_id, records, shape, order = read_records("tracks", data, MAX_OBJECTS)
-        count = len(records)
+        stamp, frame_id, rows, shape, order, class_counts = read_records(
+            "tracks", data, MAX_OBJECTS
+        )
+        count = len(rows)
         stage = self._space.stage(_plan, count, shape, order)
-        stage.records(count)[:] = records.ravel().data
+        stage.records(count)[:] = rows.ravel().data
         stage.run(count, self._salt, self._constants)
-        stage.stamp, stage.frame_id = stamp, frame_id
-        stage.count_classes()
+        stage.stamp, stage.frame_id, stage.class_counts = stamp, frame_id, class_counts
         return stage
 
 
@@ -69,12 +70,12 @@ def _read_shape(stage: RecordStage) -> None:
 def _leave_the_objects_frame(stage: RecordStage) -> None:
     """Rotate the twist and the acceleration by the object's yaw, into the frame of the message."""
     do, values = stage.program, stage.values
-    sent = stage.field([f"{POSE}.pose.orientation.{axis}" for axis in "xyzw"])
-    quaternion = do.copy(sent, to=np.zeros(sent.shape))
-    (x, y, z, w), (xx, yy, zz, ww) = quaternion, do(np.multiply, quaternion, quaternion)
-    half_left = do(np.add, do(np.multiply, x, y), do(np.multiply, w, z))
-    ahead = do(np.subtract, do(np.add, ww, xx), do(np.add, yy, zz))
-    yaw = do(np.arctan2, do(np.add, half_left, half_left), ahead, to=values[row.YAW])
+    # A quaternion turns the x axis to the direction (w + iz)² + (x + iy)² in the plane.
+    halves = np.zeros((2, stage.capacity), complex)
+    for axes, part in ("wx", halves.real), ("zy", halves.imag):
+        do.copy(stage.field([f"{POSE}.pose.orientation.{axis}" for axis in axes]), to=part)
+    ahead = do(np.add, *do(np.multiply, halves, halves))
+    yaw = do(np.arctan2, ahead.imag, ahead.real, to=values[row.YAW])
     quantities = slice(VELOCITY, SIZE)
     cos, sin = (do.copy(do(of, yaw), to=values[quantities].copy()) for of in (np.cos, np.sin))
     results = turned(values, cos, sin, quantities, do)

@@ -33,12 +33,6 @@ class Stage:
             part = self._parts[kind, options] = kind(self, *options)
         return part
 
-    def count_classes(self) -> None:
-        """Fill in `class_counts` from the values."""
-        counts = self.values[CLASS_COUNT, : self.count]
-        differ = np.count_nonzero(counts < self.classes)
-        self.class_counts = counts.astype(int).tolist() if differ else None
-
     def objects(self) -> Objects:
         return Objects(self.values[:, : self.count].copy(), self.uuids[: self.count].copy())
 
@@ -71,5 +65,6 @@ class Workspace:
             padded[:count] = which
             values.take(padded, 1, stage.values, "wrap")  # The default mode would make a copy.
             uuids.take(padded, 0, stage.uuids, "wrap")
-            stage.count_classes()
+            if np.count_nonzero(stage.values[CLASS_COUNT] < classes):
+                stage.class_counts = stage.values[CLASS_COUNT, :count].astype(int).tolist()
         return stage

@@ -108,23 +108,33 @@ class ObjectList(NamedTuple):
         return np.where(labels < len(LABELS), labels, 0)
 
 
+class Records(NamedTuple):
+    """One message, with its objects as rows of bytes that all have one layout."""
+
+    stamp: int  # ns
+    frame_id: str
+    rows: Array
+    layout: Layout
+    order: str
+    class_counts: list[int] | None  # Given only where they may differ.
+
+
 def read_objects(kind: str, data: bytes) -> ObjectList:
     """Read a message of a kind in TYPES, or raise DecodeError."""
-    stamp, frame_id, rows, shape, order = read_records(kind, data)
+    stamp, frame_id, rows, shape, order, _ = read_records(kind, data)
     return ObjectList(stamp, frame_id, *_form(kind, shape.classes, order).read(rows))
 
 
-def read_records(kind: str, data: bytes, limit: int = 2**32) -> tuple[int, str, Array, Layout, str]:
-    """Return stamp, frame id, a row of bytes for each object, and their layout and byte order."""
+def read_records(kind: str, data: bytes, limit: int = 2**32) -> Records:
     order, (stamp, frame_id, at) = byte_order(data), read_header(data)
     try:
         (count,) = UINT32[order].unpack_from(data, at)
         if count > limit:
             raise DecodeError(f"{count} objects are over the limit of {limit}")
-        rows, form = _rows(kind, data, at + 4, count, order)
+        rows, form, class_counts = _rows(kind, data, at + 4, count, order)
     except struct.error:
         raise DecodeError("the message is cut short") from None
-    return stamp, frame_id, rows, form.layout, order
+    return Records(stamp, frame_id, rows, form.layout, order, class_counts)
 
 
 class _Form:
@@ -169,10 +179,12 @@ class _Form:
 _form = cache(_Form)
 
 
-def _rows(kind: str, data: bytes, at: int, count: int, order: str) -> tuple[Array, _Form]:
+def _rows(
+    kind: str, data: bytes, at: int, count: int, order: str
+) -> tuple[Array, _Form, list[int] | None]:
     """Give the objects as rows of bytes that all have one form."""
     bare = form = _form(kind, 0, order)
-    heads, bodies = [], []
+    heads, bodies, class_counts = [], [], []
     for number in range(count):
         (classes,) = bare.uint32(data, at + bare.class_count)
         if classes > MAX_CLASSES:
@@ -180,14 +192,15 @@ def _rows(kind: str, data: bytes, at: int, count: int, order: str) -> tuple[Arra
         own = _form(kind, classes, order)
         form = own if own.size > form.size else form
         heads.append(data[at : at + own.head])
+        class_counts.append(classes)
         at += (ORIGIN - at - own.head) % 8  # Where the object would start without its padding.
         if not number:  # In most messages all objects have the form of the first.
-            alike = heads[0] + data[at + own.head : at + count * own.size]
+            alike = heads[0] + memoryview(data)[at + own.head : at + count * own.size]
             if len(alike) == count * own.size:
                 rows: Array = np.ndarray((count, own.size), "u1", alike)
                 counts = rows.take(own.counts, 1).tobytes()
                 if counts == (heads[0][own.class_count :][:4] + bytes(4)) * count:
-                    return rows, own
+                    return rows, own, None
         footprint = bare.uint32(data, at + own.point_count)[0] * _POINT_SIZE
         moved = at + footprint + -footprint % 8
         body = data[at + own.head : at + own.dimensions]
@@ -196,4 +209,4 @@ def _rows(kind: str, data: bytes, at: int, count: int, order: str) -> tuple[Arra
     if at > len(data):
         raise DecodeError("the message is cut short")
     joined = b"".join([h.ljust(form.head, b"\0") + b for h, b in zip(heads, bodies, strict=True)])
-    return np.frombuffer(joined, "u1").reshape(count, form.size), form
+    return np.frombuffer(joined, "u1").reshape(count, form.size), form, class_counts or None
