@@ -8,32 +8,27 @@ from typing import Any, NamedTuple
 import yaml
 
 from fleet_adapter import config
-from fleet_adapter.config import TF_STATIC
 from fleet_adapter.config.models import MAX_RADARS
 from fleet_adapter.config.names import check_topic
 from fleet_adapter.config.text import printable
 from fleet_adapter.node.ego import Ego
-from fleet_adapter.node.wire.messages import RADAR_INFO, RADAR_OBJECTS, RADAR_TRACKS
+from fleet_adapter.node.inputs import INPUT_TYPES
+from fleet_adapter.node.wire.messages import RADAR_INFO
 from fleet_adapter.node.wire.roles import ROLES
 from fleet_adapter.tools.advice import mount_advice, odometry_advice
 from fleet_adapter.tools.bags import BagError
 from fleet_adapter.tools.bags.recording import Recording
-from fleet_adapter.tools.bags.storage import Channel
 from fleet_adapter.tools.bags.transforms import tf_message
 from fleet_adapter.tools.init.ego import propose_frame, propose_odometry
-from fleet_adapter.tools.init.naming import folder_of, radar_info_for, radar_names, radar_of
-from fleet_adapter.tools.init.noise_filter import (
-    NoiseFilter,
-    find_noise_filters,
-    is_named_output,
-)
+from fleet_adapter.tools.init.naming import folder_of, radar_info_for, radar_names
+from fleet_adapter.tools.init.noise_filter import is_named_output
 from fleet_adapter.tools.init.old_outputs import OldOutputs, find_old_outputs
-from fleet_adapter.tools.init.sample import Sample, read_sample
+from fleet_adapter.tools.init.sample import Sample
+from fleet_adapter.tools.init.sources import check_limit, find_radars
 from fleet_adapter.tools.init.velocities import VelocityVerdict, judge_velocities
 from fleet_adapter.tools.scratch import scratch_folder
 
 _OUTPUTS = {"detections": "detected_objects", "tracks": "tracked_objects"}  # The usual names.
-_TOPICS_PER_RADAR = 4  # Its RadarObjects, its RadarTracks and the two of a noise filter.
 
 
 class Draft(NamedTuple):
@@ -41,6 +36,7 @@ class Draft(NamedTuple):
     ego: dict[str, str]  # The keys that differ from their defaults.
     merged_topics: dict[str, str]
     notes: list[str]  # The comments at the top of the file.
+    relays: dict[str, str]  # For each topic that repeats a radar's, that one.
 
     @property
     def undecided(self) -> list[str]:
@@ -66,57 +62,54 @@ class Draft(NamedTuple):
 
 
 def draft(recording: Recording) -> Draft:
-    sources = [c for c in recording.counts if c.type in (RADAR_OBJECTS, RADAR_TRACKS)]
-    if not sources:
-        raise BagError(f"{recording.path} has no topic of type {RADAR_OBJECTS} or {RADAR_TRACKS}")
-    _check_limit(recording, len(sources), _TOPICS_PER_RADAR * MAX_RADARS)
-    sample = read_sample(recording, sources)
-    filters = {found.raw: found for found in find_noise_filters(recording, sample)}
-    objects, tracks = _inputs(recording, list(filters.values()))
+    sources, filters, relays, sample, notes = find_radars(recording)
+    objects = [topic for topic, keys in sources.items() if keys["input"] == "radar_objects"]
     infos = recording.topics(RADAR_INFO)
-    odometry, notes = propose_odometry(recording)
-    _check_limit(recording, max(len(objects + tracks), len(infos)), MAX_RADARS)
-    _check_names(recording, [*objects, *tracks, *infos, odometry])
-    names = radar_names(sorted(objects + tracks))
+    odometry, why = propose_odometry(recording)
+    notes += why
+    check_limit(recording, max(len(sources), len(infos)), MAX_RADARS)
+    _check_names(recording, [*sources, *infos, odometry, recording.tf_static])
+    names = radar_names(list(sources))
 
     chains = {t: [t, *(filters[t].passed if t in filters else ())] for t in names}
-    old = {
-        role: find_old_outputs(chains, recording.topics(ROLES[role].type), sample)
-        for role in _OUTPUTS
-    }
+    old = {}
+    for role in _OUTPUTS:
+        free = [t for t in recording.topics(ROLES[role].type) if t not in sources | relays]
+        old[role] = find_old_outputs(chains, free, sample)
     merged = {role: found.merged for role, found in old.items() if found.merged}
     own = [(radar, topic) for found in old.values() for radar, topic in found.own.items()]
     _check_names(recording, [*merged.values(), *(topic for _, topic in own)])
 
     frames = {topic: sample[topic][0].frame_id for topic in names if sample[topic]}
     # Mergers and converters of RadarTracks publish in the vehicle's frame. Adapters do not.
-    moved = [*merged.values(), *(topic for radar, topic in own if radar in tracks)]
+    moved = [*merged.values(), *(topic for radar, topic in own if radar not in objects)]
     old_frames = [sample[topic][0].frame_id for topic in moved if sample[topic]]
     frame, why = propose_frame(recording, odometry, set(frames.values()), old_frames)
     notes += why
-    ego = Ego(frame, odometry, TF_STATIC)
-    need_mounts = {frames[topic] for topic in frames if merged or topic in tracks}
+    ego = Ego(frame, odometry, recording.tf_static)
+    need_mounts = {frames[topic] for topic in frames if merged or topic not in objects}
     notes += _load_mounts(recording, ego, need_mounts)
-    if merged or tracks:
+    if merged or len(objects) < len(sources):
         notes += odometry_advice(recording, odometry)
-    judged = judge_velocities(recording, tracks, ego)
+    asked = {t: of for t, of in sources.items() if INPUT_TYPES[of["input"]].reader.asks_velocities}
+    judged = judge_velocities(recording, asked, ego)
 
     radars: dict[str, dict[str, Any]] = {}
     for topic, name in names.items():
-        keys = radars[name] = {}
+        keys = radars[name] = {} if topic in objects else dict(sources[topic])
         topics = {"objects": topic}
         folder = _output_folder(topic, list(names))
         if topic in judged:
-            keys.update(input="radar_tracks", velocities=judged[topic].velocities)
-            notes.append(_explain_velocities(name, judged[topic]))
-        else:
+            notes.append(_explain_velocities(name, judged[topic], keys.get("velocities", "")))
+            keys["velocities"] = judged[topic].velocities or keys.get("velocities", "")
+        elif topic in objects:
             info = radar_info_for(topic, objects, infos)
             topics["radar_info"] = info or f"{folder}/radar_info"
             if info is None:
                 notes.append(
                     f"The bag has no RadarInfo for {name}, so its radar_info topic is a guess."
                 )
-        if topic in tracks and is_named_output(topic):
+        if keys.get("input") == "radar_tracks" and is_named_output(topic):
             notes.append(
                 f"{name} reads {topic}, since the bag lacks its driver's topic. To replace the "
                 "noise filter too, read the driver's topic and set max_lateral_speed."
@@ -133,12 +126,7 @@ def draft(recording: Recording) -> Draft:
     proposed = {"frame": frame, "odometry": odometry, "tf_static": recording.tf_static}
     defaults = dict(config.EgoSettings())
     ego_keys = {key: value for key, value in proposed.items() if value != defaults[key]}
-    return Draft(radars, ego_keys, merged, notes)
-
-
-def _check_limit(recording: Recording, topics: int, most: int) -> None:
-    if topics > most:
-        raise BagError(f"{recording.path} has more radars than the limit of {MAX_RADARS}")
+    return Draft(radars, ego_keys, merged, notes, relays)
 
 
 def _check_names(recording: Recording, topics: list[str]) -> None:
@@ -147,24 +135,6 @@ def _check_names(recording: Recording, topics: list[str]) -> None:
             check_topic(topic)
     except ValueError as error:
         raise BagError(f"{recording.path}: {error}") from None
-
-
-def _inputs(recording: Recording, filters: list[NoiseFilter]) -> tuple[list[str], list[str]]:
-    """Give the drivers' RadarObjects topics and RadarTracks topics, one topic for each radar.
-
-    Where a radar has both kinds, take RadarObjects, unless only the other has messages.
-    """
-    repeats = {topic for found in filters for topic in found.outputs}
-    objects = recording.topics(RADAR_OBJECTS)
-    tracks = [topic for topic in recording.topics(RADAR_TRACKS) if topic not in repeats]
-
-    def sending(topics: list[str], kind: str) -> set[tuple[str, ...]]:
-        return {radar_of(topic) for topic in topics if recording.counts[Channel(topic, kind)]}
-
-    only_tracks = sending(tracks, RADAR_TRACKS) - sending(objects, RADAR_OBJECTS)
-    objects = [topic for topic in objects if radar_of(topic) not in only_tracks]
-    with_objects = set(map(radar_of, objects))
-    return objects, [topic for topic in tracks if radar_of(topic) not in with_objects]
 
 
 def _load_mounts(recording: Recording, ego: Ego, frames: set[str]) -> list[str]:
@@ -177,7 +147,7 @@ def _load_mounts(recording: Recording, ego: Ego, frames: set[str]) -> list[str]:
     for frame in missing:
         by_advice.setdefault(mount_advice(recording, ego.frame, frame), []).append(frame)
     return [
-        f"{TF_STATIC} has no transform between {', '.join(alike)} and {ego.frame}{advice}"
+        f"{recording.tf_static} has no transform between {', '.join(alike)} and {ego.frame}{advice}"
         for advice, alike in by_advice.items()
     ]
 
@@ -188,9 +158,14 @@ def _output_folder(topic: str, inputs: list[str]) -> str:
     return topic if shared or topic.rpartition("/")[2] in _OUTPUTS.values() else folder_of(topic)
 
 
-def _explain_velocities(name: str, verdict: VelocityVerdict) -> str:
+def _explain_velocities(name: str, verdict: VelocityVerdict, usual: str) -> str:
     if verdict.velocities:
         return f"{name} has {verdict.velocities} velocities: {verdict.evidence}."
+    if usual:
+        return (
+            f"{name} is assumed to have {usual} velocities, so check that with `inspect` on a "
+            f"drive. This bag cannot tell: {verdict.evidence}."
+        )
     return (
         f"Are the velocities of {name} relative (as an ARS408 sends) or absolute (as Nebula "
         f"sends)? Fill in `velocities` below. The bag cannot tell: {verdict.evidence}."

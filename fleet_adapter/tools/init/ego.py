@@ -1,19 +1,21 @@
 """Propose the `ego` section: the odometry's topic, and the vehicle's frame."""
 
+import math
 from collections import Counter
 from contextlib import suppress
 
 from fleet_adapter.config import EgoSettings
+from fleet_adapter.node.ego.motion import decode_odometry
 from fleet_adapter.node.wire.cdr import DecodeError, decode
 from fleet_adapter.node.wire.messages import ODOMETRY
 from fleet_adapter.tools.advice import mounts_of
 from fleet_adapter.tools.bags.recording import Recording
 from fleet_adapter.tools.bags.storage import Channel
-from fleet_adapter.tools.init.naming import words
+from fleet_adapter.tools.init.naming import moves_with_vehicle, words
 
 _DEFAULT = EgoSettings()
-_WORLD_FRAMES = {"map", "odom", "world", "earth"}
 _SENSOR_WORDS = {"imu", "ins", "gnss", "gps", "lidar", "camera", "radar"}
+_DRIVEN = 10  # m. A pose that has come this far has not merely drifted.
 
 
 def propose_odometry(recording: Recording) -> tuple[str, list[str]]:
@@ -44,11 +46,11 @@ def propose_frame(
         links = recording.transforms.fixed | links
         mounts = mounts_of(links)
 
-    def moves_with_vehicle(frame: str) -> bool:
-        return frame not in ("", world) and frame.rpartition("/")[2] not in _WORLD_FRAMES
+    def is_on_board(frame: str) -> bool:
+        return frame not in ("", world) and moves_with_vehicle(frame)
 
     parents = {name: link["header"]["frame_id"].removeprefix("/") for name, link in links.items()}
-    roots = {name for name in parents.values() if not moves_with_vehicle(parents.get(name, ""))}
+    roots = {name for name in parents.values() if not is_on_board(parents.get(name, ""))}
     odometry_child = child, f"the child frame of {odometry}"
     candidates = [  # The best first.
         *((frame, "the frame of the old chain's outputs") for frame in old_frames),
@@ -58,11 +60,24 @@ def propose_frame(
         odometry_child,
     ]
     frame, why = max(
-        (candidate for candidate in candidates if moves_with_vehicle(candidate[0])),
+        (candidate for candidate in candidates if is_on_board(candidate[0])),
         key=lambda candidate: sum(bool(mounts.between(name, candidate[0])) for name in needed),
         default=(_DEFAULT.frame, ""),
     )
     return frame, [] if frame == _DEFAULT.frame else [f"ego.frame is {why}."]
+
+
+def lacks_twist(recording: Recording, odometry: str) -> bool:
+    """Say whether the twist is zero throughout, although the pose moves."""
+    start, has_moved = None, False
+    for _, _, data in recording.read([Channel(odometry, ODOMETRY)]):
+        with suppress(DecodeError):
+            _, _, pose, twist = decode_odometry(data)
+            if any(twist):
+                return False
+            start = start or pose[:2]
+            has_moved |= math.dist(start, pose[:2]) > _DRIVEN
+    return has_moved
 
 
 def _frames_of(recording: Recording, odometry: str) -> tuple[str, str]:

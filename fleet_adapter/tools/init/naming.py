@@ -5,6 +5,13 @@ import re
 
 # Words that say what kind of topic it is, and not whose.
 _KINDS = {"", "radar", "object", "objects", "track", "tracks", "raw", "output", "filtered", "noise"}
+_KINDS |= {"points", "pointcloud", "cloud", "pcl", "detection", "detections", "scan", "targets"}
+RADAR = re.compile(r"(?i)radar|adapter|umrr|(?<![a-z])(ars|srr|esr|mrr|lrr)(?![a-z])")
+NOT_RADAR = re.compile("(?i)lidar|velodyne|ouster|hesai|livox|pandar|robosense|camera|perception")
+
+
+def moves_with_vehicle(frame: str) -> bool:
+    return frame.rpartition("/")[2] not in ("map", "odom", "world", "earth")
 
 
 def words(name: str) -> set[str]:
@@ -16,7 +23,7 @@ def folder_of(topic: str) -> str:
 
 
 def radar_of(topic: str) -> tuple[str, ...]:
-    """Give the words that all RadarObjects and RadarTracks topics of one radar have in common.
+    """Give the words that all topics of one radar's driver have in common.
 
     /radar/front/objects_raw and /radar/front/noise_objects both give ("front",).
     """

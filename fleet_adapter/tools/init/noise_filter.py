@@ -8,18 +8,18 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import permutations
 
+import numpy as np
+
+from fleet_adapter.node.inputs import Reader
 from fleet_adapter.node.wire.cdr import DecodeError
-from fleet_adapter.node.wire.messages import RADAR_TRACKS
 from fleet_adapter.tools.bags.recording import Recording
 from fleet_adapter.tools.bags.storage import Channel
 from fleet_adapter.tools.init.naming import folder_of, radar_of, words
-from fleet_adapter.tools.init.sample import Sample, track_fields
+from fleet_adapter.tools.init.sample import Sample, SampledList, sampled
 
 STOCK_LIMIT = 7.0  # m/s
 
 _CLOSE_ENOUGH = 0.3  # m/s. The limit need not be known better: an ARS408 has steps of 0.25 m/s.
-
-_Positions = dict[tuple[int, str], set[tuple[float, ...]]]  # Tracks' x and y, by stamp and frame.
 
 
 @dataclass
@@ -64,12 +64,10 @@ class NoiseFilter:
         )
 
 
-def find_noise_filters(recording: Recording, sample: Sample) -> list[NoiseFilter]:
+def find_noise_filters(
+    recording: Recording, readers: dict[Channel, Reader], sample: Sample
+) -> list[NoiseFilter]:
     """Tell a filter's outputs by their names or, under other names, by the tracks in them."""
-    topics = recording.topics(RADAR_TRACKS)
-    if len(topics) < 2:
-        return []
-    positions = {topic: _positions(sample, topic) for topic in topics}
 
     def upstream_first(topic: str) -> tuple[object, ...]:
         lists = sample[topic]
@@ -78,19 +76,19 @@ def find_noise_filters(recording: Recording, sample: Sample) -> list[NoiseFilter
         return "noise" in named, "filtered" in named, "raw" not in named, -mean, len(topic)
 
     source: dict[str, str] = {}  # The driver's topic of each output of a filter.
-    ranked = sorted(topics, key=upstream_first)
+    ranked = sorted((channel.topic for channel in readers), key=upstream_first)
     for one, other in permutations(ranked, 2):
         if one not in source and other not in source and other not in source.values():
             named = is_named_output(other) and radar_of(other) == radar_of(one)
             beside = folder_of(other) == folder_of(one)
-            if named or _repeats(positions[other], positions[one], beside, one in source.values()):
+            if named or _repeats(sample[other], sample[one], beside, one in source.values()):
                 source[other] = one
 
     filters = {raw: NoiseFilter(raw) for raw in source.values()}
     for output in sorted(source):
         found = filters[source[output]]
         (found.noise if _has_noise(output, found.raw, sample) else found.passed).append(output)
-    _measure(recording, list(filters.values()))
+    _measure(recording, readers, list(filters.values()))
     return list(filters.values())
 
 
@@ -98,42 +96,40 @@ def is_named_output(topic: str) -> bool:
     return not words(topic).isdisjoint(("filtered", "noise"))
 
 
-def _positions(sample: Sample, topic: str) -> _Positions:
-    positions: _Positions = {}
-    for entry in sample[topic]:
-        _, columns = track_fields(entry.data, "position.x", "position.y")
-        positions.setdefault((entry.stamp, entry.frame_id), set()).update(
-            zip(*columns, strict=True)
-        )
-    return positions
-
-
-def _repeats(part: _Positions, whole: _Positions, beside: bool, is_filtered: bool) -> bool:
+def _repeats(
+    part: list[SampledList], whole: list[SampledList], beside: bool, is_filtered: bool
+) -> bool:
     """Say whether one topic has nothing but tracks of another.
 
     Simulated radars may share their stamps and even their tracks. So a topic that has all of the
     tracks counts only if it is `beside` the other, in the same namespace. One that has none also
     needs the other to be known as a filter's input, which `is_filtered` says.
     """
-    pairs = [(part[header], whole[header]) for header in part.keys() & whole.keys()]
-    if not pairs or not all(some <= every for some, every in pairs):
+    frames = {(entry.stamp, entry.frame_id): entry.positions for entry in whole}
+    pairs = [
+        (of.positions, frames[key]) for of in part if (key := (of.stamp, of.frame_id)) in frames
+    ]
+    if not pairs or not all(np.isin(some, every).all() for some, every in pairs):
         return False
-    if not any(some for some, _ in pairs):
+    if not any(len(some) for some, _ in pairs):
         return beside and is_filtered
-    return beside or any(some < every for some, every in pairs)
+    return beside or any(len(some) < len(every) for some, every in pairs)
 
 
-def _measure(recording: Recording, filters: list[NoiseFilter]) -> None:
+def _measure(
+    recording: Recording, readers: dict[Channel, Reader], filters: list[NoiseFilter]
+) -> None:
     """Narrow down each limit, and read no further than that takes."""
     filter_of = {topic: one for one in filters for topic in one.outputs}
     # If the bag has only one output, the other is the rest of the driver's frame.
     filter_of |= {one.raw: one for one in filters if len(one.outputs) == 1}
     raw_frames: dict[str, tuple[int, set[float]]] = {}  # The latest stamp and speeds, by topic.
-    for (topic, _), _, data in recording.read([Channel(t, RADAR_TRACKS) for t in filter_of]):
-        if (one := filter_of[topic]).is_measured:
+    for channel, time, data in recording.read([of for of in readers if of.topic in filter_of]):
+        if (one := filter_of[topic := channel.topic]).is_measured:
             continue
         with suppress(DecodeError):
-            stamp, speeds = _lateral_speeds(data)
+            frame = sampled(time, data, readers[channel])
+            stamp, speeds = frame.stamp, set(frame.lateral_speeds.tolist())
             if topic == one.raw:
                 raw_frames[topic] = stamp, speeds
                 continue
@@ -151,12 +147,9 @@ def _has_noise(topic: str, raw: str, sample: Sample) -> bool:
     if is_named_output(topic):
         return "filtered" not in words(topic)
     own, every = (
-        [speed for entry in sample[name] for speed in _lateral_speeds(entry.data)[1]]
+        min(
+            (entry.lateral_speeds.min(initial=math.inf) for entry in sample[name]), default=math.inf
+        )
         for name in (topic, raw)
     )
-    return not own or min(own) > min(every, default=0)
-
-
-def _lateral_speeds(data: bytes) -> tuple[int, set[float]]:
-    stamp, (speeds,) = track_fields(data, "velocity.y")
-    return stamp, {abs(speed) for speed in speeds if math.isfinite(speed)}
+    return bool(own == math.inf or own > every)

@@ -5,14 +5,16 @@ name has no word that such an output would not have, or if its contents show wha
 """
 
 from bisect import bisect
+from collections.abc import Collection
+from functools import partial
 from itertools import product
 from typing import NamedTuple
 
-from fleet_adapter.tools.init.naming import words
-from fleet_adapter.tools.init.sample import Sample, SampledList
+from fleet_adapter.tools.init.naming import NOT_RADAR, RADAR, moves_with_vehicle, words
+from fleet_adapter.tools.init.sample import Sample, SampledList, mostly
 
 # The words that may appear in the topic names of each kind of node.
-_RADAR_WORDS = words("radar/radars/object/objects/track/tracks/raw/filtered/input/output")
+_RADAR_WORDS = words("radar/radars/object/objects/track/tracks/raw/filtered/input/output/pcl")
 _OUTPUT_WORDS = _RADAR_WORDS - {"filtered"} | words("detected/detections/tracked")
 _CONVERTER_WORDS = _OUTPUT_WORDS | words("adapter/msgs/converter/converted")
 _MERGER_WORDS = _OUTPUT_WORDS | words("merged/merger/simple/all/fleet/adapter")
@@ -20,8 +22,7 @@ _MERGER_WORDS = _OUTPUT_WORDS | words("merged/merger/simple/all/fleet/adapter")
 _FOREIGN_WORDS = words(
     "perception/sorted/sorter/filtered/filter/lanelet/far/near/tracking/tracker/lidar/camera/fusion"
 )
-_MOSTLY = 0.9
-_FEWEST_MESSAGES = 5
+_STOCK_MERGED = "/sensing/radar/tracked_objects"
 _RECENT = 3  # A merged message has one of the last so many frames of each radar.
 
 
@@ -40,13 +41,7 @@ def find_old_outputs(inputs: dict[str, list[str]], topics: list[str], sample: Sa
     """
     shared = set.intersection(*map(words, inputs))
     own: dict[str, str] = {}
-
-    def is_named_own(radar: str, topic: str) -> bool:
-        return words(topic) - _CONVERTER_WORDS == words(radar) - _CONVERTER_WORDS - _RADAR_WORDS
-
-    def is_named_merged(topic: str) -> bool:
-        of_radars = not words(topic).isdisjoint(("radar", "radars", "fleet"))
-        return of_radars and words(topic) <= shared | _MERGER_WORDS
+    is_named_merged = partial(_is_named_merged, inputs)
 
     def is_not_foreign(topic: str) -> bool:
         return words(topic).isdisjoint(_FOREIGN_WORDS - shared)
@@ -65,7 +60,7 @@ def find_old_outputs(inputs: dict[str, list[str]], topics: list[str], sample: Sa
         product(inputs, topics),
         key=lambda pair: (-len(words(pair[0]) & words(pair[1])), len(pair[1]), pair),
     )
-    for fits, (radar, topic) in product((is_named_own, has_frames_of), pairs):
+    for fits, (radar, topic) in product((_is_named_own, has_frames_of), pairs):
         if radar not in own and topic not in own.values() and fits(radar, topic):
             own[radar] = topic
     any_radar = min(inputs)
@@ -74,13 +69,48 @@ def find_old_outputs(inputs: dict[str, list[str]], topics: list[str], sample: Sa
     return OldOutputs(dict(sorted(own.items())), merged)
 
 
+def is_named_behind_the_radars(topic: str) -> bool:
+    """Say whether the name is that of a merger's output, of perception or of another sensor."""
+    behind = _FOREIGN_WORDS | {"merged", "merger", "fleet"}
+    return bool(topic == _STOCK_MERGED or NOT_RADAR.search(topic) or words(topic) & behind)
+
+
+def is_another_adapters(
+    topic: str, peers: list[str], twins: Collection[str], sample: Sample
+) -> bool:
+    """Say whether TrackedObjects are the only trace of a radar, and no output of the old chain.
+
+    A converter's have the frames of one of `twins`, which are the drivers' topics and those with
+    DetectedObjects. A merger's have the objects of all `peers`, which are the other radars.
+    """
+    lists = sample[topic]
+    if not lists or not moves_with_vehicle(lists[0].frame_id):
+        return False
+    if any(_is_named_own(twin, topic) for twin in twins) or _is_named_merged(peers, topic):
+        return False
+    if RADAR.search(topic) and len({entry.length for entry in lists}) == 1:
+        return True  # Counts that never change may be equal by chance.
+    is_merged = len(peers) > 1 and _concatenates(lists, [sample[peer] for peer in peers])
+    return not is_merged and not any(_converts(lists, sample[twin]) for twin in twins)
+
+
+def _is_named_merged(radars: Collection[str], topic: str) -> bool:
+    if not radars or words(topic).isdisjoint(("radar", "radars", "fleet")):
+        return False
+    return words(topic) <= set.intersection(*map(words, radars)) | _MERGER_WORDS
+
+
+def _is_named_own(radar: str, topic: str) -> bool:
+    return words(topic) - _CONVERTER_WORDS == words(radar) - _CONVERTER_WORDS - _RADAR_WORDS
+
+
 def _converts(output: list[SampledList], frames: list[SampledList]) -> bool:
     """Say whether each message has the stamp of a frame, and as many objects."""
     if not frames:
         return False
     known = {(frame.stamp, frame.length) for frame in frames}
     during = [entry for entry in output if frames[0].stamp <= entry.stamp <= frames[-1].stamp]
-    return _mostly([(entry.stamp, entry.length) in known for entry in during if entry.length])
+    return mostly([(entry.stamp, entry.length) in known for entry in during if entry.length])
 
 
 def _concatenates(output: list[SampledList], radars: list[list[SampledList]]) -> bool:
@@ -95,8 +125,4 @@ def _concatenates(output: list[SampledList], radars: list[list[SampledList]]) ->
         recent = [recent_lengths(frames, entry.time) for frames in radars if frames]
         if all(recent) and (most := sum(map(max, recent))):
             verdicts.append(sum(map(min, recent)) <= entry.length <= most)
-    return _mostly(verdicts)
-
-
-def _mostly(verdicts: list[bool]) -> bool:
-    return len(verdicts) >= _FEWEST_MESSAGES and sum(verdicts) >= _MOSTLY * len(verdicts)
+    return mostly(verdicts)

@@ -1,64 +1,86 @@
 """Read the first seconds of a recording's object lists, to see how its topics are related."""
 
-from collections.abc import Collection
+from collections.abc import Mapping
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from fleet_adapter.node.wire.cdr import DecodeError
-from fleet_adapter.node.wire.frame import Frame
-from fleet_adapter.node.wire.messages import DETECTED_OBJECTS, RADAR_TRACK, TRACKED_OBJECTS
-from fleet_adapter.node.wire.table import layout
+import numpy as np
+
+from fleet_adapter.config import Settings
+from fleet_adapter.node.ego import Ego
+from fleet_adapter.node.inputs import INPUT_TYPES, Reader, reader_for
+from fleet_adapter.node.objects import POSITION, VELOCITY
+from fleet_adapter.node.staging import Workspace
+from fleet_adapter.node.wire.cdr import UINT32, DecodeError, byte_order, read_header
+from fleet_adapter.node.wire.messages import DETECTED_OBJECTS, TRACKED_OBJECTS
+from fleet_adapter.node.wire.table import Array
 from fleet_adapter.tools.bags.recording import Recording
 from fleet_adapter.tools.bags.storage import Channel
 
 _LENGTH = 4 * 10**9  # ns that are read after the last radar has begun to send.
 _LONGEST_WAIT = 60 * 10**9  # ns. A radar that begins later is not waited for.
 _MOST_PER_TOPIC = 200
-_TRACK = layout(RADAR_TRACK, 0)
+
+Sources = dict[str, dict[str, Any]]  # For each topic that may be a radar's, `input` and `fields`.
 
 
 class SampledList(NamedTuple):
-    """One message with a header and a list of objects, of a radar or of perception."""
+    """What is kept of one message, of a radar or of perception."""
 
     time: int
     stamp: int
     frame_id: str
     length: int
-    data: bytes
+    positions: Array = np.zeros(0)  # x + iy, as sent. These two are kept only of a radar.
+    lateral_speeds: Array = np.zeros(0)
 
 
 Sample = dict[str, list[SampledList]]  # By topic.
 
 
-def read_sample(recording: Recording, radars: Collection[Channel]) -> Sample:
+def readers_of(sources: Sources, ego: Ego) -> dict[Channel, Reader]:
+    """Make readers that do not add the vehicle's motion to the velocities."""
+    space = Workspace()
+    return {
+        Channel(topic, INPUT_TYPES[keys["input"]].message): reader_for(
+            "", Settings(**keys | {"velocities": "absolute"}), ego, space
+        )
+        for topic, keys in sources.items()
+    }
+
+
+def read_sample(recording: Recording, readers: Mapping[Channel, Reader]) -> Sample:
     """Read the radars' topics, and all that have detections or tracks."""
     others = [c for c in recording.counts if c.type in (DETECTED_OBJECTS, TRACKED_OBJECTS)]
-    sample: Sample = {channel.topic: [] for channel in (*radars, *others)}
-    silent = {channel for channel in radars if recording.counts[channel]}
+    sample: Sample = {channel.topic: [] for channel in (*readers, *others)}
+    silent = {channel for channel in readers if recording.counts[channel]}
     stop = None
-    for channel, time, data in recording.read({*radars, *others}):
-        stop = stop or time + _LONGEST_WAIT
+    for channel, time, data in recording.read({*readers, *others}):
+        stop = stop or time + (_LONGEST_WAIT if silent else _LENGTH)
         if time > stop:
             break
         if channel in silent:
             silent.remove(channel)
             stop = stop if silent else time + _LENGTH
         with suppress(DecodeError):
-            # The objects of every such message are at least as long as a RadarTrack, so this
-            # reads the header and the count of any of them.
-            frame, lists = Frame(data, _TRACK), sample[channel.topic]
-            frame_id = frame.frame_id.removeprefix("/")
-            lists.append(SampledList(time, frame.stamp, frame_id, frame.count, data))
-            del lists[:-_MOST_PER_TOPIC]
+            sample[channel.topic].append(sampled(time, data, readers.get(channel)))
+            del sample[channel.topic][:-_MOST_PER_TOPIC]
     return sample
 
 
-def track_fields(data: bytes, *fields: str) -> tuple[int, list[list[float]]]:
-    """Give the stamp of a RadarTracks message, and each field's values. Raises DecodeError."""
-    frame = Frame(data, _TRACK)
-    if not frame.count:
-        return frame.stamp, [[] for _ in fields]
-    rows = memoryview(bytearray(frame.count * _TRACK.size))
-    frame.unpack_into(rows)
-    blocks = (_TRACK.block(field, frame.order) for field in fields)
-    return frame.stamp, [block.view(rows, frame.count).tolist() for block in blocks]
+def sampled(time: int, data: bytes, reader: Reader | None) -> SampledList:
+    """Keep a few numbers of each object, and without a reader only their count."""
+    if reader is None:
+        stamp, frame_id, at = read_header(data)
+        (count,) = UINT32[byte_order(data)].unpack(data[at : at + 4].ljust(4, b"\0"))
+        return SampledList(time, stamp, frame_id.removeprefix("/"), count)
+    with np.errstate(all="ignore"):
+        stamp, frame_id, objects = reader.decode(data, as_sent=True)
+        at_xy, speeds = objects.plane(POSITION).astype("c8"), abs(objects.plane(VELOCITY).imag)
+    speeds = speeds[np.isfinite(speeds)]
+    return SampledList(time, stamp, frame_id.removeprefix("/"), len(at_xy), at_xy, speeds)
+
+
+def mostly(verdicts: list[bool]) -> bool:
+    """Say whether nine in ten of at least five messages agree."""
+    return len(verdicts) >= 5 and sum(verdicts) >= 0.9 * len(verdicts)

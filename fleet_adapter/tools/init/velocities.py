@@ -1,4 +1,4 @@
-"""Tell from a recording whether RadarTracks' velocities are relative or absolute.
+"""Tell from a recording whether a driver's velocities are relative or absolute.
 
 A velocity predicts where its object is half a second later. Read as relative and as absolute, it
 gives two places that differ by the vehicle's own travel, and the later frame shows which is right.
@@ -11,15 +11,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fleet_adapter.config import Settings
 from fleet_adapter.node.ego import Ego, Unknown
-from fleet_adapter.node.inputs import reader_for
+from fleet_adapter.node.inputs import Reader
 from fleet_adapter.node.objects import POSITION, VELOCITY
 from fleet_adapter.node.wire.cdr import DecodeError
-from fleet_adapter.node.wire.messages import ODOMETRY, RADAR_TRACKS
+from fleet_adapter.node.wire.messages import ODOMETRY
 from fleet_adapter.node.wire.table import Array
 from fleet_adapter.tools.bags.recording import Recording
 from fleet_adapter.tools.bags.storage import Channel
+from fleet_adapter.tools.init.ego import lacks_twist
+from fleet_adapter.tools.init.sample import Sources, readers_of
 
 _STEP = 5 * 10**8  # ns between the frames that are compared.
 _SLOWEST = 2.0  # m/s. Below it, the predictions are as close as a radar's noise.
@@ -47,10 +48,8 @@ class _Snapshot(NamedTuple):
 class _Tally:
     """Counts, for one radar, how often only one of the two predictions came true."""
 
-    def __init__(self, ego: Ego) -> None:
-        self._ego = ego
-        # With "absolute", the reader does not add the vehicle's motion to the velocities.
-        self._reader = reader_for("", Settings(input="radar_tracks", velocities="absolute"), ego)
+    def __init__(self, reader: Reader, ego: Ego) -> None:
+        self._reader, self._ego = reader, ego
         self._before: _Snapshot | None = None
         self._due = self._steps = 0
         self._votes = Counter(relative=0, absolute=0)
@@ -117,13 +116,18 @@ class _Tally:
 
 
 def judge_velocities(
-    recording: Recording, topics: list[str], ego: Ego
+    recording: Recording, sources: Sources, ego: Ego
 ) -> dict[str, VelocityVerdict]:
     """Give a verdict for each topic, and read no further than that takes. `ego` has the mounts."""
     odometry = Channel(ego.odometry.topic, ODOMETRY)
     if not recording.counts[odometry]:
-        return dict.fromkeys(topics, VelocityVerdict("", "it has no odometry"))
-    tallies = {Channel(topic, RADAR_TRACKS): _Tally(ego) for topic in topics}
+        return dict.fromkeys(sources, VelocityVerdict("", "it has no odometry"))
+    if sources and lacks_twist(recording, odometry.topic):
+        cause = (
+            f"the twist on {odometry.topic} is not filled in: it is all zero while the pose moves"
+        )
+        return dict.fromkeys(sources, VelocityVerdict("", cause))
+    tallies = {channel: _Tally(reader, ego) for channel, reader in readers_of(sources, ego).items()}
     left = +Counter({channel: recording.counts[channel] for channel in tallies})  # Frames to come.
     messages = recording.read({odometry, *left})
     with np.errstate(all="ignore"):
