@@ -8,7 +8,7 @@ from setuptools import find_packages, setup
 
 manifest = ElementTree.parse("package.xml")
 NODE = ["numpy>=1.21", "pydantic>=1.8", "PyYAML>=5.4"]
-BAGS = ["mcap>=1.2", "lz4", "zstandard", "tqdm", "pyarrow>=12"]
+BAGS = ["mcap>=1.2", "lz4", "zstandard", "tqdm", "pyarrow>=14"]
 PLOT = [*BAGS, "matplotlib>=3.5"]
 # pip asks for a wheel or its metadata, which colcon never does. Under colcon, a program may refuse
 # to start without all of `install_requires`, and setup.cfg puts it where `ros2 run` looks.

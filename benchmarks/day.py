@@ -5,8 +5,8 @@ every half second and a new size in each frame, and one frame in five is cut to 
 
 A whole day takes hours of CPU. So by default only the first seconds of each hour are driven, at the
 full rate, and the clock then skips to the next hour. That shows what grows with frames, ids, sizes
-or the time of day, but a slow leak is smaller by the share that was skipped. The last column
-therefore scales the growth in the second half up to a whole day. `--seconds 3600` skips nothing.
+or the time of day, but a slow leak is smaller by the share that was skipped. `--seconds 3600` skips
+nothing.
 
 A tick's time is the CPU time of merging, drawing and reporting, and of reading the frames that came
 since the tick before. The middleware's time and memory come on top.
@@ -41,6 +41,7 @@ from fleet_adapter.simulation.drive import START, Drive, interleave
 
 VEHICLE = ROOT / "config/x2.yaml"
 HOURS, HOUR = 24, 3600 * 10**9
+SHOWN = 1, 6, 12, 18, 24  # The hours after which the resident memory is shown.
 ID_LIFE = 10  # Frames.
 Message = tuple[int, str, bytes]  # Time in ns, topic and content.
 
@@ -59,7 +60,8 @@ def messages(objects: int, hour: int, seconds: float) -> Iterator[Message]:
                 seen = seen.select(slice(random.integers(len(seen.id) + 1)))
             yield frame.arrives, radar.source.objects, radar_objects(frame.measured, seen)
 
-    streams, end = [each for each in drive.streams() if each.role != "objects"], drive.after(seconds)
+    streams = [stream for stream in drive.streams() if stream.role != "objects"]
+    end = drive.after(seconds)
     others = ((at, streams[index].topic, data) for at, index, data in interleave(streams, end))
     merged = heapq.merge(others, *map(frames, drive.radars.values()))
     return takewhile(lambda message: message[0] < end, merged)
@@ -116,9 +118,7 @@ def measure(objects: int, seconds: float) -> Iterator[tuple[object, ...]]:
     print(file=sys.stderr)
     for markers, pipe in pipes.items():
         frames, times, memory = pipe.recv()
-        half = HOURS // 2
-        slope = np.polyfit(range(half), memory[half:], 1)[0]  # MB for each hour's driven part.
-        sizes = memory[0], memory[half - 1], memory[-1], max(memory), slope * HOURS * 3600 / seconds
+        sizes = *(memory[hour - 1] for hour in SHOWN), max(memory)
         numbers = *(f"{ms:.1f}" for ms in times), *(f"{size:.0f}" for size in sizes)
         yield objects, "yes" if markers else "no", frames, *numbers
 
@@ -131,7 +131,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=20, help="driven in each hour")
     options = parser.parse_args()
     ticks = "tick ms: median", "99.9%", "worst"
-    memory = "RSS MB: 1 h", "12 h", "24 h", "most", "growth, scaled to a day"
+    memory = *(f"MB at {hour} h" for hour in SHOWN), "most"
     rows = [row for objects in options.objects for row in measure(objects, options.seconds)]
     print(columns([("objects", "markers", "frames", *ticks, *memory), *rows]))
 

@@ -13,7 +13,9 @@ from fleet_adapter.tools import commands
 from fleet_adapter.tools.bags import BagError
 from fleet_adapter.tools.scratch import end_on_signals
 
-_OPTIONAL_LIBRARIES = ("mcap", "lz4", "zstandard", "tqdm", "matplotlib")
+# pip installs these with the package. After a colcon build they may be missing.
+_BAG_LIBRARIES = ("mcap", "lz4", "zstandard", "tqdm")
+_FURTHER_LIBRARIES = ("matplotlib", "pyarrow")
 
 
 def main() -> None:
@@ -31,9 +33,9 @@ def main() -> None:
         _fail(options, printable(str(error)))
     except ModuleNotFoundError as error:
         library = str(error.name).partition(".")[0]
-        if library not in _OPTIONAL_LIBRARIES:
+        if library not in _BAG_LIBRARIES + _FURTHER_LIBRARIES:
             raise
-        needed = "mcap tqdm" + (" matplotlib" if library == "matplotlib" else "")
+        needed = "mcap tqdm" + f" {library}" * (library in _FURTHER_LIBRARIES)
         _fail(options, f"This command needs {library}. Run: pip install {needed}")
 
 
