@@ -16,10 +16,10 @@ ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT))
 
 import planting
+from fleet_adapter.node.watching.frozen import FROZEN
 
 from fleet_adapter.config import Merge, load_vehicle
 from fleet_adapter.config.text import columns
-from fleet_adapter.node.watching.frozen import FROZEN
 from fleet_adapter.node.watching.odometry import CONTRADICTION
 from fleet_adapter.node.watching.sight import BLIND, SHORT_RANGE
 from fleet_adapter.node.watching.velocities import MOVING

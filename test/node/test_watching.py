@@ -7,10 +7,10 @@ from collections import defaultdict
 
 import pytest
 from bench import about_z, odometry, radar_tracks, track, transforms
+from fleet_adapter.node.watching.frozen import FROZEN
 from helpers import ROOT
 
 from fleet_adapter.config import load_vehicle
-from fleet_adapter.node.watching.frozen import FROZEN
 from fleet_adapter.node.watching.odometry import CONTRADICTION
 from fleet_adapter.node.watching.sight import BLIND, SHORT_RANGE
 from fleet_adapter.node.watching.velocities import MOVING, VelocityCheck

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 import pytest
+from fleet_adapter.node.watching.yaw import YawCheck
 
 from fleet_adapter.node.ego import Ego, Transform, Twist
 from fleet_adapter.node.objects import UUID
 from fleet_adapter.node.watching.odometry import OdometryCheck
 from fleet_adapter.node.watching.sample import PlacedFrame
-from fleet_adapter.node.watching.yaw import YawCheck
 from fleet_adapter.tools.inspect.mounting import MountSurvey
 
 FRONT, CORNER, SIDE, REAR = MOUNTS = [(5.7, 0), (5.4 + 1.1j, 70), (-1.3 - 1.1j, -110), (-1.5, 180)]

@@ -1,17 +1,17 @@
-"""Compare the odometry's twist with the way that its pose moves."""
+"""Compare the odometry's twist with the way that its pose moves, and follow the vehicle."""
 
 import cmath
 import math
+from bisect import bisect_left
 from collections import deque
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from fleet_adapter.node.ego import Ego, Pose, Twist
+from fleet_adapter.node.events.causes import Cause
 from fleet_adapter.node.events.report import Finding
 
-CONTRADICTION = "odometry contradicts itself"
-
-_SHORTEST_STEP, _LONGEST_STEP = 0.35, 2.0  # s
+_SHORTEST_STEP, LONGEST_STEP = 0.35, 2.5  # s
 _WINDOW = 3.3  # s of steps that must disagree. A jump of the localisation is over sooner.
 _CLEARING = 3  # Steps in a row that agree, after which a fault has passed.
 # What a step may be off by: a share of its travel or its turn, and noise.
@@ -22,15 +22,16 @@ _LEAST_TRAVEL, _LEAST_TURN = 2.5, math.radians(6)  # The error in a window, in m
 _ALIKE = 0.7  # Errors add up to this share of their sizes if they have one cause. Noise cancels.
 # A pose is noisy once this many errors have each undone the one before. The count fades each step.
 _NOISY, _FADING = 2.5, 0.95
-_ALONG_X = 0.02  # rad. A vehicle whose heading really is 0 travels this near to the map's x axis.
+_SLIP = 0.02  # rad. A vehicle that goes straight travels this near to its heading.
 _UNITS = {"km/h": 3.6, "mph": 2.237, "knots": 1.944, "cm/s": 100.0}  # In one m/s.
+_DEGREE = 1e4  # m. A degree of latitude is longer, and one of longitude wherever there are roads.
 
 
 class Step(NamedTuple):
     """About half a second of driving. Travel is in the vehicle's frame at its start, as x + iy."""
 
     seconds: float
-    heading: float  # rad, on the map
+    heading: float | None  # rad, on the map
     pose_travel: complex  # m
     twist_travel: complex
     pose_turn: float  # rad
@@ -50,7 +51,7 @@ class Step(NamedTuple):
     @property
     def is_on_the_map(self) -> bool:
         """Whether the twist fits the pose far better if it is taken in the map's frame."""
-        on_the_map = self.pose_travel * cmath.rect(1, self.heading + self.pose_turn / 2)
+        on_the_map = self.pose_travel * cmath.rect(1, (self.heading or 0) + self.pose_turn / 2)
         return 3 * abs(self.twist_travel - on_the_map) < abs(self.twist_travel - self.pose_travel)
 
     @property
@@ -68,6 +69,10 @@ class OdometryCheck:
 
     def __init__(self, ego: Ego) -> None:
         self.finding: Finding | None = None
+        # Where the vehicle is, in a frame that stands still. Unlike the pose, this never jumps.
+        self._place, self._heading = 0j, 0.0
+        self.driven = 0.0  # m in all
+        self._is_followed = False  # Whether the last step is known, and went forward or back.
         self._ego = ego
         self._steps: deque[Step] = deque()
         self._last: tuple[int, Pose | None] = 0, None
@@ -79,20 +84,34 @@ class OdometryCheck:
     def is_suspect(self) -> bool:
         """Whether there is a fault, or the newest step disagrees and so may be the start of one.
 
-        A pose that is noisy or moves in stairs disagrees all the time, but the twist is sound.
+        A pose that is noisy disagrees all the time, but the twist is sound.
         """
         return self.finding is not None or (not self._agreeing and self._reversals < _NOISY)
+
+    @property
+    def is_usable(self) -> bool:
+        """Whether the last step is one that a radar's alignment can be judged by."""
+        return self._is_followed and not self.is_suspect
+
+    def place_at(self, stamp: int, twist: Twist) -> tuple[complex, complex]:
+        """Give the position, and the heading as a unit vector, a little before or after now."""
+        travelled, turned = twist.travel((stamp - self._last[0]) / 1e9)
+        forward = cmath.rect(1, self._heading)
+        return self._place + travelled * forward, forward * cmath.rect(1, turned)
 
     def update(self) -> None:
         """Take the step from the last call to the newest odometry."""
         motion, (start, before) = self._ego.motion, self._last
-        if not motion.stamps or 0 <= (end := motion.stamps[-1]) - start < _SHORTEST_STEP * 1e9:
+        if not motion.stamps:
             return
-        after = motion.pose_at(end)
-        self._last = end, after
-        step = None
-        if before and after and 0 < end - start < _LONGEST_STEP * 1e9:
-            step = self._step(start, end, before, after)
+        end, after = self._newest_pose(start)
+        if 0 <= (seconds := (end - start) / 1e9) < _SHORTEST_STEP:
+            return
+        self._last, self._is_followed, step = (end, after), False, None
+        if 0 < seconds < LONGEST_STEP:
+            twist = motion.mean_twist(start - 1, end)
+            step = self._step(seconds, twist, before, after) if before and after else None
+            self._follow(step, *twist.travel(seconds))
         error = step.travel_error if step else 0j
         self._agreeing = 0 if step and (error or step.turn_error) else self._agreeing + 1
         self._reversals *= _FADING
@@ -106,21 +125,39 @@ class OdometryCheck:
             self._steps.append(step)
             self._judge()
 
-    def _step(self, start: int, end: int, before: Pose, after: Pose) -> Step | None:
+    def _newest_pose(self, since: int) -> tuple[int, Pose | None]:
+        """A pose may be renewed only once a second. It then holds for when it first came."""
+        motion = self._ego.motion
+        stamps, pose = motion.stamps, motion.pose_at(motion.stamps[-1])
+        if len(stamps) < 2 or not pose or motion.pose_at(stamps[-2]) != pose:
+            return stamps[-1], pose
+        recent = stamps[bisect_left(stamps, stamps[-1] - LONGEST_STEP / 2 * 1e9) :]
+        first = bisect_left(recent, True, key=lambda stamp: motion.pose_at(stamp) == pose)
+        return recent[first] if first and recent[first] >= since else stamps[-1], pose
+
+    def _follow(self, step: Step | None, travel: complex, turn: float) -> None:
+        """Go by the pose where it is smooth, since a twist has a bias and shows no side slip."""
+        agrees = step and step.heading is not None and not (step.travel_error or step.turn_error)
+        if step and agrees and _is_forward(step.pose_travel, step.pose_turn):
+            travel, turn = step.pose_travel, step.pose_turn
+        self._place += travel * cmath.rect(1, self._heading)
+        self._heading += turn
+        self.driven += abs(travel)
+        self._is_followed = _is_forward(travel, turn)
+
+    def _step(self, seconds: float, twist: Twist, before: Pose, after: Pose) -> Step | None:
         self._pose_has_moved |= before != after
         if not self._pose_has_moved:  # It may not be filled in at all.
             return None
-        seconds, moved = (end - start) / 1e9, after.position - before.position
-        twist = self._ego.motion.mean_twist(start, end)
-        turn = twist.yaw_rate * seconds
+        moved, turn = after.position - before.position, twist.yaw_rate * seconds
         # An orientation that was left at its default reads as a heading of exactly 0.
         if before.heading or after.heading:
             self._heading_is_blank = False
-        elif abs(moved.imag) > _ALONG_X * abs(moved.real):
+        elif abs(moved.imag) > _SLIP * abs(moved.real):
             self._heading_is_blank = True
         if before.heading is None or after.heading is None or self._heading_is_blank:
             speed = math.hypot(twist.x, twist.y)  # Nothing else can be compared.
-            return Step(seconds, 0.0, abs(moved), speed * seconds, turn, turn)
+            return Step(seconds, None, abs(moved), speed * seconds, turn, turn)
         turned = math.remainder(after.heading - before.heading, math.tau)
         # Go round the pose's bend, so that a wrong yaw rate does not look like a wrong velocity.
         travel, _ = Twist(twist.x, twist.y, 0.0, turned / seconds).travel(seconds)
@@ -136,13 +173,17 @@ class OdometryCheck:
         travel_errors = [step.travel_error for step in steps]
         turn_errors = [step.turn_error for step in steps]
         if all(travel_errors) and _is_lasting(travel_errors, _LEAST_TRAVEL):
-            what = _describe_travel(steps)
+            self.finding = _describe_travel(steps, self._ego.odometry.topic)
         # In an S-bend, one step has no turn to be wrong about.
         elif turn_errors.count(0) <= 1 and _is_lasting(turn_errors, _LEAST_TURN):
-            what = _describe_turn([step for step in steps if step.turn_error])
-        else:
-            return
-        self.finding = Finding(CONTRADICTION, f" on {self._ego.odometry.topic}: {what}")
+            turns = [step for step in steps if step.turn_error]
+            self.finding = _describe_turn(turns, self._ego.odometry.topic)
+
+
+def _is_forward(travel: complex, turn: float) -> bool:
+    """Say whether a step goes along the vehicle's x axis, as one on wheels does."""
+    sideways = (travel * cmath.rect(1, -turn / 2)).imag
+    return abs(sideways) <= _SLIP * abs(travel) + _LEVER * abs(turn)
 
 
 def _is_lasting(errors: Sequence[complex], least: float) -> bool:
@@ -151,30 +192,43 @@ def _is_lasting(errors: Sequence[complex], least: float) -> bool:
     return abs(sum(rest)) > max(least, _ALIKE * sum(map(abs, rest)))
 
 
-def _describe_travel(steps: Sequence[Step]) -> str:
+def _describe_travel(steps: Sequence[Step], topic: str) -> Finding:
     step = sorted(steps, key=lambda step: abs(step.travel_error))[len(steps) // 2]
     said, seen = step.twist_travel / step.seconds, step.pose_travel / step.seconds
-    speeds = f"the twist says {abs(said):.1f} m/s, and the pose moves at {abs(seen):.1f} m/s"
-    if not seen:
-        return f"{speeds}. Check the localisation, whose pose stands still"
-    ratio = said / seen
-    if abs(abs(ratio) - 1) > _TRAVEL_SHARE:
-        units = [name for name, size in _UNITS.items() if abs(abs(ratio) / size - 1) < 0.06]
-        return f"{speeds}. Publish the twist in m/s" + (f", not in {units[0]}" if units else "")
+    ratio = said / seen if seen else 0j
+    units = [name for name, size in _UNITS.items() if abs(abs(ratio) / size - 1) < 0.06]
+    what = " on {topic}: the twist says {said:.1f} m/s, and the pose moves at {seen:.1f} m/s. "
+    if not said:
+        cure = "Fill in the twist"
+    elif not seen:
+        cure = "Check the localisation, whose pose stands still"
+    elif abs(ratio) > _DEGREE:
+        cure = "Publish the pose in metres, not in degrees of latitude and longitude"
+    elif abs(abs(ratio) - 1) > _TRAVEL_SHARE:
+        cure = "Publish the twist in m/s" + (", not in {units[0]}" if units else "")
+    else:
+        what = " on {topic}: at {seen:.1f} m/s the twist points {angle:.0f}° away from the "
+        what += "pose's travel. "
+        cure = "Publish the twist in the child frame" + step.is_on_the_map * ", not in the map's"
+        if abs(ratio + 1) < _TRAVEL_SHARE:
+            cure = "Correct the speed's sign: it is negative in reverse, and only then"
+    cause = Cause.ODOMETRY_CONTRADICTION if said else Cause.NO_TWIST
     angle = abs(math.degrees(cmath.phase(ratio)))
-    directions = f"at {abs(seen):.1f} m/s the twist points {angle:.0f}° away from the pose's travel"
-    if abs(ratio + 1) < _TRAVEL_SHARE:
-        return f"{directions}. Correct the speed's sign: it is negative in reverse, and only then"
-    cure = "Publish the twist in the child frame" + step.is_on_the_map * ", not in the map's"
-    return f"{directions}. {cure}"
+    numbers = {"said": abs(said), "seen": abs(seen), "angle": angle, "units": units}
+    return Finding(cause, what + cure, topic=topic, **numbers)
 
 
-def _describe_turn(steps: Sequence[Step]) -> str:
+def _describe_turn(steps: Sequence[Step], topic: str) -> Finding:
     step = sorted(steps, key=lambda step: abs(step.turn_error))[len(steps) // 2]
     said, seen = step.twist_turn / step.seconds, step.pose_turn / step.seconds
-    rates = f"the twist's yaw rate is {said:.2f} rad/s, and the pose turns at {seen:.2f} rad/s"
-    if abs(said) > 20 * abs(seen):
-        return f"{rates}. Publish the yaw rate in rad/s, not in degrees, and check the gyro"
-    if said * seen < 0:
-        return f"{rates}. Correct the yaw rate's sign: it is positive in a left turn"
-    return f"{rates}. Check the gyro, and that its z axis points up"
+    what = " on {topic}: the twist's yaw rate is {said:.2f} rad/s, and the pose turns at "
+    what += "{seen:.2f} rad/s. "
+    if not said:
+        cure = "Fill in the yaw rate"
+    elif abs(said) > 20 * abs(seen):
+        cure = "Publish the yaw rate in rad/s, not in degrees, and check the gyro"
+    elif said * seen < 0:
+        cure = "Correct the yaw rate's sign: it is positive in a left turn"
+    else:
+        cure = "Check the gyro, and that its z axis points up"
+    return Finding(Cause.ODOMETRY_CONTRADICTION, what + cure, topic=topic, said=said, seen=seen)

@@ -1,13 +1,20 @@
-"""What the checks are given of a radar's frame.
+"""What the checks are given of a radar's frame, and the same for many frames at once.
 
-Vectors are complex numbers, x + iy, along the vehicle's axes. Those of objects may be NaN.
+Vectors are complex numbers, x + iy, along the vehicle's axes unless they are said to be on the map.
 """
 
-from typing import NamedTuple
+import cmath
+import math
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
 
-from fleet_adapter.node import objects as row
-from fleet_adapter.node.ego import Ego
+import numpy as np
+
+from fleet_adapter.node.ego import Transform
 from fleet_adapter.node.wire.table import Array
+
+_SIDEWAYS = math.radians(40)  # From the vehicle's x axis. Such a radar sees little, and briefly.
 
 
 class RadarPose(NamedTuple):
@@ -18,36 +25,105 @@ class RadarPose(NamedTuple):
     sideways: bool = True  # False if it is known to look ahead or back.
 
 
-class PlacedFrame(NamedTuple):
-    """The part of a frame that the yaw is measured from."""
-
-    stamp: int  # ns
-    uuids: Array
-    beams: Array  # m: the vector from the radar to each object.
-    lengths: Array  # m
-
-    @classmethod
-    def of(cls, reading: row.Reading, radar: RadarPose, ego: Ego) -> "PlacedFrame | None":
-        """Return None if no transform leads from the message's frame to the vehicle's."""
-        stamp, frame_id, objects = reading
-        positions = objects.plane(row.POSITION)
-        if frame_id != ego.frame:
-            if not (transform := ego.mounts.between(frame_id, ego.frame)):
-                return None
-            positions = transform.turn(positions) + transform.position
-        lengths = objects.values[row.X + row.SIZE].copy()  # A view would keep the whole matrix.
-        return cls(stamp, objects.uuids, positions - radar.position, lengths)
+@lru_cache(64)
+def pose_of(mount: Transform | None) -> RadarPose:
+    if mount is None:
+        return RadarPose()
+    axis = cmath.rect(1, mount.yaw)
+    return RadarPose(mount.position, axis, abs(axis.imag) > math.sin(_SIDEWAYS))
 
 
 class Sample(NamedTuple):
-    """A frame and the vehicle's motion. One comes about every second, or a replay loops back."""
+    """A frame and the vehicle's motion, at one look. The objects' vectors are finite."""
 
-    stamp: int  # ns
-    ids: list[bytes]
+    look: int  # Looks are numbered, and all radars are sampled at the same ones.
+    stamp: int  # ns, of the measurement
+    uuids: Array
     beams: Array  # m: the vector from the radar to each object.
     velocities: Array  # m/s over ground
     radar: RadarPose
     own_velocity: complex  # m/s: the radar's, over ground.
+    yaw_rate: float  # rad/s
     odometry_is_suspect: bool
-    place: complex  # m: where the vehicle is, by dead reckoning.
-    forward: complex  # Its heading by the same, as a unit vector.
+    place: complex  # m: where the vehicle is on the map.
+    forward: complex  # Its heading there, as a unit vector.
+
+
+class Misalignment(NamedTuple):
+    """What is wrong with a radar."""
+
+    mirrored: bool = False
+    yaw: float = 0.0  # rad, positive when objects appear to the left, once they are not mirrored.
+    delay: float = 0.0  # s by which its objects are older than they are taken to be.
+    shift: complex = 0j  # m from where it is taken to be to where it is.
+
+
+class Sightings(NamedTuple):
+    """One radar's samples, with an entry in each array for each object of each of them."""
+
+    beam: Array
+    velocity: Array
+    look: Array
+    seconds: Array
+    own_velocity: Array
+    yaw_rate: Array
+    origin: Array  # Where the radar is on the map.
+    forward: Array
+
+    @classmethod
+    def of(cls, samples: Sequence[Sample]) -> "Sightings":
+        counts = [len(sample.beams) for sample in samples]
+        shared = (
+            (s.look, s.stamp / 1e9, s.own_velocity, s.yaw_rate, _origin(s), s.forward)
+            for s in samples
+        )
+        return cls(
+            np.concatenate([sample.beams for sample in samples]),
+            np.concatenate([sample.velocities for sample in samples]),
+            *(np.array(column).repeat(counts) for column in zip(*shared, strict=True)),
+        )
+
+    @classmethod
+    def joined(cls, parts: Sequence["Sightings"]) -> "Sightings":
+        return cls(*(np.concatenate(arrays, axis=-1) for arrays in zip(*parts, strict=True)))
+
+    def select(self, which: Any) -> "Sightings":
+        return Sightings(*(array[..., which] for array in self))
+
+    def at_most(self, count: int) -> "Sightings":
+        """Thin them out evenly."""
+        total = self.beam.shape[-1]
+        return self if total <= count else self.select(np.arange(count) * total // count)
+
+    @property
+    def place(self) -> Array:
+        """Where the objects are on the map."""
+        place: Array = self.origin + self.forward * self.beam
+        return place
+
+    @property
+    def carried(self) -> Array:
+        """The velocity that each object would have if it were fixed to the vehicle."""
+        carried: Array = self.own_velocity + 1j * self.yaw_rate * self.beam
+        return carried
+
+    def without(self, error: Misalignment, axis: complex) -> "Sightings":
+        """Give what a radar without this error would have seen."""
+
+        def straightened(vector: Array) -> Array:
+            unmirrored = axis**2 * vector.conj() if error.mirrored else vector
+            return unmirrored * cmath.rect(1, -error.yaw)
+
+        turned_back = np.exp(-1j * self.yaw_rate * error.delay)
+        way_back = self.own_velocity * error.delay * (1 + turned_back) / 2
+        fixed = self._replace(
+            beam=straightened(self.beam),
+            seconds=self.seconds - error.delay,
+            origin=self.origin + self.forward * (error.shift * turned_back - way_back),
+            forward=self.forward * turned_back,
+        )
+        return fixed._replace(velocity=fixed.carried + straightened(self.velocity - self.carried))
+
+
+def _origin(sample: Sample) -> complex:
+    return sample.place + sample.forward * sample.radar.position

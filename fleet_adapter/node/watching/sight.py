@@ -9,12 +9,11 @@ from collections import deque
 from dataclasses import dataclass
 from statistics import median_high
 
+from fleet_adapter.node.events.causes import Cause
 from fleet_adapter.node.events.report import Finding
 from fleet_adapter.node.watching.field_of_view import Sector, is_blocked, misses_objects
 from fleet_adapter.node.watching.sample import Sample
 from fleet_adapter.node.watching.usual import Usual
-
-BLIND, SHORT_RANGE = "radar is blind", "range has shrunk"
 
 # The shares of the usual count and reach below which a sample is poor. A healthy radar that looks
 # ahead or back falls to about half of each. The second applies once there is a finding.
@@ -86,8 +85,6 @@ class SightCheck:
         distances.sort()
         count, usual_reach = len(distances), max(usual.reach, _LEAST_REACH)
         reach = distances.item(-2 if count > 3 else -1) if count else 0.0  # One may be a ghost.
-        if not reach < 1e4:  # Values that are not finite have a warning of their own.
-            reach = usual_reach
         if not sample.radar.sideways and usual.is_new:  # It may be under snow from the start.
             self._of_its_kind = max(
                 (other._usual.objects for other in self._all_radars if self._is_like(other)),
@@ -190,21 +187,30 @@ class SightCheck:
 
     def _describe(self, poor: list[_Sight]) -> Finding:
         usual, count = self._usual, median_high(sight.objects for sight in poor)
-        objects = f"{count} object{'s' * (count != 1)}"
+        objects = "{objects} object" + "s" * (count != 1)
         if usual.objects < _ALIKE * self._of_its_kind:
-            objects += f" (another of its kind has {self._of_its_kind})"
+            objects += " (another of its kind has {of_its_kind})"
         elif usual.objects:
-            objects += f" (usually {usual.objects})"
-        cure = "Clear snow, ice or dirt from the radar and its cover, and check that it is level"
+            objects += " (usually {usual_objects})"
         # On a stretch with nothing near, a radar that is short of range has no objects at all.
-        was_short = self.finding is not None and self.finding.cause == SHORT_RANGE
-        if not ((count or was_short) and all(sight.near for sight in poor)):
-            where = "where the other radars show that there is more to see"
-            return Finding(BLIND, f": it has {objects}, {where}. {cure}")
-        distance = f"{max(sight.reach for sight in poor):.0f} m"
-        distance += f" (usually {usual.reach:.0f} m)" if usual.objects else ""
-        where = "and is blind to what the other radars show beyond"
-        return Finding(SHORT_RANGE, f": it sees {distance} with {objects}, {where}. {cure}")
+        was_short = self.finding is not None and self.finding.cause is Cause.SHORT_RANGE
+        if (count or was_short) and all(sight.near for sight in poor):
+            cause, what = Cause.SHORT_RANGE, ": it sees {reach:.0f} m"
+            what += " (usually {usual_reach:.0f} m)" if usual.objects else ""
+            what += f" with {objects}, and is blind to what the other radars show beyond"
+        else:
+            cause = Cause.BLIND
+            what = f": it has {objects}, where the other radars show that there is more to see"
+        cure = ". Clear snow, ice or dirt from the radar and its cover, and check that it is level"
+        return Finding(
+            cause,
+            what + cure,
+            objects=count,
+            usual_objects=usual.objects,
+            of_its_kind=self._of_its_kind,
+            reach=max(sight.reach for sight in poor),
+            usual_reach=usual.reach,
+        )
 
 
 def _is_recent(earlier: Sample, now: Sample) -> bool:

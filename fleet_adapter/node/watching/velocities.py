@@ -9,13 +9,12 @@ import math
 from collections import deque
 from statistics import median
 
+from fleet_adapter.node.events.causes import Cause
 from fleet_adapter.node.events.report import Finding
 from fleet_adapter.node.pipeline import Pipeline
+from fleet_adapter.node.watching.odometry import LONGEST_STEP
 from fleet_adapter.node.watching.sample import Sample
 
-MOVING = "standing objects move"
-
-_LONGEST_STEP = 2.5  # s between two samples.
 _SLOWEST = 1.2  # m/s of the radar along the beam. Below that, noise could look like the fault.
 _ABEAM, _AHEAD = 0.15, 0.8  # Cosines of the angle between the beam and the radar's travel.
 _NEAREST = 2.0  # m
@@ -44,7 +43,7 @@ class VelocityCheck:
             self._before = None
             self._wrong.clear()
             return
-        if not (before and 0 < sample.stamp - before.stamp < _LONGEST_STEP * 1e9):
+        if not (before and 0 < sample.stamp - before.stamp < LONGEST_STEP * 1e9):
             return
         errors = _compare(before, sample)
         if 2 * sum(abs(error) < _WRONG for error in errors.values()) > len(errors):
@@ -66,17 +65,21 @@ class VelocityCheck:
 
     def _describe(self, error: float, speed: float) -> Finding:
         """`error` is -1 if the vehicle's velocity was not added, and 1 if it was added twice."""
-        radar, velocities = self._radar, self._radar.settings.velocities
+        settings, needed = self._radar.settings, "relative" if error < 0 else "absolute"
         if abs(abs(error) - 1) > _TOLERANCE:
             cure = "Check the sign and the units of the driver's velocities"
-        elif radar.reads_tracks and (error < 0) == (velocities == "absolute"):
-            other = "relative" if error < 0 else "absolute"
-            cure = f"The driver's velocities are {other}: set velocities: {other}"
+        elif settings.input in ("radar_tracks", "point_cloud") and settings.velocities != needed:
+            cure = "The driver's velocities are {needed}: set velocities: {needed}"
         else:
             cure = "Check that the radar gets the vehicle's motion, and adds it once"
-        way = "with" if error > 0 else "against"
-        motion = f"at {abs(error) * speed:.1f} m/s {way} the vehicle"
-        return Finding(MOVING, f": {motion}, which drives at {speed:.1f} m/s. {cure}")
+        return Finding(
+            Cause.WRONG_VELOCITIES,
+            ": at {wrong:.1f} m/s {way} the vehicle, which drives at {speed:.1f} m/s. " + cure,
+            wrong=abs(error) * speed,
+            way="with" if error > 0 else "against",
+            speed=speed,
+            needed=needed,
+        )
 
 
 def _compare(before: Sample, after: Sample) -> dict[bytes, float]:
@@ -88,13 +91,14 @@ def _compare(before: Sample, after: Sample) -> dict[bytes, float]:
     own_before, own_after = before.own_velocity, after.own_velocity
     if (speed := abs(own_after)) < _SLOWEST:
         return {}
-    seconds, count = (after.stamp - before.stamp) / 1e9, len(after.ids)
+    ids, ids_before = after.uuids.tolist(), before.uuids.tolist()
+    seconds, count = (after.stamp - before.stamp) / 1e9, len(ids)
     errors: dict[bytes, float] = {}
     enough, least = _FIRST_LOOK, max(_SLOWEST, _ABEAM * speed)
     for step in range(min(count, _MOST_TRIED)):
         index = step * _PRIME % count
         try:
-            then = before.ids.index(after.ids[index])
+            then = ids_before.index(ids[index])
         except ValueError:
             continue
         start, end = before.beams.item(then), after.beams.item(index)
@@ -113,7 +117,7 @@ def _compare(before: Sample, after: Sample) -> dict[bytes, float]:
         if abs(seen - 1) < _WRONG and abs(own) < _AHEAD * speed:
             continue  # An echo that slides along a wall keeps its range, and claims to stand.
         explained = abs(error) < 1 + _WRONG or abs(seen) < _TOLERANCE
-        errors[after.ids[index]] = error if explained else math.nan
+        errors[ids[index]] = error if explained else math.nan
         if not abs(error) < _TOLERANCE:
             enough = _FULL_LOOK
         if len(errors) >= enough:

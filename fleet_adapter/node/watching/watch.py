@@ -1,22 +1,23 @@
 """Sample each radar's newest frame now and then, and pass the samples to its checks."""
 
 import math
+from collections.abc import Callable
 
 from fleet_adapter.node.ego import Ego
 from fleet_adapter.node.events.report import Finding
-from fleet_adapter.node.objects import VELOCITY
+from fleet_adapter.node.objects import POSITION, VELOCITY
 from fleet_adapter.node.pipeline import Pipeline
-from fleet_adapter.node.watching.dead_reckoning import DeadReckoning
-from fleet_adapter.node.watching.frozen import FrozenCheck
-from fleet_adapter.node.watching.mount import MountFinder
 from fleet_adapter.node.watching.odometry import OdometryCheck
-from fleet_adapter.node.watching.sample import PlacedFrame, Sample
+from fleet_adapter.node.watching.sample import Sample, pose_of
 from fleet_adapter.node.watching.sight import SightCheck
+from fleet_adapter.node.watching.standing import STRIDE
+from fleet_adapter.node.watching.turned import TurnedCheck
 from fleet_adapter.node.watching.velocities import VelocityCheck
-from fleet_adapter.node.watching.yaw import YawCheck
 
 _SPACING = 0.7e9  # ns between the stamps of two samples at least, which matters in a slow replay.
 _STALE = 5.0  # s without a new frame, after which a radar's findings are no longer shown.
+IN_STEP = 1e9  # ns between a frame and the newest odometry, beyond which a clock is wrong.
+_ABSURD = 1e4  # m or m/s. Such values, and those that are not finite, have their own warning.
 
 
 class Watch:
@@ -24,75 +25,113 @@ class Watch:
 
     def __init__(self, radars: list[Pipeline], ego: Ego) -> None:
         self.odometry = OdometryCheck(ego)
-        self._ego, self._reckoning = ego, DeadReckoning(ego.motion)
-        self._all_checks_due = False
+        # Each is given the samples that the alignment is judged by, with the radar's name.
+        self.observers: list[Callable[[str, Sample], object]] = []
+        self.turned: dict[str, TurnedCheck] = {}
+        self._ego, self._all_checks_due = ego, False
+        self._looks, self._next_stride = (
+            0,
+            0.0,
+        )  # Those for the alignment, and when in m one is due.
         sights: list[SightCheck] = []
-        self._checks = {radar: _Checks(radar, ego, sights) for radar in radars}
-        self._unmerged = [radar for radar in radars if not radar.keeps_latest]
-        for radar in self._unmerged:
+        self._checks = {radar: _Checks(radar, sights, self.turned) for radar in radars}
+        for radar in radars:
             radar.keeps_latest = True
 
-    def look(self, now: float) -> None:
-        """Check the odometry, and at every second call the radars. A yaw check may ask for both.
-
-        The radars do not take turns, since most of the cost is that of filling the CPU's caches.
-        """
-        if not self._checks:
-            return
-        self._all_checks_due = due = not self._all_checks_due
-        try:
-            self.odometry.update()
-            if stamps := self._ego.motion.stamps:
-                self._reckoning.advance(stamps[-1])
-        except Exception as error:  # A fault of ours must not disturb the outputs.
-            next(iter(self._checks)).counters.crash(error, now)
-        for radar, checks in self._checks.items():
-            if due or checks.yaw.wants_more:
-                try:
-                    self._check(radar, checks, now)
-                except Exception as error:
-                    radar.counters.crash(error, now)
-        for radar in self._unmerged:  # Keeping a frame costs a copy, so skip those between looks.
-            radar.keeps_latest = not due or self._checks[radar].yaw.wants_more
+    @property
+    def shared_finding(self) -> Finding | None:
+        """The odometry's fault, or one that all radars show alike."""
+        of_all = (check.shared_finding for check in self.turned.values())
+        return self.odometry.finding or next(filter(None, of_all), None)
 
     def findings(self, radar: Pipeline, now: float) -> list[Finding]:
+        """Give what puts this radar's objects in doubt."""
         if not (of := self._checks.get(radar)) or now - of.looked_at >= _STALE:
             return []
-        found = of.frozen.finding, of.yaw.finding, of.sight.finding, of.velocities.finding
-        return list(filter(None, found))
+        return list(filter(None, (of.turned.finding, of.sight.finding, of.velocities.finding)))
 
-    def _check(self, radar: Pipeline, checks: "_Checks", now: float) -> None:
-        ego, reading, pose = self._ego, radar.latest, checks.mounts.pose()
-        if not reading or (stamp := reading.stamp) == checks.last_stamp:
+    def look(self, now: float) -> None:
+        """Check the odometry, each radar's alignment once a stride, and the rest once a second."""
+        if not self._checks:
             return
-        if not ((twist := ego.motion.at(stamp)) and (frame := PlacedFrame.of(reading, pose, ego))):
+        odometry, self._all_checks_due = self.odometry, not self._all_checks_due
+        try:
+            odometry.update()
+        except Exception as error:  # A fault of ours must not disturb the outputs.
+            next(iter(self._checks)).counters.crash(error, now)
+        if has_moved := odometry.is_usable and odometry.driven >= self._next_stride:
+            self._looks, self._next_stride = self._looks + 1, odometry.driven + STRIDE
+        if has_moved or self._all_checks_due:
+            for radar, checks in self._checks.items():
+                try:
+                    self._check(radar, checks, has_moved, now)
+                except Exception as error:
+                    radar.counters.crash(error, now)
+
+    def _check(self, radar: Pipeline, checks: "_Checks", has_moved: bool, now: float) -> None:
+        # A frozen list would fail the other checks too.
+        if radar.frozen.found or not (sample := self._sample(radar)):
             return
-        checks.last_stamp, checks.looked_at = stamp, now
-        suspect = self.odometry.is_suspect
-        if self._all_checks_due and not 0 <= stamp - checks.sample_stamp < _SPACING:
-            checks.sample_stamp = stamp
-            ids, velocities = frame.uuids.tolist(), reading.objects.plane(VELOCITY)
-            if reading.frame_id != ego.frame:
-                velocities = ego.mount(reading.frame_id).turn(velocities)
-            own = complex(twist.x, twist.y) + 1j * twist.yaw_rate * pose.position
-            place, forward = self._reckoning.extrapolate(stamp, twist)
-            sample = Sample(stamp, ids, frame.beams, velocities, pose, own, suspect, place, forward)
-            checks.frozen.add(sample)
-            if not checks.frozen.finding:  # A frozen list would fail the other checks too.
-                checks.sight.add(sample)
-                checks.velocities.add(sample)
-        if not checks.frozen.finding:
-            checks.yaw.add(frame, pose, abs(twist.x), suspect)
+        if sample.stamp == checks.last_stamp:
+            return
+        checks.last_stamp, checks.looked_at = sample.stamp, now
+        if self._all_checks_due and not 0 <= sample.stamp - checks.sample_stamp < _SPACING:
+            checks.sample_stamp = sample.stamp
+            checks.sight.add(sample)
+            checks.velocities.add(sample)
+        if (mounting := (sample.radar, radar.settings.correction)) != checks.mounting:
+            checks.mounting = mounting
+            checks.turned.forget()
+        in_step = abs(self._ego.motion.stamps[-1] - sample.stamp) < IN_STEP
+        if has_moved and in_step and sample.radar.axis:
+            checks.turned.add(sample)
+            for observer in self.observers:
+                observer(radar.name, sample)
+
+    def _sample(self, radar: Pipeline) -> Sample | None:
+        if not radar.latest:
+            return None
+        ego, (stamp, frame_id, objects) = self._ego, radar.latest
+        stamp -= round(radar.settings.correction.delay * 1e9)
+        if not (twist := ego.motion.at(stamp)):
+            return None
+        uuids, positions, velocities = objects.uuids, *map(objects.plane, (POSITION, VELOCITY))
+        if frame_id != ego.frame:
+            if not (placing := ego.mounts.between(frame_id, ego.frame)):
+                return None
+            positions = placing.turn(positions) + placing.position
+            velocities = placing.turn(velocities)
+        counted = abs(positions) + abs(velocities) < _ABSURD
+        if ego.zones.by_name:
+            counted &= ego.zones.outside(radar.name, positions)
+        if not counted.all():
+            uuids, positions, velocities = uuids[counted], positions[counted], velocities[counted]
+        pose = pose_of(radar.mount.corrected())
+        own_velocity = complex(twist.x, twist.y) + 1j * twist.yaw_rate * pose.position
+        return Sample(
+            self._looks,
+            stamp,
+            uuids,
+            positions - pose.position,
+            velocities,
+            pose,
+            own_velocity,
+            twist.yaw_rate,
+            self.odometry.is_suspect,
+            *self.odometry.place_at(stamp, twist),
+        )
 
 
 class _Checks:
     """One radar's checks. The `finding` of each is its fault, for as long as that lasts."""
 
-    def __init__(self, radar: Pipeline, ego: Ego, sights: list[SightCheck]) -> None:
-        self.mounts = MountFinder(radar, ego)
-        self.frozen, self.velocities = FrozenCheck(), VelocityCheck(radar)
-        self.yaw = YawCheck(self.mounts, ego.motion)
+    def __init__(
+        self, radar: Pipeline, sights: list[SightCheck], turned: dict[str, TurnedCheck]
+    ) -> None:
+        self.velocities = VelocityCheck(radar)
+        self.turned = turned[radar.name] = TurnedCheck(turned)
         self.sight = SightCheck((radar.settings.input, radar.settings.velocities), sights)
         sights.append(self.sight)
         self.last_stamp, self.looked_at = 0, -math.inf  # The last frame taken, and the steady time.
         self.sample_stamp = 0  # Of the last frame that went to all checks.
+        self.mounting: object = None  # The mount and the correction that `turned` has seen.

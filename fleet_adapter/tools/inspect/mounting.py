@@ -1,124 +1,89 @@
-"""Judge a radar's yaw over a whole drive, or say what is missing for that.
+"""Judge the radars' alignment over a whole drive, with the fit that `calibrate` makes."""
 
-This is the node's fit, on every frame and every stretch of road.
-"""
-
-import math
-from collections import Counter
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from fleet_adapter.node.ego import Ego
-from fleet_adapter.node.ego.motion import REACH
-from fleet_adapter.node.pipeline import Pipeline
-from fleet_adapter.node.watching.mount import DeclaredMount, MountFinder
-from fleet_adapter.node.watching.odometry import OdometryCheck
-from fleet_adapter.node.watching.route import STRETCH, Stretch
-from fleet_adapter.node.watching.sample import PlacedFrame
-from fleet_adapter.node.watching.yaw import EARLIEST, HARMLESS, LATEST
-from fleet_adapter.node.watching.yaw_fit import Yaw, fit_stretch
-from fleet_adapter.tools.inspect.changes import DatedFit, Period, find_periods
-from fleet_adapter.tools.inspect.thinned import Thinned
+from fleet_adapter.node.ego import Transform
+from fleet_adapter.node.events.causes import Cause
+from fleet_adapter.node.events.report import Finding
+from fleet_adapter.node.manager import Manager
+from fleet_adapter.node.watching.alignment import Alignment, Estimate, own_fault, shared_fault
+from fleet_adapter.tools.calibrate.corrections import changes_of, worthwhile
+from fleet_adapter.tools.calibrate.missing import Missing, Obstacles
+from fleet_adapter.tools.calibrate.solving import calibrate
+from fleet_adapter.tools.calibrate.survey import Survey
 
-_MEASURABLE = 0.5  # Degrees. An error that is certain to be larger is worth a remark.
-_SHORTEST_DRIVE = 50.0  # m
-_STRETCHES_KEPT = 1000
+_HARMLESS_DELAY = 0.2  # s. The objects of real radars are up to this much older than their stamps.
+_HARMLESS_SHIFT = 0.4  # m
+_CURE = "Run `fleet-adapter calibrate` on this drive"
+
+
+class Mount(NamedTuple):
+    frame: str  # Empty if no frame could be the radar's.
+    transform: Transform | None  # Into the vehicle's frame, with the correction.
 
 
 class Mounting(NamedTuple):
-    mount: DeclaredMount
-    missing: str = ""  # Why there is no number.
-    periods: tuple[Period, ...] = ()  # More than one if the yaw changed during the drive.
-    advice: str = ""  # What the last period's error does, and how to correct it.
-
-    @property
-    def yaw(self) -> Yaw | None:
-        """The error at the end of the drive."""
-        return self.periods[-1].yaw if self.periods else None
-
-    @property
-    def is_off(self) -> bool:
-        return self._exceeds(HARMLESS)
-
-    @property
-    def is_slightly_off(self) -> bool:
-        return self._exceeds(_MEASURABLE) and not self.is_off
-
-    def _exceeds(self, degrees: float) -> bool:
-        return self.yaw is not None and abs(self.yaw.error) - self.yaw.uncertainty > degrees
+    mount: Mount
+    missing: Missing | None  # Why there is no yaw.
+    yaw: Estimate | None  # Degrees, positive when objects appear to the left.
+    delay: Estimate | None
+    direction: float | None  # Where it really looks, in rad from the vehicle's x axis.
+    findings: list[Finding]  # Each is a fault.
+    remarks: list[Finding]  # None is a fault.
 
 
 class MountSurvey:
-    def __init__(self, radar: Pipeline, ego: Ego, odometry: OdometryCheck) -> None:
-        self.mounts = MountFinder(radar, ego)
-        self._radar, self._ego, self._odometry = radar, ego, odometry
-        self._stretch = Stretch(ego.motion)
-        self._fits: Thinned[DatedFit] = Thinned(_STRETCHES_KEPT)
-        self._now = 0.0  # s into the bag, of the stretch's last frame.
-        self._frames: Counter[str] = Counter()  # By what was wrong with them, or "".
-        self._lag = 0.0  # s behind the odometry, of the last frame with a bad clock
-        self._newest_odometry = 0, -math.inf  # Its stamp, and when that was first seen.
-        self._untrusted = 0.0  # m on which the odometry was not to be trusted.
+    """Make it before the replay. It listens to the samples that the node's own check takes."""
 
-    def add(self, stamp: int, frame: PlacedFrame | None, now: float) -> None:
-        """Take a frame, with its objects unless the node dropped it."""
-        stamps, stretch = self._ego.motion.stamps, self._stretch
-        if stamps and stamps[-1] != self._newest_odometry[0]:
-            self._newest_odometry = stamps[-1], now
-        newest, since = self._newest_odometry
-        if now - since > REACH / 1e9:
-            self._frames["no odometry"] += 1
-        elif not EARLIEST < (lag := (newest - stamp) / 1e9) < LATEST:
-            self._frames["bad clock"] += 1
-            self._lag = lag
-        elif self._odometry.finding:
-            self._frames["wrong odometry"] += 1
-            stretch.forget()
-        elif frame:
-            self._frames[""] += 1
-            if stretch.add(frame):
-                self._now = now
-                if stretch.length >= stretch.due_at:
-                    self._end_stretch()
+    def __init__(self, manager: Manager) -> None:
+        self._manager, self._survey, self._obstacles = manager, Survey(), Obstacles(manager)
+        self._survey.listen(manager)
 
-    def judge(self) -> Mounting:
-        if self._stretch.length > STRETCH / 2:
-            self._end_stretch()
-        mount, periods = self.mounts.find(), find_periods(self._fits.items)
-        if missing := self._missing(mount, periods):
-            return Mounting(mount, missing)
-        return Mounting(mount, "", tuple(periods), str(self.mounts.advice(periods[-1].yaw)))
+    def judge(self) -> tuple[dict[str, Mounting], list[Finding]]:
+        """Give each radar's mounting, and the faults that belong to no radar."""
+        self._survey.finish(self._manager)
+        radars, _, disputes = calibrate(self._survey.samples)
+        shared, mountings = shared_fault(radars), {}
+        improvable = {} if shared else worthwhile(radars)
+        for name, pipeline in self._manager.pipelines.items():
+            radar, remarks = radars.get(name), []
+            if shared and shared.cause is Cause.ODOMETRY_MIRRORED:
+                radar, missing = None, Missing("wrong odometry", "it is left-handed")
+            else:
+                missing = self._obstacles.missing(pipeline)
+            faults = list(_faults(radar, len(radars) == 1)) if radar and not shared else []
+            if name in self._survey.knocked:
+                what = " during the drive, and its figures are those of the time after that"
+                remarks.append(Finding(Cause.YAW_CHANGED, what))
+            if name in improvable and not faults:
+                remarks.append(_remark(radars[name], improvable[name]))
+            mount = Mount(pipeline.mount.frame, pipeline.mount.corrected())
+            yaw, delay, direction = (
+                (radar.yaw, radar.delay, radar.direction) if radar else [None] * 3
+            )
+            missing_yaw = None if yaw else missing
+            mountings[name] = Mounting(mount, missing_yaw, yaw, delay, direction, faults, remarks)
+        if shared or any(mounting.findings for mounting in mountings.values()):
+            disputes = []  # A radar that is on another's topic, say, is misplaced too.
+        what = ": {radars} place the same objects apart. Measure their positions on the vehicle"
+        disputed = (Finding(Cause.MOUNTS_DISAGREE, what, radars=", ".join(of)) for of in disputes)
+        return mountings, [shared] if shared else list(disputed)
 
-    def _end_stretch(self) -> None:
-        stretch, mount = self._stretch, self.mounts.find().transform
-        if not (route := mount and stretch.route(mount.position)):
-            self._untrusted += stretch.length
-        elif fit := fit_stretch(route):
-            self._fits.add(DatedFit(self._now - route.seconds[-1], self._now, fit))
-        elif stretch.extend():
-            return
-        stretch.begin_next()
 
-    def _missing(self, mount: DeclaredMount, periods: list[Period]) -> str:
-        """Say why there is no number, or nothing if there is one."""
-        ego, driven = self._ego, self._stretch.reckoning.driven
-        commonest = max(self._frames, key=self._frames.__getitem__, default="no odometry")
-        if not self._radar.timing.frames and (mount.transform or not mount.frame):
-            return "no usable frames"
-        if not mount.transform:
-            link = f"no transform from {mount.frame} to {ego.frame}"
-            lack = link if mount.frame else "no frame of its name"
-            return f"no mount: {ego.tf_static.topic} has {lack}"
-        if not ego.motion.stamps:
-            return f"no odometry on {ego.odometry.topic}"
-        if driven >= _SHORTEST_DRIVE and periods and periods[-1].yaw.is_usable:
-            return ""
-        if commonest == "bad clock":
-            side = "behind" if self._lag > 0 else "ahead of"
-            return f"bad clock: its stamps are {abs(self._lag):.1f} s {side} the odometry's"
-        if commonest == "no odometry":
-            return f"no odometry on {ego.odometry.topic} for most frames"
-        if self._frames["wrong odometry"] or self._untrusted > driven / 2:
-            return "wrong odometry: its pose and its twist do not fit one vehicle's drive"
-        if driven < _SHORTEST_DRIVE:
-            return f"too little driving: under {_SHORTEST_DRIVE:g} m"
-        return "too little driving past standing objects"
+def _faults(radar: Alignment, is_alone: bool) -> Iterator[Finding]:
+    if fault := own_fault(radar, is_alone, _CURE):
+        yield fault
+        return  # What else seems wrong may follow from it.
+    if radar.delay and radar.delay.exceeds(_HARMLESS_DELAY):
+        what = ": they are {delay} older than their stamps. " + _CURE
+        yield Finding(Cause.LATE, what, delay=radar.delay)
+    for axis, shift in ("x", radar.x), ("y", radar.y):
+        if shift and shift.exceeds(_HARMLESS_SHIFT):
+            what = ": by its neighbours' objects, its {axis} needs {shift}. " + _CURE
+            yield Finding(Cause.MISPLACED, what, axis=axis, shift=shift)
+
+
+def _remark(radar: Alignment, keys: list[str]) -> Finding:
+    changes = ", ".join(f"{key} by {changes_of(radar)[key]}" for key in keys)
+    return Finding(Cause.IMPROVABLE, ": change {changes}", changes=changes, keys=keys)

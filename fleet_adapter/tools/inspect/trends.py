@@ -20,7 +20,7 @@ def draw_trends(drives: Sequence[Inspection], drifts: Sequence[Drift]) -> Figure
     names = list(dict.fromkeys(name for drive in drives for name in drive.radars))
     figure = Figure(figsize=(14.5, 1.35 * len(names) + 1.8), layout="constrained")
     grid = figure.subplots(len(names), len(_TITLES), squeeze=False, sharex=True, sharey="col")
-    drifted = {(drift.radar, drift.quantity): drift for drift in drifts}
+    drifted = {(drift.radar, "yaw"): drift for drift in drifts}
     for name, row in zip(names, grid, strict=True):
         verdicts = [drive.radars.get(name) for drive in drives]
         row[0].set_ylabel(literal(name), rotation=0, ha="right", va="center", weight="bold")
@@ -58,6 +58,6 @@ def _label(drive: Inspection) -> str:
 def _point(verdict: Verdict | None, quantity: str) -> tuple[float, float]:
     """Give a value and its uncertainty. NaN leaves a hole in the line."""
     if verdict and quantity == "yaw" and (yaw := verdict.mounting.yaw):
-        return yaw.error, yaw.uncertainty
+        return yaw.value, yaw.uncertainty
     value = getattr(verdict.measures, quantity) if verdict and quantity != "yaw" else None
     return math.nan if value is None else value, 0.0

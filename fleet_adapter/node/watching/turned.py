@@ -1,0 +1,88 @@
+"""Notice on the road that a radar is turned or mirrored."""
+
+import math
+from collections import deque
+
+from fleet_adapter.node.events.causes import Cause
+from fleet_adapter.node.events.report import Finding
+from fleet_adapter.node.watching import standing
+from fleet_adapter.node.watching.alignment import (
+    HARMLESS,
+    Alignment,
+    align_alone,
+    own_fault,
+    shared_fault,
+)
+from fleet_adapter.node.watching.sample import Sample, Sightings
+
+_LEG = 6  # Looks, after which a radar is judged anew. That is 3 s at town speed or more.
+_FEWEST_LEGS, _MOST_LEGS = 4, 40
+_MOST_STEPS = 800  # In a leg, a guess or a fit. This bounds their time at any number of objects.
+
+
+class TurnedCheck:
+    """A guess passes most legs. Once it raises doubt, all legs since then are fitted.
+
+    So the fit gets surer as the drive goes on, and names a fault as soon as the scatter of this
+    radar's own objects allows.
+    """
+
+    def __init__(self, all_radars: dict[str, "TurnedCheck"]) -> None:
+        self._all_radars, self._turn = all_radars, len(all_radars) % _LEG
+        self._legs: deque[Sightings] = deque(maxlen=_MOST_LEGS)
+        self.forget()
+
+    def forget(self) -> None:
+        self.finding: Finding | None = None
+        self.shared_finding: Finding | None = None  # In its place, if all radars show the same.
+        self.doubted_since = 0  # The number of a look.
+        self._axis, self._doubted_legs = 0j, 0
+        self._samples: list[Sample] = []
+        self._legs.clear()
+
+    def add(self, sample: Sample) -> None:
+        self._axis = sample.radar.axis
+        self._samples.append(sample)
+        # The radars take turns, which keeps each tick short.
+        if len(self._samples) > _LEG or (sample.look % _LEG == self._turn and not self._legs):
+            self._legs.append(standing.steps_of(self._samples).at_most(_MOST_STEPS // _FEWEST_LEGS))
+            self._samples = [sample]
+            if len(self._legs) >= _FEWEST_LEGS:
+                self._judge(sample.look)
+
+    def _judge(self, look: int) -> None:
+        guess = standing.guess(self._latest(_FEWEST_LEGS), self._axis)
+        if guess and self._was_mirrored() and guess.mirror_evidence >= 0:
+            return  # Only a bend can clear it.
+        if guess:
+            limit = 0.75 * HARMLESS if self._doubted_legs else 1.5 * HARMLESS
+            if abs(math.degrees(guess.error.yaw)) < limit and guess.mirror_evidence <= 0:
+                self.finding, self.shared_finding, self._doubted_legs = None, None, 0
+                return
+        if self._doubted_legs:
+            self._doubted_legs += 1
+        elif guess:
+            self._doubted_legs, self.doubted_since = _FEWEST_LEGS, look
+        if guess and (own := self._align(self._doubted_legs)):
+            self._blame(own)
+
+    def _blame(self, own: Alignment) -> None:
+        if not own_fault(own, is_alone=False):
+            return
+        radars = {
+            name: alignment
+            for name, other in self._all_radars.items()
+            if (alignment := own if other is self else other._align(self._doubted_legs))
+        }
+        self.shared_finding = shared_fault(radars)
+        self.finding = None if self.shared_finding else own_fault(own, len(radars) == 1)
+
+    def _was_mirrored(self) -> bool:
+        found = self.finding or self.shared_finding
+        return found is not None and found.cause in (Cause.MIRRORED, Cause.ODOMETRY_MIRRORED)
+
+    def _align(self, legs: int) -> Alignment | None:
+        return align_alone(self._latest(legs), self._axis) if self._legs else None
+
+    def _latest(self, legs: int) -> Sightings:
+        return Sightings.joined(list(self._legs)[-legs:]).at_most(_MOST_STEPS)

@@ -1,0 +1,1 @@
+"""Measure each radar's alignment over whole drives, for `calibrate` and `inspect`."""

@@ -1,0 +1,69 @@
+"""Say why a drive gives no yaw for a radar."""
+
+from collections import Counter
+from functools import partial
+from typing import NamedTuple
+
+from fleet_adapter.node.ego.motion import REACH
+from fleet_adapter.node.manager import Manager
+from fleet_adapter.node.pipeline import Arrival, Pipeline
+from fleet_adapter.node.watching.watch import IN_STEP
+from fleet_adapter.node.wire.cdr import DecodeError
+from fleet_adapter.node.wire.frame import stamp_of
+
+_SHORTEST_DRIVE = 100.0  # m
+
+
+class Missing(NamedTuple):
+    reason: str  # A few words.
+    detail: str = ""
+
+    def __str__(self) -> str:
+        return ": ".join(filter(None, self))
+
+
+class Obstacles:
+    """Counts each radar's frames by what kept them from being used."""
+
+    def __init__(self, manager: Manager) -> None:
+        self._ego, self._odometry = manager.ego, manager.watch.odometry
+        self._frames: dict[str, Counter[str]] = {name: Counter() for name in manager.pipelines}
+        self._lags: dict[str, float] = {}  # s, of the last frame with a bad clock
+        for name, radar in manager.pipelines.items():
+            radar.observers.append(partial(self._count, name))
+
+    def missing(self, radar: Pipeline) -> Missing:
+        ego, frames, driven = self._ego, self._frames[radar.name], self._odometry.driven
+        frame, mount = radar.mount.frame, radar.mount.declared()
+        commonest = max(frames, key=frames.__getitem__, default="")
+        if not radar.timing.frames and (mount or not frame):
+            return Missing("no usable frames")
+        if not mount:
+            lack = f"no transform from {frame} to {ego.frame}" if frame else "no frame of its name"
+            return Missing("no mount", f"{ego.tf_static.topic} has {lack}")
+        if commonest == "no odometry":
+            when = " for most frames" if ego.motion.stamps else ""
+            return Missing(commonest, f"{ego.odometry.topic} has none{when}")
+        if commonest == "bad clock":
+            lag = self._lags[radar.name]
+            side = "behind" if lag > 0 else "ahead of"
+            return Missing(commonest, f"its stamps are {abs(lag):.1f} s {side} the odometry's")
+        if commonest == "wrong odometry" or self._odometry.finding:
+            return Missing("wrong odometry", "its pose and twist do not fit one vehicle's drive")
+        if driven < _SHORTEST_DRIVE:
+            return Missing("too little driving", f"{driven:.0f} m; drive for some minutes")
+        detail = f"too few of its objects stood still in {driven:.0f} m; pass posts or parked cars"
+        return Missing("too few standing objects", detail)
+
+    def _count(self, name: str, arrival: Arrival) -> None:
+        try:
+            stamp, last = stamp_of(arrival.data), self._ego.last_odometry
+        except DecodeError:
+            return
+        if not last or arrival.now - last[1] > 2 * REACH / 1e9:
+            obstacle = "no odometry"
+        elif abs(lag := last[0] - stamp) >= IN_STEP:
+            obstacle, self._lags[name] = "bad clock", lag / 1e9
+        else:
+            obstacle = "" if self._odometry.is_usable else "wrong odometry"
+        self._frames[name][obstacle] += 1
