@@ -1,6 +1,7 @@
 # yaml-language-server: $schema=../../schema/vehicle.schema.json
-# The limits of the two sorters in stock autoware_launch: only far, moving objects go on to the
-# tracker. This is a layer without radars, which a vehicle names in `extends`.
+# The limits of the two sorters in stock Autoware 1.9 and later: only far, moving objects go on to the
+# tracker. 1.8 has the same, but drops ANIMAL and HAZARD. This is a layer without radars, which a
+# vehicle names in `extends`.
 merge:
   keep:
     detections:

@@ -69,10 +69,12 @@ def find_old_outputs(inputs: dict[str, list[str]], topics: list[str], sample: Sa
     return OldOutputs(dict(sorted(own.items())), merged)
 
 
-def is_named_behind_the_radars(topic: str) -> bool:
-    """Say whether the name is that of a merger's output, of perception or of another sensor."""
+def is_named_behind_the_radars(topic: str, twins: Collection[str]) -> bool:
+    """Say whether the name is that of a converter, a merger, perception or another sensor."""
+    if topic == _STOCK_MERGED or any(_is_named_own(twin, topic) for twin in twins):
+        return True
     behind = _FOREIGN_WORDS | {"merged", "merger", "fleet"}
-    return bool(topic == _STOCK_MERGED or NOT_RADAR.search(topic) or words(topic) & behind)
+    return bool(NOT_RADAR.search(topic) or words(topic) & behind)
 
 
 def is_another_adapters(
@@ -84,9 +86,7 @@ def is_another_adapters(
     DetectedObjects. A merger's have the objects of all `peers`, which are the other radars.
     """
     lists = sample[topic]
-    if not lists or not moves_with_vehicle(lists[0].frame_id):
-        return False
-    if any(_is_named_own(twin, topic) for twin in twins) or _is_named_merged(peers, topic):
+    if not lists or not moves_with_vehicle(lists[0].frame_id) or _is_named_merged(peers, topic):
         return False
     if RADAR.search(topic) and len({entry.length for entry in lists}) == 1:
         return True  # Counts that never change may be equal by chance.

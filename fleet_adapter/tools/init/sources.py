@@ -8,7 +8,7 @@ from typing import NamedTuple
 from fleet_adapter.config.models import MAX_RADARS
 from fleet_adapter.node.ego import Ego
 from fleet_adapter.node.inputs import INPUT_TYPES
-from fleet_adapter.node.wire.messages import POINT_CLOUD, TRACKED_OBJECTS
+from fleet_adapter.node.wire.messages import DETECTED_OBJECTS, POINT_CLOUD, TRACKED_OBJECTS
 from fleet_adapter.tools.bags import BagError
 from fleet_adapter.tools.bags.recording import Recording
 from fleet_adapter.tools.init.clouds import judge_cloud
@@ -52,8 +52,12 @@ def find_radars(recording: Recording) -> FoundRadars:
         for kind, of in INPUT_TYPES.items()
         for topic in recording.topics(of.message)
         if of.message != POINT_CLOUD or clouds[topic].keys
-        if of.message != TRACKED_OBJECTS or not is_named_behind_the_radars(topic)
     }
+    tracked = recording.topics(TRACKED_OBJECTS)
+    twins = (sources.keys() - tracked) | {*recording.topics(DETECTED_OBJECTS)}
+    for topic in tracked:
+        if is_named_behind_the_radars(topic, twins):
+            del sources[topic]
     check_limit(recording, len(sources), _TOPICS_PER_RADAR * MAX_RADARS)
     readers = readers_of(sources, Ego("", "", ""))
     sample = read_sample(recording, readers)
@@ -65,7 +69,6 @@ def find_radars(recording: Recording) -> FoundRadars:
     repeats = {*relays, *(topic for found in filters.values() for topic in found.outputs)}
     left = {topic: keys for topic, keys in sources.items() if topic not in repeats}
     adapted = [topic for topic, keys in left.items() if keys["input"] == "tracked_objects"]
-    twins = sample.keys() - recording.topics(TRACKED_OBJECTS)
     silent = {channel.topic for channel in readers if not recording.counts[channel]}
     drivers = _best_kinds({t: keys for t, keys in left.items() if t not in adapted}, silent)
     adapters = {
