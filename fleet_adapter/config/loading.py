@@ -91,6 +91,7 @@ class _Loader:
         values = {path: value for path, value in defaults.items() if path[0] in needed} | {
             path: entry.value for path, entry in written.items() if SORTER_FRAME not in path
         }
+        defaults |= {path: True for path in written if path[::2] == ("exclude", "enabled")}
         for path in values:
             in_file = comparable = in_files[path].value if path in in_files else defaults.get(path)
             if path[0] in _TOPIC_KEYS:

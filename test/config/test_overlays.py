@@ -63,6 +63,23 @@ def test_released_file_and_dump_with_a_sorter_file_and_labels_limits_keep_their_
     assert saved["merge"]["keep"]["tracks"] == {"by_label": {"CAR": {"min_range": 40}}}
 
 
+def test_released_file_and_dump_with_zones_clouds_and_corrections_keep_their_meaning():
+    dump = values(RELEASED / "yard.dump.yaml")
+    vehicle = load_vehicle(RELEASED / "yard.yaml")
+    dumped = load_vehicle(RELEASED / "yard.yaml", overrides=dump)
+    assert (dumped, dumped.provenance.overridden, dumped.provenance.ignored) == (vehicle, {}, {})
+    assert vehicle.ego.exclude["mast"].polygon == ((1, 0), (2, 0), (2, 1))
+    assert vehicle.radars[1].settings.correction.delay == 0.11
+
+    done = cli("save", "yard_tuned.dump.yaml", "--extends", "yard.yaml", cwd=RELEASED)
+    assert yaml.safe_load(done.stdout) == {
+        "extends": "yard.yaml",
+        "radars": {"front": {"correction": {"yaw_deg": 1}}},
+        "ego": {"exclude": {"trailer": {"enabled": False}}},
+        "merge": {"keep": {"tracks": {"by_label": {"BUS": {"min_age": 1}}}}},
+    }
+
+
 def test_save_keeps_only_the_three_changes_of_a_released_dump():
     done = cli("save", "tuned.dump.yaml", "--extends", "front_and_corners.yaml", cwd=RELEASED)
     assert (done.returncode, done.stderr) == (0, "")

@@ -173,7 +173,7 @@ def test_a_dump_has_ros_types_only_and_loads_and_saves(load, vehicle_file):
 
     started = load_vehicle(file, overrides=ParamsFiles([dump]).parameters(NodeName()))
     assert (started, started.provenance.ignored) == (tuned, {})
-    assert started.provenance.overridden.keys() == {*changes, "ego.exclude.new.enabled"}
+    assert started.provenance.overridden.keys() == changes.keys()
     done = cli("save", dump, check=True)
     assert done.stderr == "locked is no key of a vehicle file; give it at launch\n"
     assert load_vehicle(vehicle_file(done.stdout, "saved.yaml")) == tuned

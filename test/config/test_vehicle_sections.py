@@ -175,6 +175,14 @@ def test_defaulted_fields_follow_from_the_model():
     assert DEFAULTED == ("position_z", "velocity_z", "acceleration_z", "size_x", "size_y", "size_z")
 
 
+def test_the_example_for_the_splitters_publishes_where_their_lanelet_filter_reads():
+    merge = load_vehicle(ROOT / "config/x2_split.yaml").merge
+    assert merge.topics.detections.endswith("/detection/radar/far_high_speed_objects")
+    assert merge.keep.detections.limits() == dict.fromkeys(
+        LABELS, Limits(min_speed=4.5, min_range=70)
+    )
+
+
 def test_shipped_mixed_vehicle_has_each_drivers_velocities():
     radars = load_vehicle(ROOT / "config/ars408_and_srr520.yaml").radars
     assert [radar.settings.velocities for radar in radars] == ["relative", *["absolute"] * 4]
