@@ -1,11 +1,14 @@
 """The whole node without ROS. A shell carries bytes and the time to it, and bytes from it."""
 
+from collections.abc import Callable
 from time import perf_counter
+from typing import Any
 
 from fleet_adapter.config import Vehicle
-from fleet_adapter.node.batch import read_waiting_frames
 from fleet_adapter.node.ego import Ego
-from fleet_adapter.node.events.report import PERIOD, Report
+from fleet_adapter.node.events.causes import Cause
+from fleet_adapter.node.events.counters import Faults
+from fleet_adapter.node.events.report import PERIOD, Finding, Level, Report, Status
 from fleet_adapter.node.health.merged import MergedReporter
 from fleet_adapter.node.health.reporter import Context, RadarReporter
 from fleet_adapter.node.markers import Markers
@@ -14,17 +17,17 @@ from fleet_adapter.node.pipeline import Pipeline
 from fleet_adapter.node.ports import Input, Publishers
 from fleet_adapter.node.staging import Workspace
 from fleet_adapter.node.timing.clock import Clock
-from fleet_adapter.node.timing.reference import Reference
-from fleet_adapter.node.timing.schedule import Schedule
 from fleet_adapter.node.timing.stalls import HEARTBEAT, Stalls
-from fleet_adapter.node.timing.stamps import Timing, judge_stamps
+from fleet_adapter.node.timing.stamps import Timing
 from fleet_adapter.node.watching.watch import Watch
+
+_ROUNDING = 1e-6  # s. A /clock that moves by one period at once must give a tick each time.
 
 
 class Manager:
     """Runs a pipeline for each enabled radar, and the merger, on one thread.
 
-    Every `now` is in seconds on a steady clock. Several inputs may have the same topic.
+    Every `now` is in seconds that never jump: see timing/pace.py. Inputs may share a topic.
     """
 
     def __init__(
@@ -33,63 +36,61 @@ class Manager:
         """`live` says that `now` is real time, so that the work can be too much for it."""
         self.vehicle, self._live = vehicle, live
         self.clock, self.ego, self._stalls = Clock(), Ego.of(vehicle), Stalls()
-        self._reference = reference = Reference(self.clock, self.ego.motion.stamps)
         space = Workspace()
         self.pipelines = {
             radar.name: Pipeline(
-                radar, self.ego, Timing(reference, self._stalls), space, bool(vehicle.merge)
+                radar, self.ego, Timing(self.clock, self._stalls), space, bool(vehicle.merge)
             )
             for radar in vehicle.radars
             if radar.settings.enabled
         }
         radars = list(self.pipelines.values())
         self.inputs = [*self._ego_inputs(), *(port for radar in radars for port in radar.inputs)]
-        # RadarTracks are dropped for want of a transform, where other frames wait for it.
-        self.ego.tf_static.urgent = any(radar.reads_tracks for radar in radars)
+        self.ego.tf_static.urgent = any(radar.needs_transforms for radar in radars)
         self.outputs = [port for radar in radars for port in radar.outputs]
         self.watch = Watch(radars if self.ego.odometry in self.inputs else [], self.ego)
-        context = Context(publishers, self.ego, self.watch, reference, self._stalls, live)
+        context = Context(publishers, self.ego, self.watch, self.clock, self._stalls, live)
         self.reporter = RadarReporter(radars, context, now)
         self.merger = None
         if vehicle.merge:
-            feeds = [radar.feed for radar in radars if radar.feed]
-            self.merger = Merger(vehicle.merge, feeds, self.ego, reference, space, now)
+            queues = [radar.queue for radar in radars if radar.queue]
+            self.merger = Merger(vehicle.merge, queues, self.ego, self.clock, space, now)
             self.outputs += self.merger.outputs
-            for radar in radars:
-                radar.may_wait = live  # Offline tools look at each frame as it comes.
-            self._schedule = Schedule(vehicle.merge.rate, self.clock, now)
+            self._next_merge = now + self.merger.period
             self._merged_reporter = MergedReporter(self.merger, radars, context, now)
         self.markers = Markers(radars, self.merger, self.ego, self.clock, live)
         self.deadline = now  # When `tick` is due.
         self.lead = 0.0 if vehicle.merge else HEARTBEAT / 5  # s by which it may as well be early.
         self._next_report = now + PERIOD
         self._running = False
+        self._own_faults = Faults()  # Of the health checks and the markers.
 
     def configure(self, vehicle: Vehicle) -> None:
-        """Take over the live settings of the same vehicle."""
-        self.vehicle = vehicle
+        """Take over the live settings of the same vehicle. A first correction adds an input."""
+        self.vehicle, self.ego.zones.by_name = vehicle, vehicle.ego.exclude
         for radar in vehicle.radars:
             if (
                 pipeline := self.pipelines.get(radar.name)
             ) and radar.settings is not pipeline.settings:
                 pipeline.configure(radar.settings)
+        self.inputs += [port for port in self._ego_inputs() if port not in self.inputs]
         if self.merger and vehicle.merge:
             self.merger.configure(vehicle.merge)
 
     def tick(self, now: float) -> list[Report]:
         """Do what is due, and return the reports if they are. An early call does no harm."""
         if self._running:
-            self._stalls.note_tick(self.deadline, now)
+            self._stalls.note_tick(self.deadline + self.clock.resolution, now)
         self._running = True
         self.deadline = now + HEARTBEAT
-        self.markers.tick(now)
-        if self.merger:
-            read_waiting_frames(self.pipelines.values())
-            if self.clock.simulated and self.ego.motion.stamps:
-                self.clock.catch_up(self.ego.motion.stamps[-1])
-            if self._schedule.due(now):
-                self._merge(self.merger, now)
-            self.deadline = min(self.deadline, self._schedule.deadline)
+        self._guarded(self.markers.tick, now, now)
+        if merger := self.merger:
+            if (late := now - self._next_merge) >= -_ROUNDING:
+                self._next_merge = (
+                    self._next_merge if late < merger.period else now
+                ) + merger.period
+                self.merge(now)
+            self.deadline = min(self.deadline, self._next_merge)
         # A report needs no tick of its own, but must not be late.
         if self._next_report > now + (self.deadline - now) / 2:
             return []
@@ -101,35 +102,64 @@ class Manager:
         """Update each input's `urgent`. Call this now and then, after updating `wanted`."""
         for pipeline in self.pipelines.values():
             pipeline.choose_urgency()
+            self.ego.tf_static.urgent |= pipeline.needs_transforms
 
     def resume(self) -> None:
         """Take the next tick as on time. A recording may have nothing for years."""
         self._running = False
 
+    def merge(self, now: float) -> None:
+        """Run the merger and its observers, whether or not a tick is due."""
+        if merger := self.merger:
+            started, fates = perf_counter(), merger.merge(now)
+            for observer in merger.observers.copy() if fates else ():
+                self._guarded(observer, fates, now)
+            merger.counters.processing_seconds += perf_counter() - started
+
     def reports(self, now: float) -> list[Report]:
+        """Give every status. If the health code fails, each says so, and the outputs go on."""
+        try:
+            reports = self._reports(now)
+        except Exception as error:
+            self._own_faults.crash(error, now)
+            names = [*self.pipelines, *(["merged"] if self.merger else [])]
+            reports = [Report(name, Status(Level.WARN, []), {}, False, []) for name in names]
+        if (crashed := self._own_faults.crashed).last < now - PERIOD:
+            return reports
+        found = Finding(Cause.INTERNAL_ERROR, " beside the outputs: {error}", error=crashed.detail)
+        return [
+            report._replace(
+                status=Status(
+                    max(report.status.level, Level.WARN), [found, *report.status.findings]
+                ),
+                news=report.news + self._own_faults.new_tracebacks(),
+            )
+            for report in reports
+        ]
+
+    def _reports(self, now: float) -> list[Report]:
         if self._live:
             workers: list[Pipeline | Merger] = [
                 *self.pipelines.values(),
                 *([self.merger] if self.merger else []),
             ]
             self._stalls.note_load(sum(of.counters.processing_seconds for of in workers), now)
-        judge_stamps([radar.timing for radar in self.pipelines.values()], self._reference, now)
         self.watch.look(now)
         reports = self.reporter.reports(now)
         return [*reports, self._merged_reporter.report(now)] if self.merger else reports
 
+    def _guarded(self, work: Callable[[Any], object], argument: object, now: float) -> None:
+        """On a vehicle, what only looks on must not stop the node. At a desk its error shows."""
+        try:
+            work(argument)
+        except Exception as error:
+            if not self._live:
+                raise
+            self._own_faults.crash(error, now)
+
     def _ego_inputs(self) -> list[Input]:
         """Subscribe only to what the vehicle file needs."""
-        tracks = [radar.settings for radar in self.pipelines.values() if radar.reads_tracks]
-        if self.vehicle.merge or any(settings.velocities == "relative" for settings in tracks):
+        radars = self.pipelines.values()
+        if self.vehicle.merge or any(radar.needs_odometry for radar in radars):
             return [self.ego.tf_static, self.ego.odometry]
-        return [self.ego.tf_static] if tracks else []
-
-    def _merge(self, merger: Merger, now: float) -> None:
-        started = perf_counter()
-        try:
-            merger.merge(now)
-        except Exception as error:  # A fault of ours must not stop the radars' own outputs.
-            merger.counters.crash(error, now)
-            merger.forget()
-        merger.counters.processing_seconds += perf_counter() - started
+        return [self.ego.tf_static] if any(radar.needs_transforms for radar in radars) else []

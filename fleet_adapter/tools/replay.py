@@ -20,7 +20,7 @@ _LONGEST_GAP = 60.0  # s. The rest of a longer gap between messages is skipped, 
 
 
 class Replay:
-    """Each `now` is in seconds from the start of the recording, and serves as the steady time."""
+    """Each `now` is in seconds from the start of the recording."""
 
     def __init__(self, recording: Recording, vehicle: Vehicle) -> None:
         self.recording = recording
@@ -31,7 +31,7 @@ class Replay:
         self.manager.clock.set(recording.clock_at(recording.start) / 1e9, 0.0)
         advice = partial(mount_advice, recording, vehicle.ego.frame)
         self.manager.ego.mount_advice = lru_cache(maxsize=256)(advice)
-        self.time = recording.start  # Of the message or tick at hand, in ns.
+        self.time, self.now = recording.start, 0.0  # Of the message or tick at hand, in ns and s.
         self.on_reports: Callable[[list[Report], float], object] = lambda _reports, _now: None
 
     def run(self, also: Iterable[Input] = ()) -> Iterator[tuple[Input, bytes]]:
@@ -39,6 +39,10 @@ class Replay:
 
         `also` are inputs to serve besides the manager's.
         """
+        return ((port, data) for port, data in self.steps(also) if port)
+
+    def steps(self, also: Iterable[Input] = ()) -> Iterator[tuple[Input | None, bytes]]:
+        """Do what `run` does, and also yield no input after each tick."""
         manager, recording = self.manager, self.recording
         readers: dict[Channel, list[Input]] = defaultdict(list)
         for port in dict.fromkeys((*manager.inputs, *also)):
@@ -51,8 +55,8 @@ class Replay:
             for channel, time, data in progress:
                 now = max(now, (time - recording.start) / 1e9)
                 if manager.deadline < now:
-                    self._tick_until(now)
-                self.time = time
+                    yield from self._tick_until(now)
+                self.time, self.now = time, now
                 while next_step <= time:
                     manager.clock.set(recording.clock_at(time) / 1e9, now)
                     next_step = next(steps, math.inf)
@@ -60,21 +64,22 @@ class Replay:
                     port.receive(data, now)
                     yield port, data
         end = max(now, (recording.end - recording.start) / 1e9)
-        self._tick_until(end)
-        if manager.merger:  # The last frames are still waiting.
-            self.time = recording.start + round(end * 1e9)
-            manager.merger.merge(end)
+        yield from self._tick_until(end)
+        self.time, self.now = recording.start + round(end * 1e9), end
+        manager.merge(end)  # The last frames are still waiting.
         # Even if the bag is shorter than the node's start-up, what is still missing is a fault.
         last_reports = [report._replace(starting_up=False) for report in manager.reports(end)]
         self.on_reports(last_reports, end)
+        yield None, b""
 
-    def _tick_until(self, end: float) -> None:
+    def _tick_until(self, end: float) -> Iterator[tuple[None, bytes]]:
         manager = self.manager
         skip_from = manager.deadline + _LONGEST_GAP
         while (now := manager.deadline) < end:
             if now > skip_from:
                 manager.resume()
                 now = end
-            self.time = self.recording.start + round(now * 1e9)
+            self.time, self.now = self.recording.start + round(now * 1e9), now
             if reports := manager.tick(now):
                 self.on_reports(reports, now)
+            yield None, b""

@@ -10,15 +10,18 @@ TICK = 0.05
 
 @pytest.fixture
 def queue(monkeypatch):
-    def make(field, clock_error):
-        """Return a function that reads the queue at a time, and gives each arrival's error."""
+    def make(clock_error):
+        """Return a function that reads the queue at a time, and gives each arrival's error.
+
+        As on Jazzy with Cyclone DDS, `received_timestamp` is the moment of reading.
+        """
 
         def read(now, *arrived):
             monkeypatch.setattr(module, "monotonic", lambda: now)
             errors = []
             for moment in arrived:
                 stamp = 0 if clock_error is None else round((EPOCH + clock_error + moment) * 1e9)
-                info = {"received_timestamp": 0, "source_timestamp": 0, field: stamp}
+                info = {"received_timestamp": round((EPOCH + now) * 1e9), "source_timestamp": stamp}
                 errors.append(arrivals.of(info, now) - moment)
             arrivals.earliest = now
             return errors
@@ -31,17 +34,16 @@ def queue(monkeypatch):
     return make
 
 
-@pytest.mark.parametrize("field", ["received_timestamp", "source_timestamp"])
 @pytest.mark.parametrize("error", [0, -37, -0.3, 0.3, 37])
-def test_arrival_is_right_within_a_tick_whatever_the_clock(queue, field, error):
-    read = queue(field, error)
+def test_arrival_is_right_within_a_tick_whatever_the_clock(queue, error):
+    read = queue(error)
     errors = [e for n in range(1, 21) for e in read(n * TICK, n * TICK - 0.03)]
     errors += read(7, 1.02, 1.07, 6.97)  # After a stall.
     assert max(map(abs, errors)) < (TICK if error else 1e-6)
 
 
 def test_without_timestamps_a_stall_bounds_the_age(queue):
-    read = queue("source_timestamp", None)
+    read = queue(None)
     assert read(TICK, 0.04) == pytest.approx([0.01])
     assert read(6, 3, 5.9) == pytest.approx([TICK - 3, TICK - 5.9])
     assert read(6 + TICK, 6.04) == pytest.approx([0.01])

@@ -11,12 +11,14 @@ from bench import about_z, ns, odometry, radar_tracks, track, transforms, xyz
 from helpers import ROOT, frame
 
 from fleet_adapter.config import LABELS, load_vehicle
+from fleet_adapter.node.events.report import Level
 from fleet_adapter.node.merging import MAX_MERGED
+from fleet_adapter.node.merging.fates import FATES
 from fleet_adapter.node.merging.neighbours import neighbours
 from fleet_adapter.node.wire import cdr
 from fleet_adapter.node.wire.messages import RADAR_OBJECTS
 from fleet_adapter.simulation.drive import Drive
-from fleet_adapter.simulation.replay import manager_for, merged_tracks, play
+from fleet_adapter.simulation.replay import merged_tracks
 from fleet_adapter.simulation.score import score
 
 sys.path.append(str(ROOT / "benchmarks"))
@@ -109,9 +111,8 @@ def test_without_odometry_objects_stay_and_the_status_says_so(rig):
 def test_another_frame_is_transformed_or_left_out(rig):
     turned = {"position": [10 + 0j], "velocity": [3 + 0j], "frame_id": "radar"}
     assert positions(step(rig, a=turned, b=[50 + 0j])) == [50]
-    reason = "no transform between radar and base_link on /tf_static"
-    assert rig.message("a").startswith(f"left out of the merged output: {reason}")
-    assert f"a ({reason}" in rig.message("merged")
+    assert rig.report("a").status.level == rig.report("merged").status.level == Level.WARN
+    assert rig.manager.pipelines["a"].queue.unknown.cause.code == "no_transform"
     rig.ego("tf_static", transforms(("base_link", "radar", (1, 2, 0), about_z(math.pi / 2))))
     merged, own = step(rig, a=turned, b=[50 + 0j])[0], rig.last("tracks", "a")[0]
     assert (merged.position, merged.velocity, own.position) == pytest.approx((1 + 12j, 3j, 10))
@@ -196,7 +197,7 @@ def test_nan_neither_spreads_nor_hides_what_has_a_place(rig):
     )
 
 
-def test_keep_applies_last_with_its_limits_included(bench, vehicle_file):
+def test_keep_applies_with_its_limits_included(bench, vehicle_file):
     keep = "detections: {min_speed: 5, min_range: 50}, tracks: {max_range: 50, labels: [TRUCK]}"
     rig = bench(f"merge: {{keep: {{{keep}}}}}\nradars: {{a: }}")
     frame = {
@@ -264,7 +265,7 @@ SURE = {"position_covariance": [0.001, 0, 0, 0.001, 0, 1]}
 
 
 def test_a_classless_radar_that_is_surest_takes_no_class_away(bench):
-    rig = bench("merge: {keep: {tracks: {labels: [CAR]}}}\n" + MIXED)
+    rig = bench("merge:\n" + MIXED)
     classless = track(1, 30 + 0j, 10 + 0j, classification=32000, **SURE)
     rig.send("t", radar_tracks(0, "base_link", classless))
     [seen] = step(rig, a=[30.2 + 0j])
@@ -401,34 +402,145 @@ def test_a_further_radar_takes_no_object_class_or_motion_away(bench, seed):
             assert owners.setdefault(car.uuid, index) == index
 
 
-def merged_detections(vehicle, drive, with_tracks):
-    manager, sent = manager_for(vehicle, drive), []
-    for port in manager.outputs:
-        port.wanted = port.role == "merged_detections" or (
-            with_tracks and port.role == "merged_tracks"
-        )
-    manager.merger.outputs[0].send = sent.append
-    objects = sum(manager.merger.counters.objects for _ in play(manager, drive, 4))
-    return sent, objects
+STOCK = "merge: {keep: {detections: {min_speed: 5.5, min_range: 80}}}\nradars: {a: , b: , c: }"
 
 
-@pytest.mark.parametrize("scene", ["motorway", "town"])
-@pytest.mark.parametrize("radars", ["x2", "ars408_and_srr520"])
-@pytest.mark.parametrize(
-    "limits", ["{}", "{min_speed: 4, min_range: 0, min_x: 30, max_y: 9, offset_x: 5}"]
-)
-def test_deciding_early_changes_no_detection(vehicle_file, scene, radars, limits):
-    layers = [
-        str(ROOT / "config" / name) for name in (f"{radars}.yaml", "layers/stock_limits.yaml")
-    ]
-    vehicle = load_vehicle(
-        vehicle_file(f"extends: {layers}\nmerge: {{keep: {{detections: {limits}}}}}")
-    )
-    drive = Drive.of(vehicle, scene=scene, seed=3)
-    (early, few), (late, many) = (merged_detections(vehicle, drive, both) for both in (False, True))
-    assert early == late
-    assert few < 0.7 * many
-    assert scene == "town" or max(map(len, early)) > 1000
+def at_100_m(velocity, variance=0.1, **changes):
+    return {
+        "position": [100 + 0j],
+        "velocity": [complex(velocity)],
+        "variance": variance,
+        **changes,
+    }
+
+
+@pytest.mark.parametrize(("own", "others"), [(5.6j, (2j, 1.7j)), (5.8, (4.9, 5.4))])
+def test_surer_radars_that_say_slower_do_not_get_a_car_filtered(bench, own, others):
+    rig = bench(STOCK)
+    step(rig, a=at_100_m(own), b=at_100_m(others[0], 0.001), c=at_100_m(others[1], 0.001))
+    assert [seen.velocity for seen in rig.last("detections")] == pytest.approx([own])
+
+
+@pytest.mark.parametrize("keep", ["{}", "{tracks: {labels: [PEDESTRIAN]}}"])
+def test_a_surer_radar_that_says_car_takes_no_pedestrian_away(bench, keep):
+    rig = bench(f"merge: {{keep: {keep}}}\nradars: {{a: , b: }}")
+    merged = step(rig, a=at_100_m(1, label=["PEDESTRIAN"]), b=at_100_m(1, 0.001, label=["CAR"]))
+    assert labels_of(merged[0]) == "PEDESTRIAN"
+
+
+@pytest.mark.parametrize("speed", [0, 20])
+@pytest.mark.parametrize("direction", [1, 1j, (3 + 4j) / 5])
+@pytest.mark.parametrize(("offset", "count"), [(3j, 2), (-3.4j, 2), (2.9j, 1), (3.5, 1)])
+def test_trucks_in_adjacent_lanes_stay_two(rig, speed, direction, offset, count):
+    truck = {"size": 14 + 2.5j, "velocity": [complex(speed * direction)]}
+    truck["heading"] = cmath.phase(direction)
+    a, b = ({"position": [150 + 20j + apart * direction]} | truck for apart in (0, offset))
+    assert len(step(rig, a=a, b=b)) == count
+
+
+def test_a_sure_slow_radar_does_not_thin_a_fast_ones_detections(rig):
+    for number in range(20):
+        slow = {"a": at_100_m(0, 0.001)} if number % 4 == 0 else {}
+        step(rig, b=at_100_m(0) | {"position": [100.3 + 0j]}, **slow)
+    expected = [[100], [100.3], [100.3], [100.3]] * 5
+    assert [positions(message) for message in rig.messages("detections")] == expected
+
+
+def test_a_nan_in_velocity_z_deletes_no_object_on_a_turned_mount(rig):
+    rig.ego("tf_static", transforms(("base_link", "radar", (1, 2, 0), about_z(math.pi / 2))))
+    content = cdr.decode(RADAR_OBJECTS, frame(1, ns(0), "radar", position=np.array([10 + 0j])))
+    content["objects"][0]["velocity"]["z"] = math.nan
+    rig.send("a", cdr.encode(RADAR_OBJECTS, content))
+    assert positions(step(rig)) == pytest.approx([1 + 12j])
+
+
+@pytest.mark.parametrize(("merge", "period"), [("{rate: 1}", 1), ("{max_age: 1}", 0.9), ("", 0.9)])
+def test_a_uuid_survives_a_handover_at_any_rate(bench, merge, period):
+    rig = bench(f"merge: {merge}\nradars: {{a: , b: }}")
+    for number, seeing in enumerate(("a", "ab", "b", "b")):
+        rig.until((number + 0.99) * period)
+        rig.ego("odometry", odometry(rig.now))
+        for radar in "ab":
+            place = [complex(30 + 10 * rig.now)] * (radar in seeing)
+            rig.frame(radar, position=place, velocity=10 + 0j)
+    rig.until(rig.now + 0.06)
+    assert len({seen.uuid for message in rig.messages("tracks") for seen in message}) == 1
+    assert len(rig.last()) == 1
+
+
+def test_a_frozen_radar_is_left_out_until_its_list_changes(rig):
+    for number in range(40):
+        rig.ego("odometry", odometry(rig.now, 10 + 0j))
+        moved = 60 - rig.now * 10 + 0j
+        frames = {"b": {"position": [moved], "velocity": 0j}, "c": {"count": 0}}
+        merged = step(rig, a={"position": [-30 + 0j], "velocity": 0j}, **frames)
+        assert len(merged) == (2 if number < 20 else 1) or number == 20
+    assert rig.report("merged").status.level == rig.report("a").status.level == Level.WARN
+    assert len(step(rig, a={"position": [-31 + 0j], "velocity": 0j})) == 2
+
+
+@pytest.mark.parametrize(("own", "others"), [(0, 0), (10, 10)])
+def test_objects_that_rightly_keep_their_places_are_not_frozen(rig, own, others):
+    for _ in range(40):
+        rig.ego("odometry", odometry(rig.now, complex(own)))
+        assert len(step(rig, a={"position": [30 + 0j], "velocity": complex(others)})) == 1
+
+
+def test_empty_slots_at_the_radars_own_position_are_left_out(bench):
+    rig = bench("merge:\n" + MIXED)
+    rig.ego("tf_static", transforms(("base_link", "radar", (3, 1, 0.5), about_z(1))))
+    slots = [track(number, 0j, 81.91 + 0j) for number in (2, 3)]
+    rig.send("t", radar_tracks(0, "radar", track(1, 0.2 + 0j), *slots))
+    assert len(step(rig, a={"position": [0j, 10 + 0j], "frame_id": "radar"})) == 2
+    assert rig.report("merged").values["absurd objects left out"] == 3
+
+
+def test_min_age_counts_from_an_ids_last_break_and_by_label(bench):
+    keep = "{min_age: 0.1, by_label: {PEDESTRIAN: {min_age: 0}}}"
+    rig = bench(f"merge: {{keep: {{tracks: {keep}}}}}\nradars: {{a: }}")
+    both = {"position": [30 + 0j, 60 + 0j], "label": ["PEDESTRIAN", "CAR"]}
+    one = {"position": [30 + 0j], "label": ["PEDESTRIAN"]}
+    assert [len(step(rig, a=of)) for of in (*[both] * 3, one, *[both] * 3)] == [1, 1, 2, 1, 1, 1, 2]
+    rig.until(rig.now + 0.05)  # A frame that is lost is no break, but an outage is.
+    assert len(step(rig, a=both)) == 2
+    rig.until(rig.now + 2)
+    assert len(step(rig, a=both)) == 1
+
+
+def test_a_min_age_that_is_set_live_hides_only_new_objects(rig, vehicle_file):
+    step(rig, a=[30 + 0j])
+    text = THREE.replace("merge:", "merge: {keep: {tracks: {min_age: 1}}}")
+    rig.manager.configure(load_vehicle(vehicle_file(text)))
+    step(rig, a=[30 + 0j])
+    assert positions(step(rig, a=[30 + 0j, 60 + 0j])) == [30]
+
+
+def test_min_existence_and_max_z_pass_a_radar_that_gives_neither(bench):
+    rig = bench("merge: {keep: {tracks: {min_existence: 0.7, max_z: 2.1}}}\n" + MIXED)
+    rig.ego("tf_static", transforms(("base_link", "roof", (0, 0, 3), about_z(0))))
+    rig.send("t", radar_tracks(0, "roof", track(1, -40 + 0j)))
+    seen = {"position": [30 + 0j, 50 + 0j, 70 + 0j], "existence": [0.7, 0.69, 0.9]}
+    assert positions(step(rig, a=seen | {"z": [2.1, 1, 2.11]})) == [-40, 30]
+
+
+def test_a_zone_filters_its_radars_reports_in_both_outputs_while_it_is_on(bench, vehicle_file):
+    zone = "polygon: [[-1, 1.4], [-9, 1.4], [-9, -1.4], [-5, 0], [-1, -1.4]], radars: [a]"
+    text = "ego: {exclude: {trailer: {%s}}}\n" + THREE
+    rig, told = bench(text % zone), []
+    rig.manager.merger.observers.append(told.append)
+    frames = {"a": [-8 + 1j, -5 - 1j, -10 + 0j], "b": [-2 + 1j]}
+    assert positions(step(rig, **frames)) == [-10, -5 - 1j, -2 + 1j]
+    assert told[0].reasons[told[0].detections.reason[0]] == "trailer"
+    rig.manager.configure(load_vehicle(vehicle_file(text % f"{zone}, enabled: false")))
+    assert len(step(rig, **frames)) == 4
+
+
+def test_a_delay_moves_the_objects_further_and_leaves_the_stamp(bench):
+    rig = bench("merge:\nradars: {a: {correction: {delay: 0.2}}}")
+    rig.ego("odometry", odometry(-0.2, 20 + 0j))
+    rig.frame("a", -0.25, position=[50 + 0j], velocity=5j)  # With the delay it would be too late.
+    merged = step(rig)
+    assert (merged.stamp, positions(merged)) == (ns(-0.25), pytest.approx([46 + 1j]))
 
 
 def test_each_object_has_the_fate_that_the_messages_show(bench):
@@ -445,15 +557,31 @@ def test_each_object_has_the_fate_that_the_messages_show(bench):
         rig, a={"position": [30 + 0j, 10 + 0j, 1e9 + 0j], "variance": 0.001}, b=[30.2 + 0j], c=[9j]
     )
     step(rig, b=[30.2 + 0j])
-    first, second = ([" ".join(fate).strip() for fate in fates.detections] for fates in told)
+    first, second = (
+        [
+            f"{FATES[fate]} {of.reasons[why]}".strip()
+            for fate, why in zip(*of.detections[:2], strict=True)
+        ]
+        for of in told
+    )
     assert first == [
         *("left_out newer frame", "published", "filtered min_range", "left_out absurd values"),
         *("joined", "left_out merged: false", "filtered max_lateral_speed", "published"),
     ]
     assert second[-1] == "already_sent"
-    published = [index for index, fate in enumerate(told[0].tracks) if fate.kind == "published"]
-    assert told[0].merged_uuids[published].tolist() == [seen.uuid for seen in merged]
-    assert told[0].source[4] == 1
+    assert told[0].tracks.objects.uuids.tolist() == [seen.uuid for seen in merged]
+    assert told[0].tracks.source[4] == 1
+
+
+def test_a_frame_that_its_reader_drops_has_a_fate_too(bench):
+    rig, told = bench("merge:\nradars: {t: {input: radar_tracks, velocities: relative}}"), []
+    rig.manager.merger.observers.append(told.append)
+    for frame_id in "radar", "base_link":
+        rig.send("t", radar_tracks(0, frame_id, track()))
+    rig.until(0.2)
+    [fates] = told
+    assert [fates.reasons[why] for why in fates.tracks.reason] == ["transform", "odometry"]
+    assert [frame.is_placed for frame in fates.frames] == [False, True]
 
 
 @pytest.mark.skipif(not NUSCENES.exists(), reason="the real drives are not beside the checkout")

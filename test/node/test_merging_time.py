@@ -6,6 +6,9 @@ import numpy as np
 import pytest
 from bench import EPOCH, ns, odometry
 
+from fleet_adapter.node.timing.pace import Pace
+from fleet_adapter.node.timing.stamps import common_offset
+
 PLACES = {"a": 30 + 0j, "b": -30 + 0j, "c": 30j}
 THREE = "merge:\nradars: {a: , b: , c: }"
 
@@ -16,13 +19,9 @@ def drive(bench, seconds, stamp=lambda radar, now: now, radars="abc", rate=20):
     for number in range(round(seconds * rate)):
         for phase, radar in enumerate(radars):
             bench.until(start + number / rate + 0.011 * phase + 0.001)
-            if bench.manager.clock.simulated:
-                bench.manager.clock.set(EPOCH + stamp("clock", bench.now), bench.now)
             bench.frame(
                 radar, stamp(radar, bench.now) - 0.07, position=[PLACES[radar]], velocity=0j
             )
-            if bench.manager.clock.simulated:
-                bench.tick(bench.now)
     bench.until(start + seconds)
     return bench.messages("tracks")[before:]
 
@@ -51,60 +50,68 @@ def test_a_slow_radar_alone_gives_a_message_for_each_frame(bench):
 class Vehicle:
     """Plays radars of any rate, delay and clock into a bench, and odometry at 50 Hz.
 
-    Each radar sees one standing object. `step` is how far the true clock has been set.
+    Each radar sees one standing object. With a `clock_rate`, it is a replay with /clock.
     """
 
     def __init__(self, bench, with_odometry=True, speed=1, clock_rate=None):
         self.bench, self.with_odometry = bench, with_odometry
-        self.speed, self.clock_rate = speed, clock_rate  # Of a replay with /clock.
+        self.speed, self.clock_rate = speed, clock_rate
         self.radars = {name: {"rate": 20, "delay": 0.07, "off": 0} for name in PLACES}
-        self.step = self.recorded = 0.0  # The second: the age of a replay without /clock.
-        self.sent = []  # The true clock and the tracks, for each message.
-        bench.manager.clock.simulated = bool(clock_rate)
+        self.step = 0.0  # By how much the node's clock has been set.
+        self.behind = 0.0  # How far all inputs are behind it.
+        self.odometry_delay = 0.005
+        self.sent = []  # The node's clock and the tracks, for each message.
+        self.steady, self.pace = 0.0, Pace(bench.manager.clock)
+        if clock_rate:
+            self.pace.switch(True, 0.0)
 
-    def clock(self, now):
-        return now * self.speed + self.step
+    def clock(self):
+        return self.steady * self.speed + self.step
 
     def run(self, seconds, radars="abc"):
         """Return the messages of so many seconds on the node's clock."""
-        bench, start, before = self.bench, self.bench.now, len(self.sent)
+        bench, start, before = self.bench, self.steady, len(self.sent)
         end = start + seconds / self.speed
         rates = {name: self.radars[name]["rate"] * self.speed for name in radars}
         rates |= {"odometry": 50 * self.speed} if self.with_odometry else {}
         rates |= {"clock": self.clock_rate} if self.clock_rate else {}
         events = [
-            (now, name)
+            (steady, name)
             for name, rate in rates.items()
             for number in range(int(start * rate) - 1, int(end * rate) + 1)
-            if start <= (now := (number + 0.003 * (ord(name[-1]) % 5) * 61 % 1) / rate) < end
+            if start <= (steady := (number + 0.003 * (ord(name[-1]) % 5) * 61 % 1) / rate) < end
         ]
-        for now, name in [*sorted(events), (end, "")]:
-            self.advance(now)
-            stamp = self.clock(now) - self.recorded
+        for steady, name in [*sorted(events), (end, "")]:
+            self.wait(steady)
+            stamp = self.clock() - self.behind
             if name == "clock":
-                bench.manager.clock.set(EPOCH + stamp, now)
+                self.pace.follow(EPOCH + self.clock(), steady)
             elif name == "odometry":
-                bench.ego("odometry", odometry(stamp - 0.005))
+                bench.ego("odometry", odometry(stamp - self.odometry_delay))
             elif name:
                 radar = self.radars[name]
                 stamp += radar["off"] - radar["delay"]
                 bench.frame(name, stamp, position=[PLACES[name]], velocity=0j)
             if self.clock_rate and name in self.radars:  # Then the node ticks for every frame.
-                self.tick(now)
+                self.tick(steady)
         return [message for _, message in self.sent[before:]]
 
-    def advance(self, now):
-        while (due := self.bench.manager.deadline) <= now:
+    def wait(self, end):
+        manager, pace = self.bench.manager, self.pace
+        while (due := self.steady + pace.seconds_until(manager.deadline, self.steady)) <= end:
             self.tick(due)
-        self.bench.now = now
+        self.wake(end)
 
-    def tick(self, now):
-        bench = self.bench
-        if not self.clock_rate:
-            bench.manager.clock.set(EPOCH + self.clock(now), now)
-        bench.tick(now)
-        if len(bench.sent["/fleet_adapter/merged/tracks"]) > len(self.sent):
-            self.sent.append((self.clock(now), bench.last()))
+    def wake(self, steady):
+        self.steady, self.bench.now = steady, self.pace.now(steady)
+        if not self.bench.manager.clock.simulated:
+            self.bench.manager.clock.set(EPOCH + self.clock(), self.bench.now)
+
+    def tick(self, steady):
+        self.wake(steady)
+        self.bench.tick(self.bench.now)
+        if len(self.bench.sent["/fleet_adapter/merged/tracks"]) > len(self.sent):
+            self.sent.append((self.clock(), self.bench.last()))
 
     def ages(self):
         return [clock - (message.stamp - ns(0)) / 1e9 for clock, message in self.sent]
@@ -136,16 +143,77 @@ def test_radars_that_stop_give_empty_messages_on_time_and_then_sparsely(bench, o
     assert vehicle.bench.message("merged").startswith("no radar is used")
 
 
-def test_a_paused_replay_keeps_to_the_recordings_clock_and_goes_on(bench):
+def test_a_long_max_age_holds_the_tracks_but_not_the_trackers_time(bench):
+    vehicle = Vehicle(bench("merge: {max_age: 1}\nradars: {a: , b: , c: }"))
+    vehicle.run(1)
+    held = vehicle.run(0.9, "")
+    assert max(np.diff([clock for clock, _ in vehicle.sent])) < 0.31
+    assert (radars_in(held[-1]), vehicle.bench.last("detections")) == ("abc", [])
+    assert vehicle.ages()[-1] == pytest.approx(0, abs=1e-6)
+    assert vehicle.run(0.3, "")[-1] == []
+
+
+@pytest.mark.parametrize("merge", ["{max_age: 0.01}", "{rate: 1}"])
+def test_a_max_age_below_the_tick_still_gives_each_tick_its_frames(bench, merge):
+    vehicle = Vehicle(bench(f"merge: {merge}\nradars: {{a: , b: , c: }}"))
+    vehicle.radars["a"]["rate"] = 21
+    assert {radars_in(message) for message in vehicle.run(3.01)} == {"abc"}
+
+
+def test_radars_that_boot_on_an_old_clock_do_not_put_the_stamps_back(bench):
+    vehicle = Vehicle(bench(THREE), with_odometry=False)
+    vehicle.behind = 1000
+    assert not any(vehicle.run(2))
+    assert common_offset(
+        [radar.timing for radar in vehicle.bench.manager.pipelines.values()], 1
+    ) == pytest.approx(-1000.07)
+    vehicle.behind, vehicle.with_odometry = 0, True
+    assert radars_in(vehicle.run(1)[-1]) == "abc"
+    assert all(-0.01 < age < 0.15 for age in vehicle.ages())
+
+
+def test_late_odometry_and_one_late_frame_do_not_stop_the_stamps(bench):
     vehicle = Vehicle(bench(THREE))
-    vehicle.recorded = 1000
-    played = vehicle.run(1)
+    vehicle.odometry_delay = 0.2
+    vehicle.run(1, "a")
+    vehicle.radars["a"]["delay"] = 0.45
+    vehicle.run(0.05, "a")
     vehicle.with_odometry = False
-    paused = vehicle.run(3, "")
-    assert 0 < paused[-1].stamp - played[-1].stamp < 2e8
-    vehicle.recorded, vehicle.with_odometry = 1003, True
-    assert radars_in(vehicle.run(0.11)[-1]) == "abc"
-    assert increasing([message for _, message in vehicle.sent])
+    assert len(vehicle.run(4, "")) > 20
+    assert vehicle.ages()[-20:] == pytest.approx([0] * 20, abs=1e-6)
+
+
+def test_a_driver_that_leaves_the_stamp_at_zero_gives_empty_messages_on_time(bench):
+    rig = bench(THREE)
+    messages = drive(rig, 5, lambda *_: 0.07 - EPOCH, "a")
+    assert not any(messages)
+    assert len(messages) > 25
+    assert messages[-1].stamp > ns(4.4)
+
+
+def test_radars_that_are_not_merged_have_no_say_in_the_time(bench):
+    rig = bench("merge:\nradars: {a: , b: {merged: false}, c: {merged: false}}")
+    messages = drive(rig, 2, lambda radar, now: now - 1000 * (radar != "a"))
+    assert [radars_in(message) for message in messages] == ["a"] * 40
+
+
+def test_a_stray_stamp_neither_replaces_a_frame_nor_counts_as_missed_frames(bench):
+    rig = bench(THREE)
+    messages = drive(rig, 3, lambda _, now: now - EPOCH * (round(now * 20) % 25 == 9), "ab")
+    timing = rig.manager.pipelines["a"].timing
+    assert {radars_in(message) for message in messages} == {"ab"}
+    assert (timing.stray.count, timing.off.count, timing.missed_frames) == (2, 0, 0)
+
+
+def test_an_older_frame_never_replaces_a_newer_one(bench):
+    rig = bench(THREE)
+    for ticks in 0, 1:
+        rig.frame("a", rig.now - 0.01, position=[30 + 0j])
+        rig.until(rig.now + 0.05 * ticks)
+        rig.frame("a", rig.now - 0.1, position=[60 + 0j])
+        rig.frame("b", position=[-30 + 0j])
+        rig.until(rig.now + 0.05)
+        assert [seen.position for seen in rig.last()] == [30, -30]
 
 
 def test_a_slow_radar_with_little_delay_does_not_thin_the_messages(bench):
@@ -166,10 +234,9 @@ def test_wrong_clocks_are_blamed_whether_first_alone_or_in_the_majority(bench, w
     assert {radars_in(message) for message in vehicle.run(2)[2:]} == {right}
     assert all(-0.01 < age < 0.15 for age in vehicle.ages())
     for name in PLACES:
-        causes = [finding.cause for finding in vehicle.bench.report(name).status.findings]
-        assert causes == (
-            ["stamps are off", "left out of the merged output"] if name in wrong else []
-        )
+        assert bool(vehicle.bench.manager.pipelines[name].timing.off.count) == (name in wrong)
+        if right:
+            assert (vehicle.bench.message(name) == "OK") == (name in right)
 
 
 def test_without_odometry_a_radar_in_the_future_is_no_replay(bench):
@@ -180,20 +247,30 @@ def test_without_odometry_a_radar_in_the_future_is_no_replay(bench):
 
 
 @pytest.mark.parametrize("step", [-3600, -2, -0.5, -0.3, -0.12, -0.05, 0.12, 0.3, 0.5, 2, 3600])
-@pytest.mark.parametrize("whose", ["all", "all, simulated", "the node's"])
+@pytest.mark.parametrize("whose", ["system", "simulated"])
 def test_a_step_of_the_clock_costs_at_most_two_messages(bench, step, whose):
     vehicle = Vehicle(bench(THREE), clock_rate=100 if "simulated" in whose else None)
     vehicle.radars["a"] |= {"rate": 10, "delay": 0.01}
     first = vehicle.run(1.02)[-1]
     vehicle.step = step
-    vehicle.recorded = step if whose == "the node's" else 0
     messages = vehicle.run(1)
     assert sum(radars_in(message) == "abc" for message in messages) >= 18
     assert increasing(messages[1:])
-    assert abs(vehicle.ages()[-1] - vehicle.recorded) < 0.15
+    assert abs(vehicle.ages()[-1]) < 0.15
     assert [seen.uuid for seen in messages[-1]] == [seen.uuid for seen in first]
-    if whose != "the node's":
-        assert not any("stamps are off" in vehicle.bench.logged(name) for name in PLACES)
+    assert not any(vehicle.bench.logged(name) for name in PLACES)
+
+
+@pytest.mark.parametrize("step", [-3600, -0.5, -0.05, 0.05, 0.2, 0.5, 3600])
+def test_a_step_that_the_radars_do_not_follow_stops_no_message(bench, step):
+    vehicle = Vehicle(bench(THREE))
+    vehicle.run(1.02)
+    vehicle.step = vehicle.behind = step
+    messages = vehicle.run(1.2)
+    assert len(messages) >= 22 - 4 * (abs(step) > 0.2)  # Until `max_age`, as when they stop.
+    assert increasing(messages)
+    assert -0.15 < vehicle.ages()[-1] < 0.35
+    assert radars_in(messages[-1]) == ("abc" if abs(step) <= 0.2 else "")
 
 
 @pytest.mark.parametrize("with_odometry", [True, False])
@@ -217,56 +294,12 @@ def test_frames_that_waited_in_a_queue_are_not_published(bench):
     assert (vehicle.sent[-1][1], vehicle.ages()[-1]) == ([], pytest.approx(0, abs=1e-6))
 
 
-def random_radar(random):
-    off = random.choice([0, 0, random.uniform(-0.5, 0.4), 37, -37, -1e9])
-    return {"rate": random.uniform(8, 25), "delay": random.uniform(0.005, 0.09), "off": off}
-
-
-def random_plan(random):
-    """Give the lengths of some stretches of a drive, with the radars that send in each."""
-    return [
-        (random.uniform(0.1, 1.3), [name for name in PLACES if random.random() < 0.6])
-        for _ in range(5)
-    ]
-
-
-@pytest.mark.parametrize("seed", range(12))
-def test_a_further_radar_takes_no_object_and_no_message_away(bench, seed):
-    random = np.random.default_rng(seed)
-    radars, plan, sent = {name: random_radar(random) for name in PLACES}, random_plan(random), []
-    for present in "ab", "abc":
-        vehicle = Vehicle(bench(THREE))
-        vehicle.radars = radars
-        for seconds, sending in plan:
-            vehicle.run(seconds, [name for name in sending if name in present])
-        sent.append({clock: set(radars_in(message)) for clock, message in vehicle.sent})
-    without, with_it = sent
-    assert all(seen <= with_it.get(clock, set()) for clock, seen in without.items())
-
-
-@pytest.mark.parametrize("seed", range(12))
-def test_no_fault_of_the_radars_holds_the_trackers_time_back(bench, seed):
-    random = np.random.default_rng(seed)
-    vehicle = Vehicle(bench(THREE))
-    vehicle.radars = {name: random_radar(random) for name in PLACES}
-    for seconds, sending in [*random_plan(random), (2, "")]:
-        vehicle.run(seconds, sending)
-    times = [clock for clock, _ in vehicle.sent]
-    assert max(np.diff([0.5, *times, vehicle.bench.now])) < 0.56
-    assert all(-0.151 < age < 0.351 for age in vehicle.ages())
-    assert all(
-        second.stamp - first.stamp >= 10**7 for (_, first), (_, second) in pairwise(vehicle.sent)
-    )
-
-
-@pytest.mark.parametrize("replay", [0, -5000])
 @pytest.mark.parametrize("off", [0.35, 1, 37, -0.5, -37, -1e9, 4e8])
-def test_a_wrong_clock_costs_only_its_own_radar(bench, off, replay):
+def test_a_wrong_clock_costs_only_its_own_radar(bench, off):
     bench = bench(THREE)
-    messages = drive(bench, 3, lambda radar, now: now + replay + off * (radar == "a"))
+    messages = drive(bench, 3, lambda radar, now: now + off * (radar == "a"))
     assert [radars_in(message) for message in messages] == ["bc"] * 60
-    assert "left out of the merged output: its stamps are" in bench.message("a")
-    assert "left out" not in bench.message("b")
+    assert [bench.message(name) == "OK" for name in "ab"] == [False, True]
 
 
 @pytest.mark.parametrize("off", [0.05, 0.1, 0.15, 0.2, 0.25, -0.1, -0.2, -0.25])
@@ -287,55 +320,51 @@ def test_a_wrong_clock_does_not_take_over_when_the_others_pause(bench):
     assert radars_in(drive(bench, 0.1)[-1]) == "abc"
 
 
-def test_of_two_radars_in_a_replay_odometry_shows_the_right_one(bench):
-    bench = bench(THREE)
-    bench.ego("odometry", odometry(-5000))
-    messages = drive(bench, 0.1, lambda radar, now: now - 5000 + 37 * (radar == "a"), "ab")
-    assert radars_in(messages[0]) == "b"
-
-
 def test_a_repeated_frame_does_not_keep_its_objects_alive(bench):
     bench = bench(THREE)
     assert radars_in(drive(bench, 1, lambda radar, now: 0 if radar == "a" else now)[-1]) == "bc"
-    assert "its stamps do not advance" in bench.message("a")
 
 
-@pytest.mark.parametrize("simulated", [False, True])
-def test_a_loop_is_followed(bench, simulated):
-    bench, start = bench(THREE), -5000
-    bench.manager.clock.simulated = simulated
-    first = drive(bench, 2, lambda _, now: now + start)
-    second = drive(bench, 2, lambda _, now: now + start - 2)
-    assert len(second) >= 38
+def test_a_loop_is_followed_and_leaves_nothing_behind_when_use_sim_time_goes_off(bench):
+    vehicle = Vehicle(bench(THREE), clock_rate=40)
+    first = vehicle.run(2)
+    vehicle.step = -60
+    second = vehicle.run(2)
+    assert sum(radars_in(message) == "abc" for message in second) >= 38
     assert increasing(second[1:])
     assert second[2].stamp < first[-1].stamp
-    assert [seen.uuid for seen in second[-1]] == [seen.uuid for seen in first[-1]]
-    assert all(radars_in(message) == "abc" for message in second[2:])
+
+    vehicle.clock_rate, vehicle.step, vehicle.radars["a"]["off"] = None, 500, 60
+    vehicle.pace.switch(False, vehicle.steady)
+    assert {radars_in(message) for message in vehicle.run(2)[6:]} == {"bc"}
+    assert 0 < vehicle.ages()[-1] < 0.15
 
 
-@pytest.mark.parametrize("speed", [0.1, 1, 1.5])
+@pytest.mark.parametrize("speed", [0.05, 1, 1.5])
 def test_simulated_time_sets_the_pace_and_a_pause_changes_nothing(bench, speed):
-    bench = bench(THREE)
-    bench.manager.clock.simulated = True
-    messages = drive(bench, 3 / speed, lambda _, now: now * speed, rate=20 * speed)
-    assert len(messages) >= 58
+    vehicle = Vehicle(bench(THREE), speed=speed, clock_rate=100 * speed)
+    messages = vehicle.run(3)
+    assert 58 <= len(messages) <= 62
+    vehicle.wait(vehicle.steady + 10)
+    vehicle.step -= 10 * speed
+    assert len(vehicle.sent) <= len(messages) + 1
+    messages += vehicle.run(4)
     assert all(radars_in(message) == "abc" for message in messages[2:])
-    assert all(drive(bench, 2, radars=""))
+    assert increasing(messages)
+    assert not any(vehicle.bench.logged(name) for name in (*PLACES, "merged"))
 
 
-def test_frames_flow_while_simulated_time_stands(bench):
-    bench = bench(THREE)
-    bench.manager.clock.simulated = True
-    assert len(drive(bench, 2, lambda radar, now: 0 if radar == "clock" else now)) > 30
+def test_nothing_is_merged_while_use_sim_time_waits_for_the_clock(bench):
+    rig = bench(THREE)
+    Pace(rig.manager.clock).switch(True, 0.0)
+    assert drive(rig, 2) == []
+    assert "/clock" in rig.message("a") + rig.message("merged")
 
 
-def test_rare_frames_show_that_simulated_time_has_begun(bench):
-    bench = bench("radars: {a: }")
-    bench.manager.clock.simulated = True
-    bench.manager.clock.set(0.0, 0.0)
-    for number in range(20):
-        if number == 8:
-            bench.manager.clock.set(EPOCH - 1000, bench.now)
-        bench.frame("a", number * 1e-6 - 1000 * (number >= 8))
-        bench.until(bench.now + (0.5 if number >= 8 else 0.05))
-    assert "stamps are off" not in bench.message("a")
+def test_a_fault_in_the_health_code_stops_no_output(bench, monkeypatch):
+    rig = bench(THREE)
+    monkeypatch.setattr(rig.manager.reporter, "reports", lambda _: 1 / 0)
+    assert len(drive(rig, 2)) == 40
+    for name in (*PLACES, "merged"):
+        assert rig.report(name).status.codes == ["internal_error"]
+    assert sum("Traceback" in line for report in rig.history["a"] for line in report.news) == 1

@@ -1,6 +1,6 @@
-"""One list of the objects around the vehicle: align, associate, choose, identify, keep."""
+"""One list of the objects around the vehicle: align, filter, join, choose, identify."""
 
-from fleet_adapter.node.merging.feed import Feed, HeldFrame
 from fleet_adapter.node.merging.merger import MAX_MERGED, Merger
+from fleet_adapter.node.merging.queue import RadarQueue
 
-__all__ = ["MAX_MERGED", "Feed", "HeldFrame", "Merger"]
+__all__ = ["MAX_MERGED", "Merger", "RadarQueue"]

@@ -1,44 +1,88 @@
-"""Write the merger's decisions down as each object's fate. This runs only for an observer."""
+"""Write the merger's decisions down as each report's fate. This runs only for an observer."""
+
+from contextlib import suppress
 
 import numpy as np
 
-from fleet_adapter.node.merging.decide import Decisions
-from fleet_adapter.node.merging.fates import ALREADY_SENT, JOINED, PUBLISHED, Batch, Fate, Fates
-from fleet_adapter.node.merging.feed import HeldFrame
-from fleet_adapter.node.merging.keep import KEYS
+from fleet_adapter.node.ego import Ego, Unknown
+from fleet_adapter.node.merging import fates
+from fleet_adapter.node.merging.align import Reports
+from fleet_adapter.node.merging.fates import Fates, FrameColumns, OutputFates
+from fleet_adapter.node.merging.output import Decision
+from fleet_adapter.node.merging.queue import QueuedFrame
 from fleet_adapter.node.objects import POSITION, UUID, Objects
-
-_FILTERED = [Fate("filtered", key) for key in KEYS]
+from fleet_adapter.node.wire.table import Array
 
 
 def account(
-    frames: list[tuple[str, HeldFrame]], ego_frame: str, stamp: int | None, made: Decisions | None
+    frames: list[tuple[str, QueuedFrame]],
+    ego: Ego,
+    stamp: int | None,
+    reports: Reports | None,
+    decisions: list[Decision],
 ) -> Fates:
-    objects = Objects.joined([frame.reported for _, frame in frames] or [Objects.none()])
+    """`frames` are those of `reports`, in their order, with those that are left out in between."""
+    lists = [_placed(frame, ego) for _, frame in frames]
+    objects = Objects.joined(
+        [of or frame.reported for of, (_, frame) in zip(lists, frames, strict=True)]
+        or [Objects.none()]
+    )
     count, reported = len(objects.uuids), objects.plane(POSITION)
-    detections: list[Fate] = []
-    batches, merged = [], []
-    for radar, frame in frames:
-        start, length = len(detections), len(frame.reported.uuids)
-        columns, is_placed = slice(start, start + length), frame.frame_id == ego_frame
-        batches.append(Batch(radar, frame.time.stamp, frame.is_new, columns, is_placed))
-        detections += [frame.left_out or PUBLISHED] * length
-        for removed, fate in frame.removed:
-            for column in removed.tolist():
-                detections[start + column] = fate
+    fate, reason = np.full(count, fates.LEFT_OUT, np.int8), np.zeros(count, int)
+    codes = {"": 0}  # Of each reason.
+    located, merged, start = [], [], 0
+    for (radar, frame), placed in zip(frames, lists, strict=True):
+        columns = slice(start, start := start + len(frame.reported.uuids))
+        located.append(FrameColumns(radar, frame.time, frame.is_new, columns, bool(placed)))
+        reason[columns] = codes.setdefault(frame.left_out, len(codes))
+        each = np.arange(columns.start, columns.stop)
+        if frame.passed is not None:
+            is_noise = np.ones(len(each), bool)
+            for indices, why in [(frame.passed, frame.left_out), *frame.removed]:
+                is_noise[indices], reason[each[indices]] = False, codes.setdefault(why, len(codes))
+            fate[each[is_noise]] = fates.FILTERED
+            reason[each[is_noise]] = codes.setdefault(fates.NOISE, len(codes))
+            each = each[frame.passed]
         if not frame.left_out:
-            merged.append(start + (np.arange(length) if frame.columns is None else frame.columns))
+            merged.append(each)
 
-    tracks, uuids, source = detections.copy(), np.zeros(count, UUID), np.full(count, -1)
-    if made:
-        at = np.concatenate(merged)
-        objects.values[: len(made.values), at] = made.values
-        uuids[at], source[at] = made.uuids, at[made.source]
-        failed = (keys[made.source].tolist() for keys in made.failed)
-        each = at.tolist(), source[at].tolist(), made.fresh[made.source].tolist(), *failed
-        for column, chosen, fresh, detection_key, track_key in zip(*each, strict=True):
-            sent = PUBLISHED if column == chosen else JOINED
-            tracks[column] = sent if track_key < 0 else _FILTERED[track_key]
-            sent = sent if fresh else ALREADY_SENT
-            detections[column] = sent if detection_key < 0 else _FILTERED[detection_key]
-    return Fates(stamp, batches, objects, reported, uuids, source, detections, tracks)
+    at = np.concatenate(merged) if reports else np.zeros(0, int)
+    if reports:
+        moved, _ = reports.select(np.arange(len(at)))
+        objects.values[: len(moved.values), at] = moved.values
+    outputs = [
+        _of_output(decision, at, fate.copy(), reason.copy(), codes, len(objects.values))
+        for decision in decisions or [Decision([])] * 2
+    ]
+    return Fates(stamp, located, objects, reported, list(codes), *outputs)
+
+
+def _placed(frame: QueuedFrame, ego: Ego) -> Objects | None:
+    """Give all of a frame's reports in the vehicle's frame, if its transform is known."""
+    if frame.frame_id == ego.frame:
+        return frame.reported
+    with suppress(Unknown):
+        values = frame.reported.values.copy()
+        ego.mount(frame.frame_id).move(values)
+        return Objects(values, frame.reported.uuids)
+    return None
+
+
+def _of_output(
+    decision: Decision, at: Array, fate: Array, reason: Array, codes: dict[str, int], rows: int
+) -> OutputFates:
+    """`at` has the column of each report that reached the filter."""
+    failures, groups, source, published, uuids = decision
+    for why, failed in reversed(failures):  # The first one counts.
+        fate[at[failed]], reason[at[failed]] = fates.FILTERED, codes.setdefault(why, len(codes))
+    all_uuids, all_sources = np.zeros(len(fate), UUID), np.full(len(fate), -1)
+    values = np.zeros((rows, len(published)))
+    if groups and uuids is not None:
+        at, is_sent = at[groups.passed], source >= 0
+        fate[at] = np.where(is_sent, fates.JOINED, fates.ALREADY_SENT)
+        fate[at[published]] = fates.PUBLISHED
+        all_uuids[at], all_sources[at] = uuids, np.where(is_sent, at[source], -1)
+        values[: len(groups.objects.values)] = groups.objects.values[:, published]
+    columns = at[published]
+    objects = Objects(values, all_uuids[columns])
+    return OutputFates(fate, reason, all_uuids, all_sources, objects, columns)

@@ -42,13 +42,16 @@ _NEAR, _NEAR_IF_WALKING, _WALKING = 1.6, 1.2, 0.2  # m, m, m/s
 _STANDING, _MOVING, _SURELY_MOVING = 0.4, 0.8, 3.0  # m/s
 _STANDING_SHARE = 1 / 3  # Beside something fast, what has this share of its speed stands too.
 _SPEED_NOISE = 0.012  # m/s per metre of range
+_LANE = 3.0 - 1e-6  # m across the direction of travel. What is so far apart may be in two lanes.
+_IS_PERSON = np.isin(LABELS, "PEDESTRIAN")
+_IS_VEHICLE = np.isin(LABELS, [*_LENGTH_OF, "BICYCLE"])
+_MAY_BE_ONE = ~(np.outer(_IS_PERSON, _IS_VEHICLE) | np.outer(_IS_VEHICLE, _IS_PERSON))  # By labels.
 
 
-def associate(objects: Objects, labels: Array, frame: Array, before: Array) -> Array:
+def associate(objects: Objects, labels: Array, radar: Array, before: Array) -> Array:
     """Give each object the index of one member of its group, the same for all members.
 
-    `frame` says which radar's frame each object is from. `before` has its group in the last
-    message, or -1.
+    `radar` says which radar each object is from. `before` has its group in the last message, or -1.
     """
     values = objects.values
     x, y = values[X : X + ACCELERATION], values[Y : Y + ACCELERATION]  # Position and velocity.
@@ -59,10 +62,10 @@ def associate(objects: Objects, labels: Array, frame: Array, before: Array) -> A
         length = np.where(measured, length, usual)
     reach = _REACH * (0.4 + np.maximum(0.1 * length, 0.008 * distance))  # The larger deviation.
     first, second = neighbours(values[X], values[Y], reach)
-    (apart,) = (frame[first] - frame[second]).nonzero()
-    if not len(apart):
-        return np.arange(len(frame))
-    first, second = first[apart], second[apart]
+    (of_two_radars,) = (radar[first] - radar[second]).nonzero()
+    if not len(of_two_radars):
+        return np.arange(len(radar))
+    first, second = first[of_two_radars], second[of_two_radars]
 
     # From here on, each array has an entry for each pair.
     traits = np.concatenate((speed, length, measured, before)).reshape(4, -1)
@@ -85,22 +88,34 @@ def associate(objects: Objects, labels: Array, frame: Array, before: Array) -> A
     cost[rejoined] *= _REJOIN_DISCOUNT
     matches, noise = cost < _GATE, _SPEED_NOISE * distance
 
-    # Two rules forbid a match whatever its cost: that for people, and that for standing and moving.
+    # The rest forbids a match whatever its cost.
+    matches &= _MAY_BE_ONE[labels[first], labels[second]]
+    apart = np.hypot(dx[POSITION], dy[POSITION])
     if unmeasured:
         is_vehicle = (longer >= _VEHICLE_LENGTH) | (both_measured > 0)
         near = np.where(faster > _WALKING, _NEAR_IF_WALKING, _NEAR)
-        matches &= is_vehicle | (np.hypot(dx[POSITION], dy[POSITION]) <= near)
+        matches &= is_vehicle | (apart <= near)
         noise *= is_vehicle
     neither_stands = slower > np.maximum(_STANDING, faster * _STANDING_SHARE)
     neither_moves = faster < np.minimum(_MOVING + noise, _SURELY_MOVING)
     neither_moves &= gap[VELOCITY] * gap[VELOCITY] < _MOVING**2  # Radial speed has little noise.
-    (gated,) = (matches & (neither_stands | neither_moves)).nonzero()
-    return _join(first[gated], second[gated], cost[gated], len(frame))
+    matches &= neither_stands | neither_moves
+    (far,) = (matches & (apart >= _LANE)).nonzero()
+    if len(far):
+        offset = dx[POSITION, far] + 1j * dy[POSITION, far]
+        across = _across(values, np.array((first[far], second[far])), offset)
+        matches[far] = (across < _LANE).all(axis=0)
+    (gated,) = matches.nonzero()
+    return _join(first[gated], second[gated], cost[gated], len(radar))
 
 
-def slowest_partner(speed: float) -> float:
-    """Return a speed below which nothing has a say in the group of an object with this speed."""
-    return speed * _STANDING_SHARE if speed >= _SURELY_MOVING else 0.0
+def _across(values: Array, which: Array, gap: Array) -> Array:
+    """Measure gaps (x + iy) across some objects' direction of travel, or whole if it is unknown."""
+    velocity = values[X + VELOCITY, which] + 1j * values[Y + VELOCITY, which]
+    moves = abs(velocity) > _MOVING
+    direction = np.where(moves, np.angle(velocity), values[row.YAW, which])
+    is_known = moves | (values[row.TRACK_HEADING, which] > 0)
+    return np.where(is_known, abs((gap * np.exp(-1j * direction)).imag), abs(gap))
 
 
 def _join(first: Array, second: Array, cost: Array, count: int) -> Array:

@@ -19,51 +19,46 @@ _SIZE_ROWS = [row.X + row.SIZE, row.Y + row.SIZE, row.SIZE_MEASURED]
 _HEADING_ROWS = [row.YAW, row.YAW_VARIANCE, row.TRACK_HEADING, row.DETECTION_HEADING]
 
 
-def handicap(radar: int, is_overdue: bool) -> float:
-    """Return the factors of the ranking that a whole frame shares."""
-    return (1.0 + _NEXT_RADAR * radar) * (_OVERDUE if is_overdue else 1.0)
-
-
-def best_first(values: Array, handicaps: Array, uncertainty: Array) -> Array:
+def best_first(values: Array, is_overdue: Array, uncertainty: Array, radar: Array) -> Array:
     """Sort measurements before predictions, then frames that are on time, then the surest."""
-    order: Array = (_BY_STATUS[values[row.STATUS].astype(int)] * handicaps * uncertainty).argsort()
+    rank = _BY_STATUS[values[row.STATUS].astype(int)] * (is_overdue * _OVERDUE + 1.0)
+    order: Array = (rank * uncertainty * (radar * _NEXT_RADAR + 1.0)).argsort()
     return order
 
 
 def first_of_group(order: Array, group: Array, groups: int = 0) -> Array:
-    """Give each entry the first of `order` that is in its group. There must be one."""
+    """Give each entry the first of `order` that is in its group, or -1 if there is none."""
     backward = order[::-1].copy()
     first = np.empty(groups or len(group), int)
+    first.fill(-1)
     first[group[backward]] = backward  # The last assignment holds.
     result: Array = first[group]
     return result
 
 
-def fill_in(values: Array, labels: Array, order: Array, source: Array) -> None:
-    """Give each group's `source` the class, size and heading of the best member that has one."""
+def fill_in(values: Array, labels: Array, order: Array, group: Array) -> None:
+    """Give a member without a class, a size or a heading that of the best one which has it."""
     has = np.array((labels, values[row.SIZE_MEASURED], values[row.TRACK_HEADING]), bool)
-    can_give = has > has.take(source, 1)
-    if np.count_nonzero(can_give):
-        class_rows = range(row.CLASS_COUNT, len(values))
-        for rows, gives in zip((class_rows, _SIZE_ROWS, _HEADING_ROWS), can_give, strict=True):
-            if len(donors := order[gives[order]][::-1].copy()):  # The last assignment holds.
+    if np.count_nonzero(differs := has != has.take(group, 1)):
+        kinds = range(row.CLASS_COUNT, len(values)), _SIZE_ROWS, _HEADING_ROWS
+        for rows, has_it, mixed in zip(kinds, has, differs, strict=True):
+            if np.count_nonzero(mixed):
+                donor = first_of_group(order[has_it[order]], group)
+                (takers,) = ((donor >= 0) > has_it).nonzero()
                 column = np.array(rows)[:, np.newaxis]
-                values[column, source[donors]] = values[column, donors]
-                if rows is class_rows:
-                    labels[source[donors]] = labels[donors]
-    if np.count_nonzero(values[row.CLASS_COUNT]) < len(source):
+                values[column, takers] = values[column, donor[takers]]
+
+
+def make_safe_for_autoware(values: Array) -> None:
+    """Give each object a class, and clear the flags that would mislead the tracker."""
+    if np.count_nonzero(values[row.CLASS_COUNT]) < values.shape[1]:
         # Autoware's lanelet filter reads the first class without checking that there is one.
         classless = values[row.CLASS_COUNT] == 0
         values[row.CLASS_COUNT, classless] = values[row.CLASSES + 1, classless] = 1.0
         values[row.CLASSES, classless] = LABELS.index("UNKNOWN")
-
-
-def unflag_misleading_covariances(values: Array) -> None:
-    """Clear has_position_covariance where Autoware's tracker does better with its own model.
-
-    With the flag, it trusts a speed that has no covariance to 1 cm/s. It also believes the noise
-    in a slow object's motion, and so loses parked cars and gives people a second track.
-    """
+    # With has_position_covariance, the tracker trusts a speed that has no covariance to 1 cm/s. It
+    # also believes the noise in a slow object's motion, and so loses parked cars and gives people
+    # a second track. Without the flag it uses its own model.
     x, y = values[row.X + row.VELOCITY], values[row.Y + row.VELOCITY]
     has_twist_variances = values[row.HAS_VARIANCES + row.VELOCITY]
     values[row.HAS_VARIANCES] *= np.where(x * x + y * y < _SLOW**2, 0.0, has_twist_variances)

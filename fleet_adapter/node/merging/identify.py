@@ -1,13 +1,13 @@
 """Give each group a UUID that lasts as long as any radar sees its object."""
 
-import cmath
 import math
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from fleet_adapter.node.ego import Twist
 from fleet_adapter.node.inputs.track_ids import variant
+from fleet_adapter.node.merging.align import predicted
 from fleet_adapter.node.merging.choose import first_of_group
 from fleet_adapter.node.objects import POSITION, UUID, VELOCITY, Objects
 from fleet_adapter.node.wire.table import Array
@@ -17,7 +17,7 @@ from fleet_adapter.node.wire.table import Array
 _IN_PLACE, _ASTRAY, _LEAP = 1.5, 2.5, 6.0
 _UNKNOWN_TRAVEL = 3.0  # m that the vehicle may have gone between two frames, without odometry.
 _SAME_VELOCITY = 3.0  # m/s by which the velocity of one and the same track may change.
-_LONGEST_GAP = 0.6  # s between two messages. After that, every track must show that it is the same.
+_OUTAGE = 0.6  # s beyond a tick without objects. Then every track must show that it is the same.
 _MOST_SWAPS = 200  # In one message. If more tracks are out of place, the scene has changed.
 _UUIDS_REMEMBERED = 5000
 # Noted as the last position of a UUID that is still in use, so that no new track is given it.
@@ -29,9 +29,6 @@ _NOWHERE = complex(math.inf)
 #   _SINCE  the number of the message since which that is another track's UUID, or 0.
 #   _GROUP  its group in the last message.
 _OWN, _SHOWN, _SINCE, _GROUP = range(4)
-
-
-Place = TypeVar("Place", complex, Array)
 
 
 class _Tracks(NamedTuple):
@@ -49,7 +46,9 @@ class Identities:
     as A. It stays A when the front radar loses it.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, period: float) -> None:
+        """`period` is that of the ticks."""
+        self._longest_gap = period + _OUTAGE
         self._last = _Tracks(0.0, *np.zeros((4, 0)))
         self._state = np.zeros((4, 1), int)
         self._uuids = np.zeros((2, 1), UUID)  # Own and shown.
@@ -93,18 +92,20 @@ class Identities:
         state[_SINCE][shown != state[_SHOWN]] = self._messages
         state[_SHOWN], uuids[_SHOWN], state[_GROUP] = shown, uuids[_SHOWN][oldest], group
         self._last = tracks
-        if len(group):
-            self._state, self._uuids = state, uuids
+        self._state, self._uuids = state, uuids
         result: Array = uuids[_SHOWN]
         return result
 
     def _follow(self, tracks: _Tracks, previous: Array, motion: Twist | None) -> Array:
         """Correct `previous` where a radar has swapped ids, or given one to another object."""
         last, elapsed = self._last, tracks.seconds - self._last.seconds
-        if not len(last.radar) or elapsed > _LONGEST_GAP:
+        if not len(last.radar):
             return np.full(len(previous), -1)
-        expected = _moved(last.position, last.velocity, elapsed, motion)
+        expected = predicted(last.position, last.velocity, elapsed, motion)
         error = abs(tracks.position - expected[previous])
+        if elapsed > self._longest_gap:
+            same_velocity = abs(tracks.velocity - last.velocity[previous]) < _SAME_VELOCITY
+            return np.where((error < _ASTRAY) & same_velocity, previous, -1)
         if not motion:
             error -= _UNKNOWN_TRAVEL
         (astray,) = ((error > _ASTRAY) & (previous >= 0)).nonzero()
@@ -162,18 +163,10 @@ class Identities:
         for name, position, velocity in zip(*each, strict=True):
             if gone := self._gone.get(name):
                 then, place, velocity_then = gone
-                expected = _moved(place, velocity_then, tracks.seconds - then, motion)
+                expected = predicted(place, velocity_then, tracks.seconds - then, motion)
                 in_place = abs(position - expected) < _ASTRAY
                 if not (in_place and abs(velocity - velocity_then) < _SAME_VELOCITY):
                     self._variants += 1
                     name = variant(name, self._variants)
             names.append(name)
         return np.frombuffer(b"".join(names), UUID)
-
-
-def _moved(position: Place, velocity: Place, seconds: float, motion: Twist | None) -> Place:
-    """Predict a position in the vehicle's frame, as that frame will be after some seconds."""
-    if not motion:
-        return position
-    travelled, turned = motion.travel(seconds)
-    return (position + velocity * seconds - travelled) * cmath.rect(1, -turned)

@@ -1,26 +1,34 @@
-"""Pass on only the objects that perception wants from radars, as Autoware's sorter does."""
+"""Judge each report on its own values: by the zones, and by `keep` as Autoware's sorter does."""
 
 import math
-from functools import lru_cache
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from fleet_adapter.config import LABELS, Keep, Limits
-from fleet_adapter.node.merging.associate import slowest_partner
-from fleet_adapter.node.objects import VELOCITY, X, Y, Z
+from fleet_adapter.node.ego.zones import Zones, inside
+from fleet_adapter.node.merging.align import RADAR, Reports
+from fleet_adapter.node.objects import EXISTENCE, VELOCITY, Z_MEASURED, X, Y, Z
 from fleet_adapter.node.wire.table import Array
 
-# In the order in which they are applied.
-KEYS = ("labels", "min_speed", "min_range", "max_range", "min_x", "max_x", "min_y", "max_y")
+# Each key, in the order in which they are applied, and by how much a value may miss it. A report
+# on a limit must stay there when it is turned, and where its driver sends 32-bit numbers.
+_ROUNDING = {
+    **dict.fromkeys(("min_speed", "min_range", "max_range"), 1e-9),
+    **dict.fromkeys(("min_x", "max_x", "min_y", "max_y"), 1e-9),
+    **dict.fromkeys(("max_z", "min_existence", "min_age"), 1e-6),
+}
 
-_ROUNDING = 1e-9  # An object that is on a limit stays there when it is turned.
-_LABEL_SETS_KEPT = 64
+
+class Failure(NamedTuple):
+    reason: str  # A key, or the name of a zone.
+    reports: Array  # Those that fail it, as a mask or as indices.
 
 
 class _Limit(NamedTuple):
-    key: int  # An index into KEYS.
-    quantity: str  # "speed", "range", "x" or "y".
+    key: str
+    quantity: str  # The key without "min_" or "max_".
     is_upper: bool
     by_label: Array
 
@@ -29,63 +37,65 @@ class Sorter:
     def __init__(self, keep: Keep) -> None:
         self._offset = keep.offset_x, keep.offset_y
         kept, no_limits = keep.limits(), Limits()
-        self._label_verdicts = np.array([-1 if label in kept else 0 for label in LABELS])
+        self._is_unwanted = None if len(kept) == len(LABELS) else ~np.isin(LABELS, list(kept))
         self._limits: list[_Limit] = []  # A key that sets no limit is not here.
-        for index, key in enumerate(KEYS[1:], 1):
+        for key, rounding in _ROUNDING.items():
             side, quantity = key.split("_")
             loose = 1 if side == "max" else -1  # The direction in which the limit lets more pass.
             if any(getattr(of, key) != getattr(no_limits, key) for of in kept.values()):
                 limits = [getattr(kept.get(label), key, loose * math.inf) for label in LABELS]
-                by_label = np.array(limits) + loose * _ROUNDING
-                self._limits.append(_Limit(index, quantity, side == "max", by_label))
-        self._loosest = lru_cache(_LABEL_SETS_KEPT)(self._loosest_limits)
+                by_label = np.array(limits) + loose * rounding
+                self._limits.append(_Limit(key, quantity, side == "max", by_label))
+        self.quantities = {limit.quantity for limit in self._limits}
 
-    def failed_keys(self, values: Array, labels: Array) -> Array:
-        """Give each object the index of the first of KEYS that it fails, or -1."""
-        failed: Array = self._label_verdicts[labels]
-        measured = self._measure(values)
-        for key, quantity, is_upper, by_label in reversed(self._limits):
+    def failures(self, reports: Reports) -> list[Failure]:
+        labels, failures = reports.labels, []
+        if self._is_unwanted is not None:
+            failures.append(Failure("labels", self._is_unwanted[labels]))
+        measured = {quantity: self._measure(quantity, reports) for quantity in self.quantities}
+        for key, quantity, is_upper, by_label in self._limits:
             value, limit = measured[quantity], by_label[labels]
-            failed[value > limit if is_upper else value < limit] = key
-        return failed
+            failures.append(Failure(key, value > limit if is_upper else value < limit))
+        return failures
 
-    def within_reach(self, values: Array, labels: Array, margin: float) -> Array | None:
-        """Select the objects that may be kept, or may be joined with one that is. None means all.
-
-        `margin` is how far, in m, an object may yet be moved or be from one that it is joined with.
-        Any of these labels may pass to a group, so the loosest of their limits hold.
-        """
-        slowest, limits = self._loosest(np.bincount(labels).astype(bool).tobytes())
-        if not slowest:
-            return None  # Slow objects are joined by their past as well, so all must be followed.
-        measured = self._measure(values)
-        within = measured["speed"] >= slowest
-        for quantity, is_upper, limit in limits:
-            value = measured[quantity]
-            within &= value <= limit + margin if is_upper else value >= limit - margin
-        indices: Array = within.nonzero()[0]
-        return indices
-
-    def _loosest_limits(self, present: bytes) -> tuple[float, list[tuple[str, bool, float]]]:
-        """Return the least speed that matters, and the limits of place.
-
-        `present` says for each label, from the first on, whether any object has it.
-        """
-        labels = [at for at, found in enumerate(present) if found and self._label_verdicts[at]]
-        slowest, limits = 0.0, []
-        for _, quantity, is_upper, by_label in self._limits if labels else ():
-            loosest = float((max if is_upper else min)(by_label[labels]))
-            if quantity == "speed":
-                slowest = slowest_partner(loosest + _ROUNDING)
-            else:
-                limits.append((quantity, is_upper, loosest))
-        return slowest, limits
-
-    def _measure(self, values: Array) -> dict[str, Array]:
-        if not self._limits:
-            return {}
-        x, y = values[X], values[Y]
+    def _measure(self, quantity: str, reports: Reports) -> Array:
+        """A radar that gives no height or existence passes: its readers make the latter 1."""
+        values = reports.objects.values
+        if quantity == "speed":
+            return _length(values[X + VELOCITY], values[Y + VELOCITY], values[Z + VELOCITY])
+        if quantity == "z":
+            return np.where(values[Z_MEASURED], values[Z], -math.inf)
+        if quantity == "existence":
+            return np.asarray(values[EXISTENCE])
+        if quantity == "age":
+            return reports.ages()
+        x, y = reports.x, reports.y
         if any(self._offset):
             x, y = x - self._offset[0], y - self._offset[1]
-        speed = np.hypot(np.hypot(values[X + VELOCITY], values[Y + VELOCITY]), values[Z + VELOCITY])
-        return {"speed": speed, "range": np.hypot(x, y), "x": x, "y": y}
+        return _length(x, y) if quantity == "range" else {"x": x, "y": y}[quantity]
+
+
+def in_zones(zones: Zones, radars: Sequence[str], reports: Reports) -> list[Failure]:
+    failures = []
+    for name, zone in zones.by_name.items():
+        if zone.enabled and len(found := inside(zone, reports.x, reports.y)):
+            applies = np.array([zone.applies_to(radar) for radar in radars])
+            failures.append(Failure(name, found[applies[reports.about[RADAR, found].astype(int)]]))
+    return failures
+
+
+def passing(failures: list[Failure], count: int) -> Array:
+    """Return the indices of the reports that fail nothing."""
+    passes = np.ones(count, bool)
+    for failure in failures:
+        passes[failure.reports] = False
+    return passes.nonzero()[0]
+
+
+def _length(first: Array, *others: Array) -> Array:
+    """Several times as fast as np.hypot, whose care for overflow sound values do not need."""
+    squares = first * first
+    for other in others:
+        squares += other * other
+    length: Array = np.sqrt(squares)
+    return length

@@ -1,4 +1,6 @@
-"""What the merger knows of each radar's tracks from the last message."""
+"""What a merged output knows of each radar's tracks from its last message."""
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,36 +15,34 @@ _LEAST_EXISTENCE = 0.05
 _DEAD_BAND = 2.0  # The factor by which a track's uncertainty must change before that counts.
 
 
-class Memory:
-    """Each array has an entry for each object of the message at hand."""
+class Memory(NamedTuple):
+    """Each array has an entry for each report of one message."""
 
-    def __init__(self) -> None:
-        self.previous = np.zeros(0, int)  # The index that it had in the last message, or -1.
-        self.uncertainty = np.zeros(0)
-        self.group = np.zeros(0, int)  # Equal for those that were joined, or -1 for none.
-        self._codes = self._order = np.zeros(0, int)  # The UUIDs hashed to 64 bits, sorted.
+    codes: Array = np.zeros(0, int)  # The UUIDs hashed to 64 bits, and sorted.
+    order: Array = np.zeros(0, int)  # The report that each of those belongs to.
+    uncertainty: Array = np.zeros(0)
+    group: Array = np.zeros(0, int)  # Equal for those that were joined, or -1 for none.
 
-    def recall(self, objects: Objects) -> None:
-        """Find each object in the last message by its UUID, and reorder the arrays to match."""
+    def equals(self, other: "Memory") -> bool:
+        return self is other or all(map(np.array_equal, self, other))
+
+    def recall(self, objects: Objects) -> tuple["Memory", Array]:
+        """Return what is known of these reports, and each one's index in this memory, or -1."""
         halves = objects.uuids.view(np.int64)
         codes = halves[::2] + halves[1::2] * _MIXER
-        known_codes, known_order = self._codes, self._order
-        self._order = codes.argsort()
-        self._codes = codes[self._order]
-        uncertainty = _uncertainty(objects.values)
-        if not len(known_codes):
-            self.previous, self.group = np.full((2, len(codes)), -1)
-            self.uncertainty = uncertainty
-            return
+        order, uncertainty = codes.argsort(), _uncertainty(objects.values)
+        sorted_codes = codes[order]
+        if not len(self.codes):
+            previous, group = np.full((2, len(codes)), -1)
+            return Memory(sorted_codes, order, uncertainty, group), previous
         places = np.empty(len(codes), int)
-        places[self._order] = known_codes[:-1].searchsorted(self._codes)  # Faster when sorted.
-        is_new = known_codes[places] != codes
-        self.previous = previous = known_order[places]
-        held, self.group = self.uncertainty[previous], self.group[previous]
-        previous[is_new] = self.group[is_new] = -1
+        places[order] = self.codes[:-1].searchsorted(sorted_codes)  # Faster when sorted.
+        is_new, previous = self.codes[places] != codes, self.order[places]
+        held, group = self.uncertainty[previous], self.group[previous]
+        previous[is_new] = group[is_new] = -1
         # Holding the value within a dead band keeps the choice among a group from flickering.
         changed = is_new | (uncertainty > held * _DEAD_BAND) | (held > uncertainty * _DEAD_BAND)
-        self.uncertainty = np.where(changed, uncertainty, held)
+        return Memory(sorted_codes, order, np.where(changed, uncertainty, held), group), previous
 
 
 def _uncertainty(values: Array) -> Array:

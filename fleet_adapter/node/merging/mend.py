@@ -9,6 +9,14 @@ from fleet_adapter.node.objects import SIZES, UUID, VELOCITY, Objects, X, Y
 from fleet_adapter.node.wire.messages import ORIENTATION_UNAVAILABLE
 from fleet_adapter.node.wire.table import Array
 
+_SAME_PLACE = 0.01  # m. Drivers round, but no radar measures a range so short.
+
+
+def at_origin(objects: Objects, origin: complex) -> Array:
+    """Return the indices of the objects at the radar's own position: a driver's empty slots."""
+    found: Array = (abs(objects.values[X] - origin.real) < _SAME_PLACE).nonzero()[0]
+    return found[abs(objects.values[Y, found] - origin.imag) < _SAME_PLACE] if len(found) else found
+
 
 def mended(objects: Objects, default_size: list[float]) -> tuple[Objects, Array]:
     """Return the objects with every wrong value replaced, and which of them are absurd.

@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from fleet_adapter.config import Merge
 from fleet_adapter.node.conversion import convert
 from fleet_adapter.node.ego import Ego, Twist, Unknown
@@ -11,21 +13,28 @@ from fleet_adapter.node.events.counters import Faults
 from fleet_adapter.node.events.event import Event
 from fleet_adapter.node.events.report import Finding
 from fleet_adapter.node.merging.account import account
-from fleet_adapter.node.merging.decide import Decider, Decisions, Part
-from fleet_adapter.node.merging.fates import Fates
-from fleet_adapter.node.merging.feed import Feed, HeldFrame
-from fleet_adapter.node.merging.keep import Sorter
+from fleet_adapter.node.merging.align import FrameAtTick, Reports
+from fleet_adapter.node.merging.fates import OVER_LIMIT, Fates
+from fleet_adapter.node.merging.keep import Sorter, in_zones
+from fleet_adapter.node.merging.output import Decision, MergedOutput
+from fleet_adapter.node.merging.queue import QueuedFrame, RadarQueue
 from fleet_adapter.node.objects import Objects
 from fleet_adapter.node.ports import Output, send
 from fleet_adapter.node.staging import Workspace
+from fleet_adapter.node.timing.clock import Clock
 from fleet_adapter.node.timing.merged_stamps import MergedStamps
-from fleet_adapter.node.timing.reference import Reference
-from fleet_adapter.node.timing.stamps import judge_stamps
+from fleet_adapter.node.timing.stamps import LATE
 from fleet_adapter.node.wire.frame import MAX_OBJECTS, header_at
+from fleet_adapter.node.wire.table import Array
 
 MAX_MERGED = MAX_OBJECTS  # Of all radars together, before doubles are removed.
 
-Usable = dict[Feed, HeldFrame]
+_OVERDUE = 1.4  # A radar's next frame is overdue this many of its periods after the last.
+_FIRST_TICK = 1.5  # A new frame may wait this many periods for its tick, whatever `max_age` is.
+_NOBODY = Output("", "", wanted=False)
+_NOTHING = Decision([])
+
+Usable = dict[RadarQueue, QueuedFrame]
 
 
 @dataclass(slots=True)
@@ -35,7 +44,7 @@ class MergeCounters(Faults):
     without_odometry: Event = field(default_factory=Event)
     over_limit: Event = field(default_factory=Event)
     odometry_fault: Finding | None = None
-    objects: int = 0  # In the last message, before `keep`.
+    objects: int = 0  # In the last message: that of the tracks, if they are built.
     doubles: int = 0
     all_doubles: int = 0
 
@@ -44,118 +53,125 @@ class Merger:
     def __init__(
         self,
         settings: Merge,
-        feeds: list[Feed],
+        queues: list[RadarQueue],
         ego: Ego,
-        reference: Reference,
+        clock: Clock,
         space: Workspace,
         now: float,
     ) -> None:
-        self.feeds = feeds
+        self.queues = queues
         self.counters = MergeCounters()
         self.outputs = [
             Output(settings.topics.detections, "merged_detections", on_demand=True),
             Output(settings.topics.tracks, "merged_tracks", on_demand=True),
         ]
-        # Each is called at the end of a tick. Add and remove them in place.
+        self.period = period = 1 / settings.rate
+        self.detections = MergedOutput(self.outputs[0], period, is_tracks=False)
+        self.tracks = MergedOutput(self.outputs[1], period, is_tracks=True)
+        # The manager passes each tick's fates to these. Add and remove them in place.
         self.observers: list[Callable[[Fates], object]] = []
-        for feed in feeds:
-            feed.observers = self.observers
-        self._ego, self._reference, self._space = ego, reference, space
-        self._stamps = MergedStamps(reference, now)
-        self._decider = Decider()
+        for queue in queues:
+            queue.observers = self.observers
+        self._ego, self._clock, self._space = ego, clock, space
+        self._names = [queue.name for queue in queues]
+        self._stamps = MergedStamps(clock, period, now)
         self.configure(settings)
 
     def configure(self, settings: Merge) -> None:
-        self.settings, self._reference.max_age = settings, settings.max_age
-        self._decider.sorters = Sorter(settings.keep.detections), Sorter(settings.keep.tracks)
+        self.settings = settings
+        self.detections.sorter = Sorter(settings.keep.detections)
+        self.tracks.sorter = Sorter(settings.keep.tracks)
+        quantities = self.detections.sorter.quantities | self.tracks.sorter.quantities
+        for queue in self.queues:
+            queue.timing.late, queue.counts_ages = max(LATE, settings.max_age), "age" in quantities
 
-    def forget(self) -> None:
-        self._decider.forget()
+    def merge(self, now: float) -> Fates | None:
+        """Run one tick. Return its fates if anyone observes them, and if anything has happened."""
+        try:
+            return self._merge(now)
+        except Exception as error:  # A fault of ours must not stop the radars' own outputs.
+            self.counters.crash(error, now)
+            self.detections.forget()
+            self.tracks.forget()
+            for queue in self.queues:  # It may be what the code cannot take.
+                queue.frame = None
+            return None
+        finally:
+            for queue in self.queues:
+                queue.passed_over.clear()
+                if queue.frame:
+                    queue.frame.is_new = False
 
-    def merge(self, now: float) -> None:
-        """Publish both outputs if a frame is new."""
-        judge_stamps([feed.timing for feed in self.feeds], self._reference, now)
-        pace = self._reference.clock.pace(now)
-        usable = {
-            feed: frame for feed in self.feeds if (frame := feed.review(self._ego, pace, now))
-        }
-        moment = decisions = None
+    def _merge(self, now: float) -> Fates | None:
+        usable = self._usable_frames(now)
         if any(frame.is_new for frame in usable.values()):
-            newest = max(frame.time.stamp + frame.time.shift for frame in usable.values())
-            moment = self._stamps.with_frames(newest, now)
-        elif not usable:
-            moment = self._stamps.without_frames(1 / self.settings.rate, now)
-        if moment:
-            self._decider.advance(moment.elapsed)
-            decisions = self._publish(usable, moment.stamp, pace, now)
-        if self.observers:
-            self._tell_observers(moment.stamp if moment else None, decisions)
-        for feed in self.feeds:
-            feed.passed_over.clear()
-            if feed.frame:
-                feed.frame.is_new = False
+            newest = max([frame.time.smooth_stamp for frame in usable.values()])
+            smooth_stamp: int | None = self._stamps.with_new_frame(newest, now)
+        else:
+            smooth_stamp = self._stamps.without_new_frame(bool(usable), now)
 
-    def _publish(self, usable: Usable, stamp: int, pace: float, now: float) -> Decisions | None:
-        counters = self.counters
+        stamp, reports, decisions = None, None, list[Decision]()
+        if smooth_stamp is not None:
+            stamp = smooth_stamp + self._clock.steps
+            reports, decisions = self._decide(
+                self._at_tick(usable, smooth_stamp, now), smooth_stamp
+            )
+            if send(self._messages(decisions, stamp), self.counters, now):
+                self.counters.published.record(now)
+        if not self.observers:
+            return None
+        frames = [
+            (queue.name, frame)
+            for queue in self.queues
+            for frame in (*queue.passed_over, queue.frame)
+            if frame and (stamp is not None or frame.left_out)
+        ]
+        has_news = frames or stamp is not None
+        return account(frames, self._ego, stamp, reports, decisions) if has_news else None
+
+    def _usable_frames(self, now: float) -> Usable:
+        oldest = now - self._clock.resolution - self.settings.max_age
+        grace = max(_FIRST_TICK * self.period - self.settings.max_age, 0.0)
+        usable = {}
+        for queue in self.queues:
+            is_new = queue.frame and queue.frame.is_new
+            if frame := queue.review(self._ego, oldest - grace if is_new else oldest, now):
+                usable[queue] = frame
         if sum([len(frame.objects.uuids) for frame in usable.values()]) > MAX_MERGED:
             self._share_limit(usable, now)
-        parts = []
-        for feed, frame in usable.items():
-            if feed.used == -math.inf:
-                feed.left_out = Event()  # It was only starting.
-            feed.used = now
-            measured, radar = frame.time.stamp + frame.time.shift, self.feeds.index(feed)
-            motion = self._motion((measured + stamp) // 2, now)
-            overdue = feed.timing.is_overdue(frame.time, pace)
-            parts.append(
-                Part(frame.objects, radar, (stamp - measured) / 1e9, motion, frame.is_new, overdue)
+        return usable
+
+    def _share_limit(self, usable: Usable, now: float) -> None:
+        """Cut the longest frames down to equal shares of what the others leave."""
+        room = MAX_MERGED
+        for done, queue in enumerate(sorted(usable, key=lambda of: len(usable[of].objects.uuids))):
+            count, share = len(usable[queue].objects.uuids), room // (len(usable) - done)
+            if count > share:
+                self.counters.over_limit.record(now, f"{count - share} far objects of {queue.name}")
+                queue.left_out.record(now, OVER_LIMIT)
+                usable[queue].keep_nearest(share)
+            room -= min(count, share)
+
+    def _at_tick(self, usable: Usable, smooth_stamp: int, now: float) -> list[FrameAtTick]:
+        clock, frames = self._clock, []
+        for queue, frame in usable.items():
+            if queue.used == -math.inf:
+                queue.left_out = Event()  # It was only starting.
+            queue.used = now
+            age = (
+                smooth_stamp
+                - frame.time.smooth_stamp
+                + round(queue.settings.correction.delay * 1e9)
             )
-        if parts and all(part.motion for part in parts):
-            counters.with_odometry.record(now)
-
-        detections, tracks = self.outputs
-        everything = tracks.wanted or bool(self.observers)
-        decisions = (
-            self._decider.decide(parts, everything) if everything or detections.wanted else None
-        )
-        counters.objects = len(decisions.chosen) if decisions else 0
-        counters.doubles = len(decisions.source) - counters.objects if decisions else 0
-        counters.all_doubles += counters.doubles
-        if send(self._messages(decisions, stamp), counters, now):
-            counters.published.record(now)
-        return decisions
-
-    def _messages(self, decisions: Decisions | None, stamp: int) -> list[tuple[Output, bytes]]:
-        """Convert only the objects that an output with a subscriber has."""
-        detections, tracks = self.outputs
-        if decisions and (detections.wanted or tracks.wanted):
-            chosen = decisions.chosen
-            is_detection = (decisions.failed[0][chosen] < 0) & (decisions.fresh[chosen] > 0)
-            is_track = decisions.failed[1][chosen] < 0 if tracks.wanted else is_detection
-            (needed,) = (is_detection | is_track if detections.wanted else is_track).nonzero()
-            if len(needed):
-                stage = self._space.staged(
-                    Objects(decisions.values, decisions.uuids), chosen[needed]
-                )
-                selections = is_detection[needed].nonzero()[0], is_track[needed].nonzero()[0]
-                header = header_at(stamp, self._ego.frame, len(needed))
-                return convert(stage, header, self.outputs, selections)
-        empty = header_at(stamp, self._ego.frame, 0)
-        return [(detections, empty), (tracks, empty)]
-
-    def _tell_observers(self, stamp: int | None, decisions: Decisions | None) -> None:
-        frames = []
-        for feed in self.feeds:
-            for frame in feed.passed_over:
-                if frame.frame_id != self._ego.frame:
-                    feed.place(frame, self._ego)
-                frames.append((feed.name, frame))
-            if feed.frame and (stamp is not None or feed.frame.left_out):
-                frames.append((feed.name, feed.frame))
-        if frames or stamp is not None:
-            fates = account(frames, self._ego.frame, stamp, decisions)
-            for observer in self.observers.copy():
-                observer(fates)
+            motion = self._motion(smooth_stamp + clock.steps - age // 2, now)
+            is_overdue = (
+                now - frame.time.received - clock.resolution > _OVERDUE * queue.timing.period
+            )
+            radar = self.queues.index(queue)
+            frames.append(FrameAtTick(frame, radar, age / 1e9, motion, is_overdue))
+        if frames and all(frame.motion for frame in frames):
+            self.counters.with_odometry.record(now)
+        return frames
 
     def _motion(self, stamp: int, now: float) -> Twist | None:
         try:
@@ -165,14 +181,52 @@ class Merger:
             self.counters.odometry_fault = unknown.finding
             return None
 
-    def _share_limit(self, usable: Usable, now: float) -> None:
-        """Cut the longest frames down to equal shares of what the others leave."""
-        room = MAX_MERGED
-        for done, feed in enumerate(sorted(usable, key=lambda of: len(usable[of].objects.uuids))):
-            count, share = len(usable[feed].objects.uuids), room // (len(usable) - done)
-            if count > share:
-                cause = f"{count - share} far objects of {feed.name}"
-                self.counters.over_limit.record(now, cause)
-                feed.left_out.record(now, f"{cause} are over the limit of {MAX_MERGED} in all")
-                feed.keep_nearest(usable[feed], share)
-            room -= min(count, share)
+    def _decide(
+        self, frames: list[FrameAtTick], smooth_stamp: int
+    ) -> tuple[Reports | None, list[Decision]]:
+        """Decide for the detections and for the tracks, as far as anyone reads them."""
+        counters, is_observed = self.counters, bool(self.observers)
+        counters.objects = counters.doubles = 0
+        reports, groups, decisions = None, None, []
+        for output in self.detections, self.tracks:
+            output.follow_subscribers()
+            decision = _NOTHING
+            if frames and (output.port.wanted or is_observed):
+                if not reports:
+                    reports = Reports(frames)
+                    excluded = in_zones(self._ego.zones, self._names, reports)
+                joined = output.joined
+                decision = output.decide(reports, excluded, smooth_stamp / 1e9, is_observed, groups)
+                groups = decision.groups
+                counters.objects, counters.doubles = len(decision.published), output.joined - joined
+            decisions.append(decision)
+        counters.all_doubles += counters.doubles
+        return reports, decisions
+
+    def _messages(self, decisions: list[Decision], stamp: int) -> list[tuple[Output, bytes]]:
+        """Convert the objects of each output that is wanted, and those that both have only once."""
+        (detections, tracks), (detected, tracked) = self.outputs, decisions
+        if detections.wanted and tracks.wanted and detected.groups is tracked.groups:
+            return self._converted(tracked, self.outputs, detected.published, stamp)
+        return [
+            *(
+                self._converted(detected, [detections, _NOBODY], None, stamp)
+                if detections.wanted
+                else ()
+            ),
+            *(self._converted(tracked, [_NOBODY, tracks], None, stamp) if tracks.wanted else ()),
+        ]
+
+    def _converted(
+        self, decision: Decision, ports: list[Output], detected: Array | None, stamp: int
+    ) -> list[tuple[Output, bytes]]:
+        _, groups, _, needed, uuids = decision
+        if not (groups and len(needed)):
+            return [(port, header_at(stamp, self._ego.frame, 0)) for port in ports]
+        selections: tuple[Array | None, Array | None] = None, None
+        if detected is not None and detected.tobytes() != needed.tobytes():
+            tracked, needed = needed, np.union1d(detected, needed)
+            selections = needed.searchsorted(detected), needed.searchsorted(tracked)
+        values, own_uuids = groups.objects
+        stage = self._space.staged(Objects(values, own_uuids if uuids is None else uuids), needed)
+        return convert(stage, header_at(stamp, self._ego.frame, len(needed)), ports, selections)

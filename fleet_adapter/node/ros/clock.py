@@ -8,14 +8,17 @@ from rclpy.time import Time
 
 from fleet_adapter.node.ros.loop import Inbox, clock_subscription
 from fleet_adapter.node.timing.clock import Clock
+from fleet_adapter.node.timing.pace import Pace
 from fleet_adapter.node.wire.cdr import DecodeError, decode
+
+_INTERRUPTED = 0.005  # s. Two clocks that were read so far apart would seem to show a step.
 
 
 class ClockReader:
     """/clock never ends a wait. Its queue holds the newest message, which is read on demand."""
 
     def __init__(self, node: Node, clock: Clock) -> None:
-        self._node, self._clock = node, clock
+        self._node, self._clock, self.pace = node, clock, Pace(clock)
         self._subscription = None
         self._inbox: Inbox | None = None
         self.follow_parameter()
@@ -26,23 +29,27 @@ class ClockReader:
         if (subscription := clock_subscription(self._node)) is not self._subscription:
             self._subscription = subscription
             self._inbox = subscription and Inbox(subscription, self._on_clock)
-            self._clock.simulated = subscription is not None
-            self._clock.set(0.0, monotonic())  # As in ROS, until /clock is heard.
+            self.pace.switch(subscription is not None, monotonic())
             self.read()
 
-    def read(self) -> None:
+    def read(self) -> float:
+        """Set the clock, and return the manager's `now`."""
         if self._inbox:
             self._inbox.deliver()
-        else:
-            self._clock.set(time(), monotonic())
+            return self.pace.now(monotonic())
+        before, seconds, steady = monotonic(), time(), monotonic()
+        now = self.pace.now(steady)
+        if steady - before < _INTERRUPTED:
+            self._clock.set(seconds, now)
+        return now
 
     def share(self) -> None:
         """Pass the time on to rclpy, which stamps parameter events with it."""
         if self._inbox:
-            seconds = max(0.0, self._clock.at(monotonic()))
+            seconds = max(0.0, self._clock.at(self.read()))
             self._node.get_clock().set_ros_time_override(Time(nanoseconds=round(seconds * 1e9)))
 
     def _on_clock(self, data: bytes) -> None:
         with suppress(DecodeError):
             stamp = decode("builtin_interfaces/msg/Time", data)
-            self._clock.set(stamp["sec"] + stamp["nanosec"] / 1e9, monotonic())
+            self.pace.follow(stamp["sec"] + stamp["nanosec"] / 1e9, monotonic())

@@ -1,66 +1,59 @@
 """Subscribe to the manager's inputs, and choose which of them are worth waking for."""
 
-from collections.abc import Mapping, Sequence
-from operator import attrgetter
+from collections.abc import Iterable, Mapping, Sequence
+from operator import attrgetter, itemgetter
 from time import monotonic
 
+from fleet_adapter.node.inputs import FRAME_ROLES
 from fleet_adapter.node.ports import Input
-from fleet_adapter.node.ros.arrivals import Arrivals
+from fleet_adapter.node.ros.arrivals import STALL, Arrivals
 from fleet_adapter.node.ros.loop import Inbox, Loop
 from fleet_adapter.node.ros.topics import message_class, qos
+from fleet_adapter.node.timing.pace import Pace
 from fleet_adapter.node.wire.roles import ROLES
 
-_ORDER = ("tf_static", "odometry", "radar_info")  # Frames come last, since they need the others.
-_FRAMES = ("objects", "radar_tracks")
 _RARE = ("tf_static", "radar_info")
 _RARE_INTERVAL = 0.4  # s between two reads of those, since even an empty queue takes time to read.
 _CROWDED = 0.8  # A queue that fills this far between two ticks is read as its messages come.
 _CROWDED_FOR = 2.0  # s
-_urgent = attrgetter("urgent")
+_WAKING = (
+    0.02  # s from a message in a watched queue to its taking, at most, unless the node stalls.
+)
+_urgent, _arrival = attrgetter("urgent"), itemgetter(0)
+
+_Message = tuple[float, Input, bytes]  # With its arrival, by the steady clock.
 
 
 class _Queue:
     """The subscription of one input."""
 
-    __slots__ = ("_arrivals", "_depth", "_receive", "_take", "inbox", "port", "taken")
+    __slots__ = ("arrivals", "depth", "inbox", "port", "taken")
 
     def __init__(self, loop: Loop, port: Input, topic: str) -> None:
-        self.port, self._receive = port, port.receive
-        self._arrivals, self._depth = Arrivals(), ROLES[port.role].depth
+        self.port, self.arrivals, self.depth = port, Arrivals(), ROLES[port.role].depth
         self.inbox = loop.subscribe(message_class(port.role), topic, qos(port.role))
-        self._take = self.inbox.take
-        self.taken = 0  # Since the last drain.
+        self.taken = 0  # Since the last tick.
 
-    def deliver(self, now: float) -> None:
-        """Pass on the message that has just ended a wait."""
-        if message := self._take():
+    def take(self, most: int, now: float, into: list[_Message]) -> None:
+        take, arrival = self.inbox.take, self.arrivals.of
+        while most and (message := take()):
+            most -= 1
             self.taken += 1
-            self._arrivals.earliest = now
-            self._receive(message[0], self._arrivals.of(message[1], now))
-
-    def drain(self, now: float) -> bool:
-        """Pass on one queue's worth at most, and say whether the queue is crowded."""
-        arrivals, count = self._arrivals, 0
-        while count < self._depth and (message := self._take()):
-            count += 1
-            self._receive(message[0], arrivals.of(message[1], now))
-        if arrivals.earliest < now:
-            arrivals.earliest = now
-        count, self.taken = count + self.taken, 0
-        return count >= _CROWDED * self._depth
+            into.append((arrival(message[1], now), self.port, message[0]))
 
 
 class Inputs:
     """Each queue is either watched, and ends a wait, or keeps its messages until the next tick."""
 
-    def __init__(self, loop: Loop, ports: Sequence[Input], unremapped: Mapping[str, str]) -> None:
-        self._loop = loop
-        self._ports = sorted(ports, key=lambda port: (*_ORDER, port.role).index(port.role))
-        queues = [_Queue(loop, port, unremapped[port.topic]) for port in self._ports]
-        self._queues = {queue.inbox: queue for queue in queues}
+    def __init__(
+        self, loop: Loop, ports: Sequence[Input], unremapped: Mapping[str, str], pace: Pace
+    ) -> None:
+        """`ports` may grow. `choose` subscribes to each."""
+        self._loop, self._ports, self._unremapped, self._pace = loop, ports, unremapped, pace
+        self._queues: dict[Inbox, _Queue] = {}
         self._crowded: dict[_Queue, float] = {}  # Watched until then, though not urgent.
         self._chosen_for: object = None
-        self._next_rare = 0.0
+        self._next_rare = self._served = self._backlog_until = 0.0
 
     def choose(self, simulated: bool) -> None:
         """Watch the queues of urgent inputs, and crowded ones.
@@ -68,6 +61,9 @@ class Inputs:
         Simulated time may run at any speed, so under it no frame can wait for a tick.
         """
         self._simulated = simulated
+        for port in self._ports[len(self._queues) :]:
+            queue = _Queue(self._loop, port, self._unremapped[port.topic])
+            self._queues[queue.inbox] = queue
         if self._crowded:
             now = monotonic()
             self._crowded = {queue: end for queue, end in self._crowded.items() if now < end}
@@ -81,7 +77,7 @@ class Inputs:
         watched = []
         for inbox, queue in self._queues.items():
             role, queue.taken = queue.port.role, 0
-            urgent = queue.port.urgent or (simulated and role in _FRAMES)
+            urgent = queue.port.urgent or (simulated and role in FRAME_ROLES)
             if urgent or queue in self._crowded:
                 watched.append(inbox)
             if not urgent:
@@ -90,28 +86,43 @@ class Inputs:
                     self._odometry.append(queue)
         self._loop.watch(watched)
 
-    def deliver(self, ready: list[Inbox], now: float) -> None:
+    def deliver(self, ready: list[Inbox]) -> None:
         """Serve one message of each, so that none can crowd out the others."""
-        if self._odometry and self._queues[ready[-1]] not in self._odometry:
-            self._drain(self._odometry, now)
-        for inbox in ready:
-            self._queues[inbox].deliver(now)
+        self._serve(self._odometry, [self._queues[inbox] for inbox in ready])
 
-    def before_tick(self, now: float) -> None:
-        if now >= self._next_rare:
-            self._next_rare = now + _RARE_INTERVAL
-            for queue in self._rare:
-                queue.drain(now)
-        self._drain(self._each_tick, now)
+    def before_tick(self) -> None:
+        queues = self._each_tick
+        if (now := monotonic()) >= self._next_rare:
+            self._next_rare, queues = now + _RARE_INTERVAL, self._rare + queues
+        self._serve(queues)
+        for queue in self._each_tick:
+            is_crowded, queue.taken = queue.taken >= _CROWDED * queue.depth, 0
+            if is_crowded:
+                self._crowded[queue] = now + _CROWDED_FOR
+                self.choose(self._simulated)
 
     def catch_up(self) -> None:
         """Empty every queue, after a stall or after work that may have taken long."""
-        now = monotonic()
-        for queue in self._queues.values():
-            queue.drain(now)
+        self._serve(self._queues.values())
 
-    def _drain(self, queues: list[_Queue], now: float) -> None:
-        for queue in queues:
-            if queue.drain(now):
-                self._crowded[queue] = now + _CROWDED_FOR
-                self.choose(self._simulated)
+    def _serve(self, drained: Iterable[_Queue], awaited: Iterable[_Queue] = ()) -> None:
+        """Empty some queues, take one message from some others, and pass all on as they came.
+
+        So a frame meets the same odometry whether or not it has waited for a tick.
+        """
+        now, messages = monotonic(), list[_Message]()
+        # After a stall, the middleware's own thread may still be filling the queues.
+        if now - self._served > STALL:
+            self._backlog_until = now + STALL
+        self._served, is_complete = now, now > self._backlog_until
+        for queue in drained:
+            queue.take(queue.depth, now, messages)
+            if is_complete and queue.arrivals.earliest < now:
+                queue.arrivals.earliest = now
+        for queue in awaited:
+            if is_complete:
+                queue.arrivals.earliest = max(queue.arrivals.earliest, now - _WAKING)
+            queue.take(1, now, messages)
+        messages.sort(key=_arrival)
+        for arrival, port, data in messages:
+            port.receive(data, self._pace.at(arrival))

@@ -1,1 +1,1 @@
-"""Every rule about time: the clock, the verdict on each radar's stamps, and the merged stamp."""
+"""Every rule about time: the one clock, the verdict on each radar's stamps, the merged stamp."""

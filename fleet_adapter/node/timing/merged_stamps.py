@@ -1,62 +1,52 @@
-"""The stamps of the merged messages, with frames and without."""
+"""Whether a tick gives a merged message, and with which stamp. All stamps here are smooth ones."""
 
 import math
-from typing import NamedTuple
 
-from fleet_adapter.node.timing.reference import Reference
+from fleet_adapter.node.timing.clock import Clock
+from fleet_adapter.node.timing.stamps import EARLY
 
 _ADVANCE = 10**7  # ns from one stamp to the next, at least.
 _LEAST_ADVANCE = 1000  # ns, where the clock hardly moves. It survives conversion to float64.
 _FIRST_FRAMES = 1.0  # s after the start, for which frames are awaited in silence.
+_LONGEST_WAIT = 0.25  # s for a new frame, whatever `max_age` is. The tracker waits with us.
 # Empty messages keep the tracker's time going, but each one lowers its trust in the lidar's
 # tracks. So they come at the full rate only until the radars' own tracks have died.
 _FULL_RATE, _SPARSE_PERIOD = 1.0, 0.5  # s
 
 
-class NextStamp(NamedTuple):
-    stamp: int  # ns
-    elapsed: float  # s since the last message, without a step of the clock. Negative after a loop.
-
-
 class MergedStamps:
-    def __init__(self, reference: Reference, now: float) -> None:
-        self._reference, self._clock = reference, reference.clock
-        self._started = now
+    def __init__(self, clock: Clock, period: float, now: float) -> None:
+        """`period` is that of the ticks."""
+        self._clock, self._period, self._started = clock, period, now
         self._last: int | None = None
-        self._last_sent = -math.inf  # By `Clock.pace`, as is the next.
+        self._last_sent = -math.inf
         self._silent_since: float | None = None
 
-    def with_frames(self, newest: int, now: float) -> NextStamp:
+    def with_new_frame(self, newest: int, now: float) -> int:
         self._silent_since = None
-        return self._advance(newest, _ADVANCE, now)
+        return self._advance(newest, now)
 
-    def without_frames(self, period: float, now: float) -> NextStamp | None:
-        """Return the moment of an empty message, if one is due. `period` is that of the ticks."""
-        reference, pace = self._reference, self._clock.pace(now)
-        if self._last is None and now - self._started < _FIRST_FRAMES:
+    def without_new_frame(self, holds_frames: bool, now: float) -> int | None:
+        """Return the clock's time, if a message is due all the same."""
+        clock, waited = self._clock, now - self._last_sent
+        if not clock.is_set or (self._last is None and now - self._started < _FIRST_FRAMES):
             return None
         if self._silent_since is None:
-            self._silent_since = pace
-        sparse = abs(pace - self._silent_since) >= _FULL_RATE
-        if pace == self._last_sent or (
-            sparse and abs(pace - self._last_sent) < _SPARSE_PERIOD - period / 2
-        ):
+            if holds_frames and waited <= _LONGEST_WAIT + clock.resolution:
+                return None
+            self._silent_since = now
+        is_sparse = now - self._silent_since >= _FULL_RATE
+        if waited <= (_SPARSE_PERIOD - self._period / 2 if is_sparse else 0):
             return None
-        if not reference.is_node_clock:  # A replay may be paused, and will go on where it stopped.
-            stamp = reference.recorded_stamp or self._last
-            return self._advance(stamp, _LEAST_ADVANCE, now) if stamp else None
-        stamp = round(self._clock.at(now) * 1e9)
-        return self._advance(stamp, _ADVANCE, now) if stamp else None
+        return self._advance(round(clock.at(now) * 1e9) - clock.steps, now)
 
-    def _advance(self, stamp: int, least: int, now: float) -> NextStamp:
-        """Return `stamp`, or a later one if it is not `least` ns after the last message's."""
-        reference, clock, last = self._reference, self._clock, self._last
-        if last is not None and not reference.has_gone_back(last, now):
-            if reference.lead(last + least, now) > reference.early:  # As in a slow replay.
-                least = _LEAST_ADVANCE
-            stamp = max(stamp, last + least)
-        elapsed = 0.0 if last is None else (stamp - last) / 1e9
-        if clock.pace(now) - clock.stepped_at < reference.late + reference.max_age:
-            elapsed = min(elapsed, elapsed - clock.last_step, key=abs)
-        self._last, self._last_sent = stamp, clock.pace(now)
-        return NextStamp(stamp, elapsed)
+    def _advance(self, stamp: int, now: float) -> int:
+        """Return `stamp`, or a later one if it is not far enough after the last message's."""
+        clock, last = self._clock, self._last
+        if last is not None:
+            lead = (last + _ADVANCE + clock.steps) / 1e9 - clock.at(now)
+            has_room = lead <= EARLY + clock.resolution  # It has none in a very slow replay.
+            stamp = max(stamp, last + (_ADVANCE if has_room else _LEAST_ADVANCE))
+        # rclcpp throws on a time below 0, which frames may have where simulated time starts anew.
+        self._last, self._last_sent = max(stamp, -clock.steps), now
+        return self._last

@@ -1,17 +1,23 @@
-"""Turn record times into the times of the /clock that a bag has recorded.
+"""Choose the clock that the nodes ran on, where a bag's record times are not that clock.
 
 A simulator stamps its messages with /clock, while the recorder notes the wall clock's time. The
-two may be years apart and run at different speeds. All times here are in nanoseconds.
+two may be years apart and run at different speeds. So may the stamps and record times of a bag
+that was played and recorded again, where only the stamps are left to show the clock. All times
+here are in nanoseconds.
 """
 
 from array import array
 from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import islice
+from typing import NamedTuple
 
+from fleet_adapter.node.timing.stamps import EARLY, LATE
+from fleet_adapter.node.wire import messages
 from fleet_adapter.node.wire.cdr import DecodeError
 from fleet_adapter.node.wire.frame import stamp_of
-from fleet_adapter.node.wire.messages import FIELDS
 from fleet_adapter.tools.bags.storage import FOREVER, Channel, Message, Span
 from fleet_adapter.tools.bags.stored import StoredBag
 
@@ -22,17 +28,27 @@ _NEAR = 2 * 10**9  # A stamp that is further from /clock does not follow it.
 _SPACING = 5 * 10**7  # Readings of /clock are thinned to about this spacing, to save memory.
 _LONGEST_PERIOD = 10**9  # /clock is published at least this often.
 _FASTEST_PACE = 100  # If /clock seems to run this much faster than the wall clock, it has jumped.
+_RECORDED = 5 * 10**9  # Radars alone show a replay only by stamps that are older than this.
+_USUAL_DELAY = 5 * 10**7  # From a radar's stamp to the arrival of its frame.
+_SAMPLED = 60  # Messages at each place, which are enough to show the stamps' clock.
+
+
+class _Reading(NamedTuple):
+    channel: Channel
+    record: int
+    stamp: int
 
 
 class RecordedClock:
-    """Interpolates between readings of /clock, and stands still before and after them.
+    """Interpolates between the times on one topic, and stands still before and after them.
 
     Its times never jump, so that they can order a bag's messages. If /clock goes from 60 s back to
     0 s, `time_of` counts on from 60 s, `steps` has 60 s, and `shown_at` turns 61 s into 1 s.
     """
 
-    def __init__(self, readings: Iterable[tuple[int, int]]) -> None:
+    def __init__(self, topic: str, readings: Iterable[tuple[int, int]]) -> None:
         """Take each message's record time and the time in it, in the order of the bag."""
+        self.topic = topic
         self.records, self._times = records, times = array("q"), array("q")  # Of each reading.
         self.steps = array("q")
         self._shifts = array("q", [0])  # A time minus /clock: at first, and after each step.
@@ -49,6 +65,11 @@ class RecordedClock:
                 del records[-1], times[-1]
             records.append(record)
             times.append(time)
+
+    @property
+    def offset(self) -> float:
+        """The seconds by which it is ahead of the record time, at its start."""
+        return (self._times[0] - self.records[0]) / 1e9
 
     def extend_to(self, record: int) -> None:
         """Let the clock run at its mean pace back to an earlier record time, or on to a later."""
@@ -79,15 +100,14 @@ class RecordedClock:
 
 
 def recorded_clock(bag: StoredBag) -> RecordedClock | None:
-    """Read /clock, if the stamps follow it and the record times do not."""
-    stamped = {channel for channel in +bag.counts if "header" in FIELDS.get(channel.type, ())}
-    if not (bag.counts[CLOCK] and stamped):
+    """Return the clock that the stamps follow, unless that is the recorder's."""
+    stamped = {of for of in +bag.counts if "header" in messages.FIELDS.get(of.type, ())}
+    if not (source := _simulators_clock(bag, stamped) or _inputs_clock(bag, stamped)):
         return None
-    if sum(map(_votes_for_clock, bag.samples({CLOCK, *stamped}))) <= 0:
-        return None
-    messages = bag.read([CLOCK], (bag.start, FOREVER[1]))
-    clock = RecordedClock((record, shown) for _, record, shown in _times_in(messages))
-    # The recorder may have found /clock later than other topics, or have lost it earlier.
+    readings = _readings(bag.read([source], (bag.start, FOREVER[1])))
+    delay = _delay_of(source)
+    clock = RecordedClock(source.topic, ((record, stamp + delay) for _, record, stamp in readings))
+    # The recorder may have found that topic later than others, or have lost it earlier.
     first, last = clock.records[0], clock.records[-1]
     for _, record, _ in bag.first(stamped, (bag.start, first)):
         clock.extend_to(record)
@@ -97,22 +117,86 @@ def recorded_clock(bag: StoredBag) -> RecordedClock | None:
     return clock
 
 
-def _votes_for_clock(messages: list[Message]) -> int:
-    """Count the stamps that follow /clock, less those that follow the record time."""
-    votes = offset = 0
-    for channel, record, stamp in _times_in(messages):
-        if channel == CLOCK:
-            offset = stamp - record
-        elif abs(offset) > _SAME:
-            from_clock, from_record = abs(stamp - record - offset), abs(stamp - record)
-            if min(from_clock, from_record) < _NEAR:
-                votes += 1 if from_clock < from_record else -1
-    return votes
+def _simulators_clock(bag: StoredBag, stamped: set[Channel]) -> Channel | None:
+    """Choose /clock if more stamps follow it than the record time."""
+    votes = 0
+    for sample in bag.samples({CLOCK, *stamped}) if bag.counts[CLOCK] and stamped else ():
+        offset = 0
+        for channel, record, stamp in _readings(sample):
+            lead = stamp - bag.shown_at(record)
+            if channel == CLOCK:
+                offset = lead
+            elif abs(offset) > _SAME and min(abs(lead - offset), abs(lead)) < _NEAR:
+                votes += 1 if abs(lead - offset) < abs(lead) else -1
+    return CLOCK if votes > 0 else None
 
 
-def _times_in(messages: Iterable[Message]) -> Iterator[tuple[Channel, int, int]]:
+def _inputs_clock(bag: StoredBag, stamped: set[Channel]) -> Channel | None:
+    """Choose the odometry if more radars keep to it than to the record time.
+
+    Failing that, if nothing keeps to the record time, choose the radar that most others keep to.
+    """
+    odometries = {of for of in stamped if of.type == messages.ODOMETRY}
+    radars = {of for of in stamped if of.type in (messages.RADAR_OBJECTS, messages.RADAR_TRACKS)}
+    # Other clouds and tracks may be a lidar's, so they count only where they must be the radars.
+    radars = radars or {
+        of for of in stamped if of.type in (messages.POINT_CLOUD, messages.TRACKED_OBJECTS)
+    }
+    count = _SAMPLED + 10 * len(radars)
+    samples = [
+        [
+            _Reading(of, bag.shown_at(record), stamp)
+            for of, record, stamp in _readings(islice(run, count))
+        ]
+        for run in (bag.samples(odometries | radars) if radars else ())
+    ]
+    readings = [reading for sample in samples for reading in sample]
+    on_record = _mostly(readings, [of for of in readings if _fits(of.stamp - of.record)])
+
+    def followers(source: Channel) -> int:
+        fitting = [reading for sample in samples for reading in _keeping_to(source, sample)]
+        return len(_mostly(readings, fitting) & radars)
+
+    old = [of for of in readings if of.stamp - of.record < -_RECORDED]
+    replayed = set() if on_record else _mostly(readings, old) & radars
+    for sources in odometries - on_record, replayed:
+        running = [
+            of for of in sources if len({at.stamp for at in readings if at.channel == of}) > 1
+        ]
+        if running and followers(best := max(sorted(running), key=followers)) > len(
+            on_record & radars
+        ):
+            return best
+    return None
+
+
+def _keeping_to(source: Channel, sample: list[_Reading]) -> Iterator[_Reading]:
+    """Yield the messages that the node would accept, if its clock were a source's last stamp."""
+    clock = None
+    for reading in sample:
+        if reading.channel == source:
+            clock = reading.stamp + _delay_of(source)
+        if clock and _fits(reading.stamp - clock):
+            yield reading
+
+
+def _fits(lead: int) -> bool:
+    return -LATE <= lead / 1e9 <= EARLY
+
+
+def _mostly(readings: list[_Reading], some: list[_Reading]) -> set[Channel]:
+    """Return the topics that have over two thirds of their readings among some."""
+    totals, counts = (Counter(reading.channel for reading in of) for of in (readings, some))
+    return {channel for channel, count in counts.items() if 3 * count > 2 * totals[channel]}
+
+
+def _delay_of(source: Channel) -> int:
+    return 0 if source == CLOCK or source.type == messages.ODOMETRY else _USUAL_DELAY
+
+
+def _readings(stored: Iterable[Message]) -> Iterator[_Reading]:
     """Give the time that each message begins with. A time of 0 means that no clock runs yet."""
-    for channel, record, data in messages:
+    for channel, record, data in stored:
         with suppress(DecodeError):
             if (time := stamp_of(data)) > 0:
-                yield channel, record, time
+                yield _Reading(channel, record, time)

@@ -1,12 +1,16 @@
 """Bags of simulators, which have a /clock, and of recorders that wrote odd record times."""
 
 import struct
+from collections import Counter
 
 import pytest
 from bag_files import CASES, read, write_mcap
+from bench import EPOCH, odometry, radar_tracks, track
 
+from fleet_adapter.config import load_vehicle
+from fleet_adapter.node.merging.fates import PUBLISHED
 from fleet_adapter.node.wire.frame import header_at, stamp_of
-from fleet_adapter.node.wire.messages import RADAR_TRACKS
+from fleet_adapter.node.wire.messages import ODOMETRY, RADAR_TRACKS
 from fleet_adapter.tools.bags.clock import CLOCK
 from fleet_adapter.tools.bags.recording import Recording
 from fleet_adapter.tools.bags.transforms import STATIC
@@ -85,10 +89,9 @@ def test_a_clock_that_jumps_keeps_the_order_and_the_ages(tmp_path, again):
     assert causes(recording) == []
 
 
-@pytest.mark.parametrize("stamps", [WALL, 700 * S])
-def test_a_clock_that_the_stamps_do_not_follow_is_ignored(tmp_path, stamps):
+def test_a_clock_that_the_stamps_do_not_follow_is_ignored(tmp_path):
     ticks, _ = simulation(PACES["slow"])
-    frames = [frame(WALL + t, stamps + t) for t in range(0, 20 * S, 100 * MS)]
+    frames = [frame(WALL + t, WALL + t) for t in range(0, 20 * S, 100 * MS)]
     assert [
         m for m in read(write_mcap(tmp_path / "a.mcap", ticks + frames)) if m[:2] == RADAR
     ] == frames
@@ -127,3 +130,59 @@ def test_sound_radars_convert_and_merge_without_a_finding(tmp_path, case):
     assert 6 <= (written.end - written.start) / S < 6.2
     merged = [data for topic, _, _, data in read(tmp_path / "out") if topic == "/merged"]
     assert sum(len(data) > 100 for data in merged) >= 80
+
+
+def merged_radars(tmp_path, vehicle_file, wall, offsets, odometry_offset):
+    """Record 6 s of three radars, each with one object, and count the messages that have each."""
+    messages, topics = [], {name: f"/radar/{name}" for name in offsets}
+    for t in range(0, 6 * S, 20 * MS):
+        if odometry_offset is not None:
+            data = odometry(t / S + odometry_offset)
+            messages.append(("/localization/kinematic_state", ODOMETRY, wall(t), data))
+        for number, (name, offset) in enumerate(offsets.items(), 1):
+            if t % (100 * MS) == number * 20 * MS:
+                data = radar_tracks(t / S - 0.07 + offset, "base_link", track(1, 30j * number))
+                messages.append((topics[name], RADAR_TRACKS, wall(t + MS), data))
+    radars = {name: {"topics": {"objects": topic}} for name, topic in topics.items()}
+    text = f"merge:\ncommon: {{input: radar_tracks, velocities: absolute}}\nradars: {radars}"
+    file = write_mcap(tmp_path / "a.mcap", messages)
+    replay, counts = Replay(Recording(file), load_vehicle(vehicle_file(text))), Counter()
+
+    def count(fates):
+        sent = fates.detections.fate == PUBLISHED
+        counts.update(frame.radar for frame in fates.frames if sent[frame.columns].any())
+
+    replay.manager.merger.observers.append(count)
+    assert list(replay.run())
+    assert all(count >= 55 for count in counts.values())
+    return "".join(sorted(counts))
+
+
+@pytest.mark.parametrize("odometry_offset", [0, None])
+@pytest.mark.parametrize("pace", [*PACES, "as fast"])
+def test_a_replay_that_was_recorded_again_is_merged_on_its_stamps(
+    tmp_path, vehicle_file, pace, odometry_offset
+):
+    wall, offsets = PACES.get(pace, lambda t: WALL + t), {"a": 37, "b": 0, "c": 0}
+    assert merged_radars(tmp_path, vehicle_file, wall, offsets, odometry_offset) == "bc"
+
+
+@pytest.mark.parametrize(
+    ("offsets", "odometry_offset", "merged"),
+    [
+        ((0, 0, 0), 18, "abc"),
+        ((18, 18, 18), 18, "abc"),  # The recorder's clock is the wrong one.
+        ((-2, -2, 0), -2, "ab"),
+        ((-2, 0, 0), -2, "bc"),
+        ((-1000, -1000, 0), 0, "c"),
+        ((-1000, -1000, 0), None, "c"),
+        ((-1000, -1000, -1000), 0, ""),
+        ((37, 37, 37), None, ""),
+        ((-0.28, -0.28, -0.28), -0.2, ""),  # The vehicle would leave these out too.
+    ],
+)
+def test_the_record_time_holds_unless_the_inputs_agree_against_it(
+    tmp_path, vehicle_file, offsets, odometry_offset, merged
+):
+    offsets, wall = dict(zip("abc", offsets, strict=True)), lambda t: EPOCH * S + t
+    assert merged_radars(tmp_path, vehicle_file, wall, offsets, odometry_offset) == merged

@@ -1,0 +1,106 @@
+"""One merged output's steps from the aligned reports: filter, join, choose, identify."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fleet_adapter.config import Keep
+from fleet_adapter.node.merging import choose
+from fleet_adapter.node.merging.align import IS_NEW, IS_OVERDUE, RADAR, Reports
+from fleet_adapter.node.merging.associate import associate
+from fleet_adapter.node.merging.identify import Identities
+from fleet_adapter.node.merging.keep import Failure, Sorter, passing
+from fleet_adapter.node.merging.memory import Memory
+from fleet_adapter.node.ports import Output
+from fleet_adapter.node.wire.table import Array
+
+
+class Groups:
+    """The reports that have passed a filter, joined. It follows from its arguments alone.
+
+    So where both outputs have the same arguments, as without `keep`, they share one. Nothing may
+    write to it. Each array has an entry for each report that has passed.
+    """
+
+    def __init__(self, reports: Reports, passed: Array, before: Memory) -> None:
+        self.passed, self._before = passed, before
+        self.objects, self.about = objects, about = reports.select(passed)
+        labels, radar = reports.labels[passed], about[RADAR]
+        known, self.previous = before.recall(objects)
+        self.group = group = associate(objects, labels, radar, known.group)
+        self.memory = known._replace(group=group)
+        self.order = choose.best_first(objects.values, about[IS_OVERDUE], known.uncertainty, radar)
+        choose.fill_in(objects.values, labels, self.order, group)
+        choose.make_safe_for_autoware(objects.values)
+
+    def is_of(self, passed: Array, before: Memory) -> bool:
+        return passed.tobytes() == self.passed.tobytes() and before.equals(self._before)
+
+
+class Decision(NamedTuple):
+    """What one output makes of one tick. Indices count among the reports that have passed."""
+
+    failures: list[Failure]
+    groups: Groups | None = None  # None if no report has passed.
+    source: Array = np.zeros(0, int)  # The member that stands for each one's group, or -1.
+    published: Array = np.zeros(0, int)  # Those members.
+    uuids: Array | None = None  # That of each one's group. The detections need none.
+
+
+class MergedOutput:
+    """Its messages depend on the reports and on its own memory, and so on no other subscriber.
+
+    That memory begins with its first subscriber. Whatever ran for an observer before is forgotten.
+    """
+
+    def __init__(self, port: Output, period: float, is_tracks: bool) -> None:
+        self.port, self._period, self._is_tracks = port, period, is_tracks
+        self.sorter = Sorter(Keep())
+        # Totals over the ticks for which it was built. A report that is held counts at each.
+        self.filtered = self.joined = self.published = 0
+        self._was_wanted = False
+        self.forget()
+
+    def forget(self) -> None:
+        self._memory = Memory()
+        self._identities: Identities | None = None
+
+    def follow_subscribers(self) -> None:
+        if self.port.wanted != self._was_wanted:
+            self._was_wanted = self.port.wanted
+            self.forget()
+
+    def decide(
+        self,
+        reports: Reports,
+        excluded: list[Failure],
+        seconds: float,
+        is_observed: bool,
+        other: Groups | None,
+    ) -> Decision:
+        """`excluded` are the reports in zones, `seconds` is the stamp, `other` may be shared."""
+        failures, count = excluded + self.sorter.failures(reports), len(reports.labels)
+        passed = passing(failures, count)
+        self.filtered += count - len(passed)
+        if not len(passed):
+            return Decision(failures)
+        shares = other and other.is_of(passed, self._memory)
+        groups = other if other and shares else Groups(reports, passed, self._memory)
+        self._memory, order, group = groups.memory, groups.order, groups.group
+
+        if not self._is_tracks:  # Each measurement once: a group without a new member is not sent.
+            order = order[groups.about[IS_NEW].astype(bool)[order]]
+        source = choose.first_of_group(order, group)
+        (published,) = (source == np.arange(len(source))).nonzero()
+        self.published += len(published)
+        self.joined += int(np.count_nonzero(source + 1)) - len(published)
+
+        if not (self._is_tracks or is_observed):
+            self._identities = None
+            return Decision(failures, groups, source, published)
+        self._identities = self._identities or Identities(self._period)
+        motion, radar = reports.frames[0].motion, groups.about[RADAR]
+        uuids = self._identities.assign(
+            groups.objects, radar, group, groups.previous, seconds, motion
+        )
+        return Decision(failures, groups, source, published, uuids)
