@@ -15,7 +15,7 @@ from fleet_adapter.node.frozen import FrozenCheck
 from fleet_adapter.node.inputs import INPUT_TYPES, NoRadarInfo, reader_for
 from fleet_adapter.node.inputs.checks import Checks, count_faults
 from fleet_adapter.node.inputs.frame_stage import FrameStage
-from fleet_adapter.node.merging import Feed, HeldFrame, fates
+from fleet_adapter.node.merging import RadarQueue, fates
 from fleet_adapter.node.objects import POSITION, RadarFrame
 from fleet_adapter.node.ports import Input, Output, send
 from fleet_adapter.node.staging import Workspace
@@ -46,7 +46,6 @@ class Pipeline:
         self.name, self.settings = radar.name, radar.settings
         self.counters = Counters()
         self.timing = timing
-        self.feed = Feed(radar.name, timing, radar.settings) if merged else None
         self.keeps_latest = merged
         self.latest: RadarFrame | None = None
         self.observers: list[Callable[[Arrival], object]] = []  # Called for each message.
@@ -54,6 +53,9 @@ class Pipeline:
         self.input_type = INPUT_TYPES[radar.settings.input]
         self.reader = reader_for(radar.name, radar.settings, ego, space)
         self.latch, self.mount = self.reader.latch, self.reader.mount
+        self.queue = None
+        if merged:
+            self.queue = RadarQueue(radar.name, timing, radar.settings, self.mount, self.frozen)
         self.reads_tracks, self.may_wait = self.latch is None, False  # These two go.
 
         topics = radar.settings.topics
@@ -85,14 +87,14 @@ class Pipeline:
 
     @property
     def has_delivered(self) -> bool:
-        return self.feed.used > -math.inf if self.feed else self.counters.converted.count > 0
+        return self.queue.used > -math.inf if self.queue else self.counters.converted.count > 0
 
     def configure(self, settings: Settings) -> None:
         """Use these settings from the next frame on."""
         self.settings = settings
         self.reader.configure(settings)
-        if self.feed:
-            self.feed.settings = settings
+        if self.queue:
+            self.queue.settings = settings
 
     def choose_urgency(self) -> None:
         """Wake only for what cannot wait: a first RadarInfo, and frames that someone awaits."""
@@ -123,12 +125,13 @@ class Pipeline:
         except Unknown as unknown:
             counters.unknown = unknown.finding
             if unknown.finding.cause is Cause.NO_TRANSFORM:
-                dropped = counters.no_transform
-                self.timing.note_unreadable()
+                dropped, reason = counters.no_transform, fates.NO_TRANSFORM
             else:
-                dropped = counters.no_odometry
-                self.timing.note(stamp_of(data), now)
+                dropped, reason = counters.no_odometry, fates.NO_ODOMETRY
             dropped.record(now)
+            time = self.timing.note(stamp_of(data), now)
+            if self.queue and self.queue.observers:
+                self.queue.note_dropped(self.reader.decode(data, as_sent=True), time, reason)
         except Exception as error:  # A fault of ours must not stop the other radars.
             dropped = counters.crashed
             counters.crash(error, now)
@@ -169,13 +172,11 @@ class Pipeline:
     def _keep(self, frame: RadarFrame, time: FrameTime, sound: bool, passed: Array | None) -> None:
         """Hold a frame for the merger, the markers and the health checks."""
         self.frozen.add(*frame)
-        held = HeldFrame(time, frame.frame_id, frame.objects, frame.objects, sound)
+        if self.queue:
+            self.queue.offer(frame, time, sound, passed)
         if passed is not None:
-            held.narrow(passed, fates.NOISE)
-            frame = frame._replace(objects=held.objects)
+            frame = frame._replace(objects=frame.objects.select(passed))
         self.latest = frame
-        if self.feed:
-            self.feed.offer(held, time.received)
 
     def _header(self, stage: FrameStage) -> bytes:
         """The radar's own outputs have the time of the measurement."""
