@@ -1,17 +1,14 @@
 """Draw objects: each radar's as dots in its colour, and the merged and removed ones as outlines."""
 
 import math
-from collections import defaultdict
 from collections.abc import Mapping
-from functools import cache
 from itertools import product
-from typing import NamedTuple
 
 import numpy as np
 
-from fleet_adapter.node import objects as row
+from fleet_adapter.node import objects as rows
 from fleet_adapter.node.markers.array import WHITE, Colour, MarkerArray, Point
-from fleet_adapter.node.merging.fates import Fate, Fates
+from fleet_adapter.node.merging.fates import NEWER_FRAME, REPEATED, Fates
 from fleet_adapter.node.objects import Objects
 from fleet_adapter.node.wire.table import Array
 
@@ -35,64 +32,58 @@ _EDGES = _CORNERS[[0, 1, 1, 2, 2, 3, 3, 0]]
 
 def draw_frame(array: MarkerArray, radar: str, objects: Objects, colour: Colour) -> None:
     """Draw a radar's frame on a vehicle that does not merge."""
-    chosen = np.flatnonzero(_has_place(objects))
+    chosen = _has_place(objects)
     array.dots(f"objects/{radar}", _centres(objects)[chosen], _DOT, colour)
-    array.lines(f"objects/{radar}", _outlines(objects.select(chosen)), _LINE, colour)
+    array.lines(f"objects/{radar}", _outlines(objects.values[:, chosen]), _LINE, colour)
 
 
 def draw_fates(array: MarkerArray, fates: Fates, colours: Mapping[str, Colour]) -> None:
-    """Draw one tick of the merger, with the newest frame of each radar."""
-    placed, centres = _has_place(fates.objects), _centres(fates.objects)
-    places, sources, texts = centres.tolist(), fates.source.tolist(), _TextPlaces()
-    outlined: dict[tuple[str, Colour], list[int]] = defaultdict(list)
-    # A radar's last batch is its newest. If that has no transform, the radar's state says so.
-    newest = {batch.radar: batch for batch in fates.batches if batch.is_placed}
-    for radar, batch in newest.items():
-        bright: list[int] = []
-        dimmed: list[int] = []
-        for index in (batch.columns.start + np.flatnonzero(placed[batch.columns])).tolist():
-            style = _style(fates.detections[index], fates.tracks[index])
-            (bright if style.is_published else dimmed).append(index)
-            if sources[index] not in (index, -1):
-                continue  # It was joined to another object, which gets the outline and the texts.
-            outlined[style.namespace, style.colour].append(index)
-            if style.is_published:
-                uuid = fates.merged_uuids[index].tobytes().hex()[:_UUID_DIGITS]
-                array.text("merged/uuids", uuid, texts.beside(places[index], _LEFT), _TEXT, WHITE)
-            if style.reason:
-                at = texts.beside(places[index], _RIGHT)
-                array.text("removed/reasons", style.reason, at, _TEXT, _REASON)
-        colour = colours[radar]
-        array.dots(f"objects/{radar}", centres[bright], _DOT, colour)
-        array.dots(f"objects/{radar}", centres[dimmed], _DOT, colour._replace(alpha=_DIMMED))
-    for (namespace, colour), indices in outlined.items():
-        array.lines(namespace, _outlines(fates.objects.select(np.array(indices))), _LINE, colour)
+    """Draw one tick of the merger: a dot for each report, and an outline for each object."""
+    reports, detections, tracks = fates.reports, fates.detections, fates.tracks
+    in_detections, in_tracks = detections.source >= 0, tracks.source >= 0
+    published, centres = in_detections | in_tracks, _centres(reports)
+    reasons = np.array(fates.reasons)
+    shown = _has_place(reports) & ~np.isin(reasons, (NEWER_FRAME, REPEATED))[tracks.reason]
+    for frame in fates.frames:
+        shown[frame.columns] &= frame.is_placed  # Without a transform, the radar's state says so.
+        here, colour = shown[frame.columns], colours[frame.radar]
+        for opacity, chosen in (1, published[frame.columns]), (_DIMMED, ~published[frame.columns]):
+            dots = centres[frame.columns][here & chosen]
+            array.dots(f"objects/{frame.radar}", dots, _DOT, colour._replace(alpha=opacity))
+
+    # Of an object's reports, the one that stands for it gets the outline: in the tracks, if it can.
+    each = np.arange(len(centres))
+    source = np.where(in_tracks, tracks.source, np.where(in_detections, detections.source, each))
+    in_detections[source[in_detections]] = True
+    shown &= source == each
+    values = reports.values.copy()
+    for output in detections, tracks:
+        values[:, output.columns] = output.objects.values
+    for namespace, colour, chosen in (
+        ("merged/outlines", WHITE, in_detections & in_tracks),
+        ("merged/only in tracks", _IN_ONE_OUTPUT, in_tracks & ~in_detections),
+        ("merged/only in detections", _IN_ONE_OUTPUT, in_detections & ~in_tracks),
+        ("removed/outlines", _REMOVED, ~published),
+    ):
+        array.lines(namespace, _outlines(values[:, shown & chosen]), _LINE, colour)
+
+    uuids, texts = np.where(in_tracks, tracks.uuid, detections.uuid), _TextPlaces()
+    why = np.where(in_detections, "", reasons[detections.reason]), reasons[tracks.reason]
+    for place, is_published, uuid, *both in zip(
+        *(column[shown].tolist() for column in (centres, published, uuids, *why)), strict=True
+    ):
+        if is_published:
+            at = texts.beside(place, _LEFT)
+            array.text("merged/uuids", uuid.hex()[:_UUID_DIGITS], at, _TEXT, WHITE)
+        if reason := _why_missing(*both):
+            array.text("removed/reasons", reason, texts.beside(place, _RIGHT), _TEXT, _REASON)
 
 
-class _Style(NamedTuple):
-    namespace: str  # Of the outline.
-    colour: Colour
-    is_published: bool  # In at least one output.
-    reason: str = ""  # Why the object is missing from an output.
-
-
-@cache
-def _style(in_detections: Fate, in_tracks: Fate) -> _Style:
-    """Say how to draw an object, from its fate in each merged output."""
-    fates = {"detections": in_detections, "tracks": in_tracks}
-    missing = {
-        output: fate.reason
-        for output, fate in fates.items()
-        if fate.kind in ("filtered", "left_out")
-    }
-    reasons = "\n".join(f"{output}:{reason}" for output, reason in missing.items())
-    if not missing:
-        return _Style("merged/outlines", WHITE, True)
-    if len(missing) == 1:
-        [other] = fates.keys() - missing.keys()
-        return _Style(f"merged/only in {other}", _IN_ONE_OUTPUT, True, reasons)
-    same = in_detections.reason == in_tracks.reason
-    return _Style("removed/outlines", _REMOVED, False, in_tracks.reason if same else reasons)
+def _why_missing(from_detections: str, from_tracks: str) -> str:
+    if from_detections == from_tracks:
+        return from_tracks
+    both = {"detections": from_detections, "tracks": from_tracks}
+    return "\n".join(f"{output}:{reason}" for output, reason in both.items() if reason)
 
 
 class _TextPlaces:
@@ -115,7 +106,7 @@ class _TextPlaces:
 
 
 def _has_place(objects: Objects) -> Array:
-    placed: Array = abs(objects.plane(row.POSITION)) < _DRAWABLE
+    placed: Array = abs(objects.plane(rows.POSITION)) < _DRAWABLE
     return placed
 
 
@@ -125,17 +116,20 @@ def _drawable(values: Array) -> Array:
 
 
 def _centres(objects: Objects) -> Array:
-    return _drawable(objects.values[[row.X, row.Y, row.Z]].T)
+    return _drawable(objects.values[[rows.X, rows.Y, rows.Z]].T)
 
 
-def _outlines(objects: Objects) -> Array:
+def _outlines(values: Array) -> Array:
     """Return the ends of each footprint's four edges, and of a line along each velocity."""
-    objects = objects._replace(values=_drawable(objects.values))
-    centre, size, velocity = map(objects.plane, (row.POSITION, row.SIZE, row.VELOCITY))
+    values = _drawable(values[: rows.CLASSES])
+    centre, size, velocity = (
+        values[rows.X + each] + 1j * values[rows.Y + each]
+        for each in (rows.POSITION, rows.SIZE, rows.VELOCITY)
+    )
     corners = np.outer(size.real, _EDGES.real) + 1j * np.outer(size.imag, _EDGES.imag)
-    corners *= np.exp(1j * objects.values[row.YAW])[:, np.newaxis]
+    corners *= np.exp(1j * values[rows.YAW])[:, np.newaxis]
     ends = centre[:, np.newaxis] + np.column_stack((corners, np.outer(velocity, (0, _AHEAD))))
-    heights = np.broadcast_to(objects.values[row.Z][:, np.newaxis], ends.shape)
+    heights = np.broadcast_to(values[rows.Z][:, np.newaxis], ends.shape)
     drawn = np.ones(ends.shape, bool)
-    drawn[objects.values[row.STATIONARY] != 0, len(_EDGES) :] = False  # No line for a velocity.
+    drawn[values[rows.STATIONARY] != 0, len(_EDGES) :] = False  # No line for a velocity.
     return np.stack((ends.real, ends.imag, heights), axis=-1)[drawn]
