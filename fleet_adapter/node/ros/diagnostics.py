@@ -64,14 +64,14 @@ class _Entry:
         self._logged: dict[Cause, float] = {}  # rclpy throttles by call site, not by radar.
         self._fault_in_log = False
         self._name = _padded(_string(f"{node.get_name()}: {report.name}"))
-        self._hardware_id_and_count = _padded(_string(report.name)) + _uint32(len(report.values))
+        self._hardware_id = _padded(_string(report.name))
 
     def encode(self, report: Report) -> bytes:
         """Write all that follows the level. The next level is one byte, so no padding ends it."""
         values, message = report.values, _padded(_string(report.status.message))
         if pairs := [*map(_pair, values, values.values())]:
             pairs[-1] = _pair(*next(reversed(values.items())), padded=False)
-        return b"".join((self._name, message, self._hardware_id_and_count, *pairs))
+        return b"".join((self._name, message, self._hardware_id, _uint32(len(pairs)), *pairs))
 
     def log(self, report: Report, now: float) -> None:
         status, node = report.status, self._node

@@ -13,6 +13,7 @@ from rclpy.parameter import Parameter
 from rclpy.utilities import get_rmw_implementation_identifier
 
 from fleet_adapter.config import NodeName
+from fleet_adapter.node.events.report import Report
 from fleet_adapter.node.manager import Manager
 from fleet_adapter.node.ros import log, parameters
 from fleet_adapter.node.ros.clock import ClockReader
@@ -32,11 +33,12 @@ _RELEASE_INTERVAL = 10.0  # s between two returns of free memory to Linux.
 _STALL = 0.05  # s. If a tick is this late, the watched queues may hold old messages too.
 _CATCH_UP = 0.02  # s between two looks at the queues, while a long request is served.
 _BURST = 1.0  # s. For this long after a request, another one ends a wait.
+_LONGEST_WITHOUT_REPORT = 0.6  # s. The statuses go on while simulated time is slow or stands.
 
 
 class FleetAdapter(Node):
     def __init__(self) -> None:
-        self._next_catch_up = math.inf
+        self._next_catch_up, self._reported = math.inf, monotonic()
         with log.starting_middleware():
             super().__init__(NodeName().name)
         vehicle = parameters.load_and_declare(self)
@@ -52,7 +54,7 @@ class FleetAdapter(Node):
             self._outputs.advertise(manager.markers.output, manager.markers.output.topic)
         except Exception as error:  # The radars matter more, so nothing here may stop the start.
             log.info(self, f"there will be no markers: {error}")
-        self._inputs = Inputs(loop, manager.inputs, vehicle.unremapped)
+        self._inputs = Inputs(loop, manager.inputs, vehicle.unremapped, self._time.pace)
         self._inputs.choose(manager.clock.simulated)
         self._diagnostics = Diagnostics(self, loop.advertise(DiagnosticArray, "/diagnostics", 10))
 
@@ -77,39 +79,46 @@ class FleetAdapter(Node):
         """Serve the radars until `stopped`, which is asked after every wait."""
         manager, clock, inputs = self._manager, self._manager.clock, self._inputs
         outputs, wait, read_clock = self._outputs, self._loop.wait, self._time.read
+        seconds_until = self._time.pace.seconds_until
         log.info(self, f"serving {', '.join(manager.pipelines)}")
         gc.freeze()  # Keeps full collections short.
         next_poll = next_release = burst_end = self._next_catch_up = 0.0
         while not stopped():
-            now = monotonic()
-            in_burst = now < burst_end
-            ready = wait(max(0.0, min(manager.deadline, next_poll + _POLL_SLACK) - now), in_burst)
-            read_clock()
-            now = monotonic()
+            steady = monotonic()
+            in_burst = steady < burst_end
+            seconds = min(seconds_until(manager.deadline, steady), next_poll + _POLL_SLACK - steady)
+            ready = wait(max(0.0, seconds), in_burst)
+            now = read_clock()
             if ready and now <= manager.deadline + _STALL:
-                inputs.deliver(ready, now)
+                inputs.deliver(ready)
             if now >= manager.deadline - manager.lead or clock.simulated:  # Early saves a wake.
                 self._tick()
-            if poll := now >= next_poll:
-                next_poll = now + _POLL_INTERVAL
+            if poll := (steady := monotonic()) >= next_poll:
+                next_poll = steady + _POLL_INTERVAL
                 outputs.poll()
                 manager.choose_urgency()
                 inputs.choose(clock.simulated)
-                if now >= next_release:
-                    next_release = now + _RELEASE_INTERVAL
+                if clock.simulated and steady > self._reported + _LONGEST_WITHOUT_REPORT:
+                    self._publish(manager.reports(now), now)
+                if steady >= next_release:
+                    next_release = steady + _RELEASE_INTERVAL
                     release_freed_memory()
             if (poll or in_burst) and self._answer_requests():
                 burst_end = monotonic() + _BURST
 
     def _tick(self) -> None:
-        manager = self._manager
+        manager, pace = self._manager, self._time.pace
         self._outputs.look_for_subscribers()
-        self._inputs.before_tick(monotonic())
-        if (now := monotonic()) > manager.deadline + _STALL:
+        self._inputs.before_tick()
+        if (now := pace.now(monotonic())) > manager.deadline + _STALL:
             self._inputs.catch_up()
-            now = monotonic()
+            now = pace.now(monotonic())
         if reports := manager.tick(now):
-            self._diagnostics.publish(reports, manager.clock.at(now), now)
+            self._publish(reports, now)
+
+    def _publish(self, reports: list[Report], now: float) -> None:
+        self._reported = monotonic()
+        self._diagnostics.publish(reports, self._manager.clock.at(now), self._reported)
 
     def _answer_requests(self) -> bool:
         """Answer one request of each service, with the frames that came meanwhile after each."""
@@ -126,7 +135,7 @@ class FleetAdapter(Node):
         return bool(requests)
 
     def _catch_up(self) -> None:
-        self._time.read()
+        now = self._time.read()
         self._inputs.catch_up()
-        if monotonic() >= self._manager.deadline:
+        if now >= self._manager.deadline:
             self._tick()
