@@ -42,11 +42,16 @@ class CloudVerdict(NamedTuple):
     note: str  # Empty if nothing suggests a radar.
 
 
+_NO_RADAR = CloudVerdict({}, "")
+
+
 def judge_cloud(recording: Recording, topic: str) -> CloudVerdict:
     cloud = _telling_cloud(recording, topic)
     names = (cloud and cloud.points.dtype.names) or ()
-    if not cloud or NOT_RADAR.search(f"{topic} {cloud.frame_id}") or _OF_A_LIDAR & {*names}:
-        return CloudVerdict({}, "")
+    if not cloud or _OF_A_LIDAR & {*names}:
+        return _NO_RADAR
+    if NOT_RADAR.search(f"{topic} {cloud.frame_id}") and not RADAR.search(topic):
+        return _NO_RADAR
     if known := _known_driver(topic, cloud):
         return known
     fields, listed = _guess_fields(cloud), ", ".join(names)[:600]
@@ -56,7 +61,7 @@ def judge_cloud(recording: Recording, topic: str) -> CloudVerdict:
         note = f"`fields` for {topic} is a guess. The cloud has: {listed}.{labels}"
         return CloudVerdict({"fields": fields}, note)
     if not (names and (RADAR.search(topic) or _OF_A_RADAR.search(listed.lower()))):
-        return CloudVerdict({}, "")
+        return _NO_RADAR
     lack = "a velocity in the plane" if "id" in fields and not has_velocity else "ids"
     return CloudVerdict(
         {},
@@ -98,11 +103,12 @@ def _known_driver(topic: str, cloud: Cloud) -> CloudVerdict | None:
 
 def _guess_fields(cloud: Cloud) -> dict[str, str]:
     """Give the keys of `fields` that differ from their defaults, with one kind of velocity."""
-    plain = {name.lower().replace("_", ""): name for name in cloud.points.dtype.names or ()}
+    usable = filter(re.compile(r"[\w ]{1,255}").fullmatch, cloud.points.dtype.names or ())
+    plain = {name.lower().replace("_", ""): name for name in usable}
     fields = {}
     for key, patterns in _USUAL_NAMES.items():
         found = [plain[name] for usual in patterns for name in plain if re.fullmatch(usual, name)]
-        if found and not (key in "xyz" and found[0] == key):
+        if found and not (key in ("x", "y", "z") and found[0] == key):
             fields[key] = found[0]
     kinds = [("vx", "vy"), ("speed", "heading")]
     used = next((pair for pair in kinds if fields.keys() >= {*pair}), ())

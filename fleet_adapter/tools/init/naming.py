@@ -6,7 +6,7 @@ import re
 # Words that say what kind of topic it is, and not whose.
 _KINDS = {"", "radar", "object", "objects", "track", "tracks", "raw", "output", "filtered", "noise"}
 _KINDS |= {"points", "pointcloud", "cloud", "pcl", "detection", "detections", "scan", "targets"}
-RADAR = re.compile(r"(?i)radar|adapter|umrr|(?<![a-z])(ars|srr|esr|mrr|lrr)(?![a-z])")
+RADAR = re.compile(r"(?i)radar|umrr|(?<![a-z])(ars|srr|esr|mrr|lrr)(?![a-z])")
 NOT_RADAR = re.compile("(?i)lidar|velodyne|ouster|hesai|livox|pandar|robosense|camera|perception")
 
 
