@@ -46,6 +46,13 @@ def mount_advice(recording: Recording, vehicle_frame: str, frame_id: str) -> str
     return ""
 
 
+def tf_advice(recording: Recording, topic: str) -> list[str]:
+    """If the mounts were found in a namespace, say what the node needs to find them too."""
+    if recording.tf_static in (topic, STATIC.topic):
+        return []
+    return [f"The mounts are taken from {recording.tf_static}. On the vehicle, set ego.tf_static."]
+
+
 def odometry_advice(recording: Recording, topic: str) -> list[str]:
     """If a topic has no Odometry, name what the bag has in its place."""
     if recording.counts[Channel(topic, ODOMETRY)]:

@@ -27,6 +27,7 @@ class Cause(str, Enum):
     STRAY_STAMPS = "some stamps are off"
     STAMPS_OUT_OF_ORDER = "stamps are out of order"
     FRAMES_REPEATED = "frames are repeated"
+    GAP = "gap"
     FRAMES_MISSED = "frames are missed"
     BURSTS = "frames come in bursts"
     LOW_RATE = "rate is low"
@@ -51,6 +52,7 @@ class Cause(str, Enum):
     IMPROVABLE = "a correction is worthwhile"
     MIRRORED = "radar is mirrored"
     SWAPPED = "radars are swapped"
+    READ_TWICE = "one radar is read twice"
     SHARED_FRAME = "radars share a frame"
 
     # No radar is to blame:
@@ -67,7 +69,7 @@ class Cause(str, Enum):
     SLOW_ODOMETRY = "odometry is slow"
     CLOCK_OFF = "stamps are off on all inputs"
     CLOCK_SET = "clock was set"
-    RECORDING_GAP = "recording has a gap"
+    RECORDING_GAP = "the recording is at fault"
     ALL_RADARS = "all radars at once"
     FELL_BEHIND = "node fell behind"
     INTERNAL_ERROR = "internal error"

@@ -53,6 +53,11 @@ class Counters(Faults):
         self.converted.record(now)
 
     @property
+    def last_frame(self) -> float:
+        """When the last frame came, whatever became of it."""
+        return max(event.last for event in (self.converted, *self.drops.values()))
+
+    @property
     def drops(self) -> dict[str, Event]:
         """The dropped frames, by reason."""
         return {

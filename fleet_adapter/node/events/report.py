@@ -28,12 +28,19 @@ class Finding:
     def __init__(self, cause: Cause | str, wording: str = "", **numbers: Any) -> None:
         self.cause, self.wording, self.numbers = Cause(cause), wording, numbers
 
+    def followed_by(self, wording: str, **numbers: Any) -> "Finding":
+        return Finding(self.cause, self.wording + wording, **self.numbers | numbers)
+
     def __str__(self) -> str:
         detail = self.wording.format_map(self.numbers) if self.numbers else self.wording
         return self.cause.phrase + detail
 
     def __repr__(self) -> str:
         return f"<{self.cause.code}: {self}>"
+
+
+def on_topic(cause: Cause, topic: str, detail: str = "") -> Finding:
+    return Finding(cause, " on {topic}" + ": {detail}" * bool(detail), topic=topic, detail=detail)
 
 
 class Status(NamedTuple):

@@ -1,8 +1,11 @@
 """Make the report on the merged output."""
 
+from collections.abc import Iterator
+
+from fleet_adapter.node.events.causes import Cause
 from fleet_adapter.node.events.report import START_UP, Finding, Level, Report, Status
+from fleet_adapter.node.health import clocks, warnings
 from fleet_adapter.node.health.reporter import Averages, Context
-from fleet_adapter.node.health.warnings import of_outputs, of_publishing, with_odometry_type
 from fleet_adapter.node.merging import MAX_MERGED, Merger
 from fleet_adapter.node.pipeline import Pipeline
 
@@ -24,31 +27,28 @@ class MergedReporter:
         # After a stall of the node, the radars that were used just before it are not missing.
         stalled = self._stalls.event.last >= since
         heard = min(since, self._stalls.began - _RECENT) if stalled else since
-        used = [feed.name for feed in merger.feeds if feed.used >= heard]
+        used = [queue.name for queue in merger.queues if queue.used >= heard]
         set_aside = [radar.name for radar in self._radars if not radar.settings.merged]
         missing = ", ".join(
-            f"{feed.name} ({feed.left_out.detail if feed.left_out.last >= since else 'no frames'})"
-            for feed in merger.feeds
-            if feed.used < heard and feed.name not in set_aside
+            f"{queue.name} ({warnings.why_left_out(queue, since) or 'no frames'})"
+            for queue in merger.queues
+            if queue.used < heard and queue.name not in set_aside
         )
         topic = merger.settings.topics.tracks
-        findings = list(of_publishing(counters, self._stalls, topic, since))
-        if not used:
-            findings.append(Finding("no radar is used", f": {missing or 'each has merged: false'}"))
-        elif missing:
-            findings.append(Finding("radars are missing", f": {missing}"))
+        findings = list(warnings.of_publishing(counters, self._stalls, topic, since))
+        if missing or not used:
+            cause = Cause.RADARS_MISSING if used else Cause.NO_RADAR_USED
+            findings.append(
+                Finding(cause, ": {radars}", radars=missing or "each has merged: false")
+            )
+        if doubted := [of.name for of in self._radars if of.name in used and self._doubts(of, now)]:
+            findings.append(Finding(Cause.RADARS_IN_DOUBT, ": {radars}", radars=", ".join(doubted)))
         if self._context.live:
-            findings += of_outputs(merger.outputs, self._context.publishers)
-        lasting = max(since, counters.with_odometry.last + _LOOPING)
-        if counters.odometry_fault and counters.without_odometry.last >= lasting:
-            findings.append(counters.odometry_fault)
+            findings += warnings.of_outputs(merger.outputs, self._context.publishers)
         if counters.over_limit.last >= since:
-            detail = f": {counters.over_limit.detail} are over the limit of {MAX_MERGED}"
-            findings.append(Finding("too many objects", detail))
-        findings += [finding for event, finding in self._ego.faults() if event.last >= since]
-        if contradiction := self._context.watch.odometry.finding:
-            findings.append(contradiction)
-        findings = with_odometry_type(findings, self._ego, self._context.publishers)
+            wording, which = ": {which} are over the limit of {limit}", counters.over_limit.detail
+            findings.append(Finding(Cause.TOO_MANY_OBJECTS, wording, which=which, limit=MAX_MERGED))
+        findings += self._of_no_radar(since, now)
 
         level = Level.ERROR if not used else Level.WARN if findings else Level.OK
         values = {
@@ -59,9 +59,28 @@ class MergedReporter:
             "objects in last message": counters.objects,
             "doubles removed from last message": counters.doubles,
             "doubles removed": counters.all_doubles,
-            "absurd objects left out": sum(feed.absurd_objects for feed in merger.feeds),
+            "absurd objects left out": sum(queue.absurd_objects for queue in merger.queues),
             "frames merged without odometry": counters.without_odometry.count,
             **self._ego.counts(),
         }
         early = now - self._started < START_UP
         return Report("merged", Status(level, findings), values, early, counters.new_tracebacks())
+
+    def _doubts(self, radar: Pipeline, now: float) -> bool:
+        info = radar.latch and radar.latch.latest
+        return bool(
+            self._context.watch.findings(radar, now) or (info and not info.absolute_dynamics)
+        )
+
+    def _of_no_radar(self, since: float, now: float) -> Iterator[Finding]:
+        publishers, ego, watch, clock, *_ = self._context
+        counters = self._merger.counters
+        lasting = max(since, counters.with_odometry.last + _LOOPING)
+        odometry = clocks.of_odometry_rate(ego)
+        if counters.odometry_fault and counters.without_odometry.last >= lasting:
+            odometry = clocks.of_odometry(counters.odometry_fault, ego, clock, publishers, now)
+        all_inputs = clocks.of_all_inputs(self._radars, ego, clock, now)
+        yield from filter(None, (all_inputs, odometry, watch.shared_finding))
+        yield from (finding for event, finding in ego.faults() if event.last >= since)
+        if clock.jumped.last >= since and not clock.simulated:  # Simulated time may jump at will.
+            yield clocks.clock_was_set(clock.last_step)

@@ -1,16 +1,19 @@
 """Make the reports on all radars."""
 
 from collections import Counter, deque
+from collections.abc import Iterable
 from typing import NamedTuple
 
+from fleet_adapter.config import DEFAULTED, Settings
 from fleet_adapter.node.ego import Ego
-from fleet_adapter.node.events.report import PERIOD, START_UP, Level, Report, Status
-from fleet_adapter.node.health import warnings
+from fleet_adapter.node.events.causes import Cause
+from fleet_adapter.node.events.report import PERIOD, START_UP, Finding, Level, Report, Status
+from fleet_adapter.node.health import clocks, warnings
+from fleet_adapter.node.health.mix_ups import read_twice, with_mix_ups
 from fleet_adapter.node.health.silence import why_silent
-from fleet_adapter.node.inputs.fields import defaults
 from fleet_adapter.node.pipeline import Pipeline
 from fleet_adapter.node.ports import Publishers
-from fleet_adapter.node.timing.reference import Reference
+from fleet_adapter.node.timing.clock import Clock
 from fleet_adapter.node.timing.stalls import Stalls
 from fleet_adapter.node.watching.watch import Watch
 
@@ -23,7 +26,7 @@ class Context(NamedTuple):
     publishers: Publishers
     ego: Ego
     watch: Watch
-    reference: Reference
+    clock: Clock
     stalls: Stalls
     live: bool  # In a bag, what was published on our outputs is that of the recorded chain.
 
@@ -54,10 +57,12 @@ class RadarReporter:
     def reports(self, now: float) -> list[Report]:
         for radar in self._radars:
             radar.timing.count_intervals(now)
+        watch = self._context.watch
+        watched = with_mix_ups({radar: watch.findings(radar, now) for radar in self._radars})
         return [
             Report(
                 radar.name,
-                self._status(radar, now),
+                self._status(radar, watched[radar], now),
                 self._values(radar, now),
                 now - self._started < START_UP and not radar.has_delivered,
                 self._news(radar),
@@ -65,36 +70,54 @@ class RadarReporter:
             for radar in self._radars
         ]
 
-    def _status(self, radar: Pipeline, now: float) -> Status:
-        publishers, ego, watch, reference, stalls, live = self._context
+    def _status(self, radar: Pipeline, watched: list[Finding], now: float) -> Status:
+        publishers, ego, watch, clock, stalls, live = self._context
         settings, counters, topics = radar.settings, radar.counters, radar.settings.topics
         # A fault stays in view for at least one report, however short the timeout.
         since = now - max(settings.timeout, PERIOD)
         heard = counters.converted.last
         if heard + settings.timeout >= stalls.began:  # It was alive when the node stalled.
             heard = max(heard, stalls.event.last)
-        wrong_clock = warnings.of_clock(radar, reference, since)
+        wrong_clock = clocks.of_radar(radar, self._radars, ego, clock, since, now)
         if now - heard > settings.timeout:
-            findings = [why_silent(radar, publishers, since)]
-            if counters.no_odometry.last >= since:  # A wrong clock would be why no odometry fits.
-                findings = wrong_clock + findings
-            return Status(Level.ERROR, warnings.with_odometry_type(findings, ego, publishers))
+            findings = [why_silent(radar, self._radars, publishers, since)]
+            if counters.no_odometry.last >= since:
+                findings = wrong_clock + self._blame_odometry(findings, wrong_clock, now)
+            return Status(Level.ERROR, findings)
 
         if two_publishers := warnings.of_publishers(radar, publishers, self._shared, since):
             radar.timing.relearn()  # The rate of two publishers together is not the radar's.
-        adds_twist = radar.reads_tracks and settings.velocities == "relative"
+        flaws = warnings.of_frames(radar, since, radar.needs_odometry and watch.odometry.is_suspect)
         findings = [
             *warnings.of_publishing(counters, stalls, topics.objects, since),
             *two_publishers,
             *(warnings.of_outputs(radar.outputs, publishers) if live else ()),
             *wrong_clock,
-            *warnings.of_stamps(radar, since),
-            *warnings.of_frames(radar, since, adds_twist and watch.odometry.is_suspect),
-            *watch.findings(radar, now),
-            *([watch.odometry.finding] if adds_twist and watch.odometry.finding else ()),
+            *warnings.of_intervals(radar, since),
+            *self._blame_odometry(flaws, wrong_clock, now),
+            *warnings.of_objects(radar, ego),
+            *read_twice(radar, self._radars),
+            *watched,
             *warnings.of_radar_info(radar.latch, topics.radar_info),
         ]
+        if why := warnings.why_left_out(radar.queue, since):
+            findings.append(Finding(Cause.LEFT_OUT, ": {why}", why=why))
+        if radar.needs_odometry and watch.shared_finding:
+            findings.append(watch.shared_finding)
         return Status(Level.WARN if findings else Level.OK, findings)
+
+    def _blame_odometry(
+        self, findings: Iterable[Finding], wrong_clock: list[Finding], now: float
+    ) -> list[Finding]:
+        """Say what is wrong with the odometry, unless it only seems old to a radar's own clock."""
+        publishers, ego, _, clock, *_ = self._context
+        found = (
+            clocks.of_odometry(of, ego, clock, publishers, now)
+            if of.cause in (Cause.NO_ODOMETRY, Cause.OLD_ODOMETRY)
+            else of
+            for of in findings
+        )
+        return [of for of in found if not (wrong_clock and of.cause is Cause.OLD_ODOMETRY)]
 
     def _news(self, radar: Pipeline) -> list[str]:
         """Give the lines that are logged only once."""
@@ -103,7 +126,10 @@ class RadarReporter:
             return news
         if radar.latch and (latched := radar.latch.latched):
             self._announced.add(radar)
-            values, built_in = defaults(radar.settings), defaults(type(radar.settings)())
+            values, built_in = (
+                {name: getattr(settings, f"default_{name}") for name in DEFAULTED}
+                for settings in (radar.settings, Settings())
+            )
             used = ", ".join(f"{name}={values[name]}" for name in latched.defaulted)
             news.append(f"latched; defaults in use: {used or 'none'}")
             news += [
@@ -111,7 +137,7 @@ class RadarReporter:
                 for name in radar.unused_defaults
                 if values[name] != built_in[name]
             ]
-        elif radar.reads_tracks and (faults := self._context.ego.faults()):
+        elif not radar.latch and (faults := self._context.ego.faults()):
             self._announced.add(radar)
             news += [str(finding) for _, finding in faults]
         return news
@@ -136,7 +162,8 @@ class RadarReporter:
             "impossible covariances": counters.impossible_covariances,
             "defaulted fields": ", ".join(latched.defaulted) if latched else "",
         }
-        if radar.reads_tracks:
+        if radar.reader.asks_velocities:
             values["tracks dropped by max_lateral_speed"] = counters.too_fast_sideways
+        if not radar.latch:
             values |= self._context.ego.counts()
         return values

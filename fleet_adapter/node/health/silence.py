@@ -1,60 +1,74 @@
 """Say why a radar has no output."""
 
 import math
+import os
 
+from fleet_adapter.node.events.causes import Cause
 from fleet_adapter.node.events.counters import Counters
-from fleet_adapter.node.events.report import Finding
+from fleet_adapter.node.events.report import Finding, on_topic
+from fleet_adapter.node.inputs import INPUT_TYPES
 from fleet_adapter.node.inputs.latch import Latch
 from fleet_adapter.node.pipeline import Pipeline
 from fleet_adapter.node.ports import Publishers
-from fleet_adapter.node.wire.messages import RADAR_INFO, RADAR_OBJECTS, RADAR_TRACKS
-from fleet_adapter.node.wire.roles import ROLES
+from fleet_adapter.node.wire.messages import RADAR_INFO
 
-_INPUTS = {RADAR_OBJECTS: "radar_objects", RADAR_TRACKS: "radar_tracks"}
+_INPUTS = {kind.message: name for name, kind in INPUT_TYPES.items()}
+_AT_ONCE = 0.3  # s between the last frames of radars that stopped together.
+_AGNOCAST = (
+    "; ENABLE_AGNOCAST is 1, and this node reaches an Agnocast publisher only through Agnocast's "
+    "bridge: AGNOCAST_BRIDGE_MODE must not be off"
+)
 
 
-def why_silent(radar: Pipeline, published: Publishers, since: float) -> Finding:
+def why_silent(
+    radar: Pipeline, radars: list[Pipeline], published: Publishers, since: float
+) -> Finding:
     counters, topics, latch = radar.counters, radar.settings.topics, radar.latch
-    topic, wanted = topics.objects, ROLES[radar.frames.role].type
-    last_frame = max(event.last for event in (counters.converted, *counters.drops.values()))
-    if last_frame < since and (finding := _publisher_fault(topic, wanted, published)):
-        if counters.converted.count:
-            return Finding("objects stopped", f": {finding}")
-        return finding
+    topic, last_frame = topics.objects, counters.last_frame
+    others = [other.counters.last_frame for other in radars if other is not radar]
+    together = bool(others) and all(abs(last - last_frame) < _AT_ONCE for last in others)
+    shared = "; all radars stopped at once, so check what they share" * together
+    if last_frame < since and (fault := _of_publisher(topic, radar.input_type.message, published)):
+        stopped = Finding(Cause.STOPPED, ": {fault}" + shared, fault=fault)
+        return stopped if counters.converted.count else fault
     if latch and latch.latched is None:
         return _why_unlatched(topics.radar_info, latch, counters, published)
     if counters.crashed.last >= since:
-        return Finding("internal error", f" on {topic}: {counters.crashed.detail}")
+        return on_topic(Cause.INTERNAL_ERROR, topic, counters.crashed.detail)
     if counters.failed.last >= since:
-        return Finding("frames cannot be published", f" from {topic}: {counters.failed.detail}")
+        wording = " from {topic}: {error}"
+        return Finding(Cause.UNPUBLISHABLE, wording, topic=topic, error=counters.failed.detail)
     if counters.unknown and max(counters.no_transform.last, counters.no_odometry.last) >= since:
         return counters.unknown
     if counters.undecodable.last >= max(since, counters.converted.last):
-        return Finding("frames cannot be decoded", f" on {topic}: {counters.undecodable.detail}")
+        return on_topic(Cause.UNDECODABLE, topic, counters.undecodable.detail)
     if counters.before_radar_info.last == last_frame >= since:  # It has only just latched.
-        return Finding("no RadarInfo yet", f" on {topics.radar_info}")
+        return on_topic(Cause.NO_RADAR_INFO, topics.radar_info)
     if last_frame > -math.inf:
-        return Finding("objects stopped", f" on {topic}")
-    cause = "no frames yet" if radar.reads_tracks else "RadarInfo arrives but no objects"
-    return Finding(cause, f" on {topic}")
+        return Finding(Cause.STOPPED, " on {topic}" + shared, topic=topic)
+    return on_topic(Cause.NO_OBJECTS if latch else Cause.NO_FRAMES, topic)
 
 
 def _why_unlatched(topic: str, latch: Latch, counters: Counters, published: Publishers) -> Finding:
     if latch.latest:
-        return Finding("RadarInfo lacks", f" {', '.join(latch.latest.missing)} on {topic}")
+        fields = ", ".join(latch.latest.missing)
+        return Finding(
+            Cause.RADAR_INFO_INCOMPLETE, " {fields} on {topic}", fields=fields, topic=topic
+        )
     if (broken := counters.undecodable_radar_info).count:
-        return Finding("RadarInfo cannot be decoded", f" on {topic}: {broken.detail}")
-    finding = _publisher_fault(topic, RADAR_INFO, published)
-    return Finding("no RadarInfo yet", f": {finding}" if finding else f" on {topic}")
+        return on_topic(Cause.RADAR_INFO_UNDECODABLE, topic, broken.detail)
+    if fault := _of_publisher(topic, RADAR_INFO, published):
+        return Finding(Cause.NO_RADAR_INFO, ": {fault}", fault=fault)
+    return on_topic(Cause.NO_RADAR_INFO, topic)
 
 
-def _publisher_fault(topic: str, wanted: str, published: Publishers) -> Finding | None:
-    types = published(topic)
-    if not types:
-        return Finding("no publisher", f" on {topic}")
-    if wanted not in types:
-        found = ", ".join(sorted(set(types)))
-        other = _INPUTS.get(found) if wanted in _INPUTS else None
-        cure = f"; set input: {other}" if other else ""
-        return Finding("publisher of another type", f" on {topic}: {found}, not {wanted}{cure}")
-    return None
+def _of_publisher(topic: str, wanted: str, published: Publishers) -> Finding | None:
+    if not (types := published(topic)):
+        hint = _AGNOCAST * (os.environ.get("ENABLE_AGNOCAST") == "1")
+        return Finding(Cause.NO_PUBLISHER, " on {topic}" + hint, topic=topic)
+    if wanted in types:
+        return None
+    found = ", ".join(sorted(set(types)))
+    other = _INPUTS.get(found) if wanted in _INPUTS else None
+    wording = " on {topic}: {found}, not {wanted}" + "; set input: {input}" * bool(other)
+    return Finding(Cause.WRONG_TYPE, wording, topic=topic, found=found, wanted=wanted, input=other)

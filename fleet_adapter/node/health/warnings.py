@@ -3,84 +3,107 @@
 from collections.abc import Iterator
 
 from fleet_adapter.node.ego import Ego
+from fleet_adapter.node.events.causes import Cause
 from fleet_adapter.node.events.counters import Faults
-from fleet_adapter.node.events.event import Event
-from fleet_adapter.node.events.report import Finding
+from fleet_adapter.node.events.report import Finding, on_topic
 from fleet_adapter.node.inputs.latch import KNOWN, Latch
+from fleet_adapter.node.merging import fates
+from fleet_adapter.node.merging.mend import at_origin
+from fleet_adapter.node.merging.queue import RadarQueue
 from fleet_adapter.node.pipeline import Pipeline
 from fleet_adapter.node.ports import Output, Publishers
-from fleet_adapter.node.timing.reference import Reference
 from fleet_adapter.node.timing.stalls import Stalls
-from fleet_adapter.node.wire.messages import ODOMETRY
 from fleet_adapter.node.wire.roles import ROLES
 
-_TAI = 37.0  # s ahead of UTC.
-_REPLAY = 5.0  # s. Stamps that are less old come from an overloaded machine, not from a bag.
 _SLOWEST = 0.25  # A period is too long above this share of `timeout` or of 1 s, whichever is more,
 _LOW = 1.6  # or if it is steadily this many times the usual one.
+_FEWEST_SLOTS = 5  # In a frame. A healthy ARS408 has an object or two at its own position.
+_WHY_LEFT_OUT = {
+    fates.WRONG_CLOCK: "its stamps are off",
+    fates.FROZEN: "its objects are frozen",
+    fates.OVER_LIMIT: "its far objects are over the limit",
+}
 
 
 def of_publishing(faults: Faults, stalls: Stalls, source: str, since: float) -> Iterator[Finding]:
     """Find what has gone wrong on our own side."""
     if stalls.event.last >= since:
-        yield Finding("node fell behind", f": {stalls.event.detail}")
+        yield Finding(
+            Cause.FELL_BEHIND, ": it stood still for {seconds:.1f} s", seconds=stalls.seconds
+        )
     if faults.crashed.last >= since:
-        yield Finding("internal error", f" on {source}: {faults.crashed.detail}")
+        yield on_topic(Cause.INTERNAL_ERROR, source, faults.crashed.detail)
     if faults.failed.last >= since:
-        yield Finding("some frames cannot be published", f" from {source}: {faults.failed.detail}")
+        wording = " from {topic}: {error}"
+        yield Finding(Cause.SOME_UNPUBLISHABLE, wording, topic=source, error=faults.failed.detail)
 
 
-def of_outputs(outputs: list[Output], published: Publishers) -> list[Finding]:
+def of_outputs(outputs: list[Output], published: Publishers) -> Iterator[Finding]:
     """Find the outputs that have a publisher besides ours."""
-    if not (topics := [port.topic for port in outputs if len(published(port.topic)) > 1]):
-        return []
-    cure = "Its subscribers get every object twice: stop the old node, or the second copy of this"
-    return [Finding("another node publishes our output", f" on {' and '.join(topics)}. {cure}")]
-
-
-def with_odometry_type(findings: list[Finding], ego: Ego, published: Publishers) -> list[Finding]:
-    """Where there is no odometry because its topic has another type, say so."""
-    if all(finding.cause != "no odometry" for finding in findings):
-        return findings
-    topic, types = ego.odometry.topic, set(published(ego.odometry.topic))
-    if not types or ODOMETRY in types:
-        return findings
-    detail = (
-        f" on {topic}: it has {', '.join(sorted(types))}, not {ODOMETRY}. Set ego.odometry to "
-        "an Odometry topic, such as /localization/kinematic_state"
-    )
-    return [Finding(f.cause, detail) if f.cause == "no odometry" else f for f in findings]
+    if topics := [port.topic for port in outputs if len(published(port.topic)) > 1]:
+        cure = (
+            "Its subscribers get every object twice: stop the old node, or the second copy of this"
+        )
+        yield Finding(Cause.OUTPUT_TAKEN, " on {topics}. " + cure, topics=" and ".join(topics))
 
 
 def of_frames(radar: Pipeline, since: float, suspect_twist: bool) -> Iterator[Finding]:
-    counters, where = radar.counters, f" on {radar.frames.topic}: "
+    counters, topic = radar.counters, radar.frames.topic
     if counters.undecodable.last >= since:
-        yield Finding("some frames cannot be decoded", where + counters.undecodable.detail)
-    if counters.unknown:
-        dropped = max(counters.no_transform.last, counters.no_odometry.last)
-        if dropped >= since and dropped > counters.first_converted:
-            yield counters.unknown
-    if counters.non_finite.last >= since:
-        yield Finding("non-finite values", where + _count_and_example(counters.non_finite))
-    # A wrong twist that is added to the velocities may be what puts them out of range.
-    if counters.out_of_range.last >= since and not suspect_twist:
-        yield Finding("values out of range", where + _count_and_example(counters.out_of_range))
-    if counters.duplicate_ids.last >= since:
-        yield Finding("one id twice in a frame", where + _count_and_example(counters.duplicate_ids))
-    if radar.feed and radar.feed.left_out.last >= since:
-        yield Finding("left out of the merged output", f": {radar.feed.left_out.detail}")
+        yield on_topic(Cause.SOME_UNDECODABLE, topic, counters.undecodable.detail)
+    dropped = max(counters.no_transform.last, counters.no_odometry.last)
+    if counters.unknown and dropped >= since and dropped > counters.first_converted:
+        yield counters.unknown
+    flaws = {
+        Cause.NON_FINITE: counters.non_finite,
+        Cause.OUT_OF_RANGE: counters.out_of_range,
+        Cause.DUPLICATE_IDS: counters.duplicate_ids,
+    }
+    if suspect_twist:  # Added to the velocities, it may be what puts them out of range.
+        del flaws[Cause.OUT_OF_RANGE]
+    for cause, event in flaws.items():
+        if event.last >= since:
+            wording = " on {topic}: " + _frames(event.count) + ", last: {last}" * bool(event.detail)
+            yield Finding(cause, wording, topic=topic, count=event.count, last=event.detail)
+
+
+def of_objects(radar: Pipeline, ego: Ego) -> Iterator[Finding]:
+    if freeze := radar.frozen.found:
+        yield Finding(
+            Cause.FROZEN,
+            ": its list of {objects} has not changed in {seconds:.0f} s, while the vehicle moved "
+            "{metres:.0f} m. Restart the driver, and then the radar",
+            **freeze._asdict(),
+        )
+    if not (frame := radar.latest):
+        return
+    mount = radar.mount.corrected() if frame.frame_id == ego.frame else None
+    if (count := len(at_origin(frame.objects, mount.position if mount else 0j))) >= _FEWEST_SLOTS:
+        yield Finding(
+            Cause.EMPTY_SLOTS,
+            " on {topic}: {count} of {all} are at the radar itself. They are left out of the merged "
+            "output, but not of its own. Have the driver drop them",
+            topic=radar.frames.topic,
+            count=count,
+            all=len(frame.objects.uuids),
+        )
+
+
+def why_left_out(queue: RadarQueue | None, since: float) -> Finding | str | None:
+    if not queue or queue.left_out.last < since:
+        return None
+    reason = queue.left_out.detail
+    return queue.unknown if reason == fates.NO_TRANSFORM else _WHY_LEFT_OUT.get(reason, reason)
 
 
 def of_radar_info(latch: Latch | None, topic: str) -> Iterator[Finding]:
     if not (latch and latch.latched and (latest := latch.latest)):
         return
     if not latest.absolute_dynamics:
-        yield Finding("radar declares relative dynamics", f" on {topic}")
+        yield on_topic(Cause.RELATIVE_DYNAMICS, topic)
     if changed := latest.fields ^ latch.latched.fields:
-        names = [
-            ("+" if name in latest.fields else "-") + name for name in KNOWN if name in changed
-        ]
-        yield Finding("RadarInfo declares other fields", f" on {topic}: {', '.join(names)}")
+        names = [("+" if of in latest.fields else "-") + of for of in KNOWN if of in changed]
+        yield on_topic(Cause.RADAR_INFO_CHANGED, topic, ", ".join(names))
 
 
 def of_publishers(
@@ -88,69 +111,60 @@ def of_publishers(
 ) -> list[Finding]:
     """`shared` has the topics that serve several radars, and so may have several publishers."""
     findings = [
-        Finding("two publishers", f" on {port.topic}" + (f": {count} in all" if count > 2 else ""))
+        Finding(
+            Cause.TWO_PUBLISHERS,
+            " on {topic}" + ": {count} in all" * (count > 2),
+            topic=port.topic,
+            count=count,
+        )
         for port in radar.inputs
         if port.topic not in shared
         and (count := list(published(port.topic)).count(ROLES[port.role].type)) > 1
     ]
     if not findings and (paired := radar.timing.paired).last >= since:
-        detail = f" on {radar.frames.topic}, it seems: frames come in pairs, {paired.detail} apart"
-        findings.append(Finding("two publishers", detail))
+        wording = " on {topic}, it seems: frames come in pairs, {gap} apart"
+        findings.append(
+            Finding(Cause.TWO_PUBLISHERS, wording, topic=radar.frames.topic, gap=paired.detail)
+        )
     return findings
 
 
-def of_clock(radar: Pipeline, reference: Reference, since: float) -> list[Finding]:
-    if radar.timing.off.last < since:
-        return []
-    offset = radar.timing.wrong_offset
-    digits = 1 if abs(offset) >= 1 else 2
-    size = f"{abs(offset):.{digits}f} s {'ahead of' if offset > 0 else 'behind'} the clock"
-    guess = _likely_cause(offset, reference)
-    return [Finding("stamps are off", f" on {radar.frames.topic}: {size}{guess}")]
+def of_intervals(radar: Pipeline, since: float) -> Iterator[Finding]:
+    timing, topic = radar.timing, radar.frames.topic
 
+    def found(cause: Cause, wording: str, **numbers: object) -> Finding:
+        return Finding(cause, " on {topic}: " + wording, topic=topic, **numbers)
 
-def of_stamps(radar: Pipeline, since: float) -> Iterator[Finding]:
-    timing, where = radar.timing, f" on {radar.frames.topic}: "
     if timing.in_bursts.last >= since:  # Its stamps then say nothing about the rate.
-        cure = "If the driver is ars408_driver, set its sequential_publish to false"
-        yield Finding("frames come in bursts", f"{where}{timing.in_bursts.detail}. {cure}")
+        cure = ". If the driver is ars408_driver, set its sequential_publish to false"
+        is_tracks = radar.settings.input == "radar_tracks"
+        yield found(Cause.BURSTS, "{burst}" + cure * is_tracks, burst=timing.in_bursts.detail)
         return
     if timing.repeated.last >= since:
-        detail = f"{_frames(timing.repeated.count)} had the stamp of the one before"
-        yield Finding("frames are repeated", where + detail)
+        count = timing.repeated.count
+        wording = _frames(count) + " had the stamp of the one before"
+        yield found(Cause.FRAMES_REPEATED, wording, count=count)
     if timing.disordered.last >= since:
-        detail = f"back by {timing.disordered.detail} again and again, as from two publishers"
-        yield Finding("stamps are out of order", where + detail)
+        wording = "back by {step} again and again, as from two publishers"
+        yield found(Cause.STAMPS_OUT_OF_ORDER, wording, step=timing.disordered.detail)
     if not (usual := timing.cadence.usual):
         return
 
-    period, losses = timing.cadence.recent_period(), timing.losses
+    period, losses, rate = timing.cadence.recent_period(), timing.losses, 1 / usual.period
     if timing.overrun.last >= since:
-        lost = f"{timing.missed_frames} of {timing.frames + timing.missed_frames}"
-        yield Finding("node fell behind", f" and lost frames{where}{lost}")
+        missed, due = timing.missed_frames, timing.frames + timing.missed_frames
+        wording = " and lost frames on {topic}: {missed} of {due}"
+        yield Finding(Cause.FELL_BEHIND, wording, topic=topic, missed=missed, due=due)
     elif period > _LOW * usual.period and timing.cadence.is_regular():
-        yield Finding("rate is low", f"{where}{1 / period:.1f} Hz, usually {1 / usual.period:.1f}")
+        yield found(
+            Cause.LOW_RATE, "{rate:.1f} Hz, usually {usual:.1f}", rate=1 / period, usual=rate
+        )
     elif losses.too_many:
-        lost = f"{losses.missed} of the last {losses.due}, at {1 / usual.period:.1f} Hz"
-        yield Finding("frames are missed", where + lost)
+        wording = "{missed} of the last {due}, at {rate:.1f} Hz"
+        yield found(Cause.FRAMES_MISSED, wording, missed=losses.missed, due=losses.due, rate=rate)
     elif usual.period > _SLOWEST * max(radar.settings.timeout, 1):
-        yield Finding("rate is low", f"{where}{1 / usual.period:.1f} Hz")
-
-
-def _likely_cause(offset: float, reference: Reference) -> str:
-    clock = reference.clock
-    if clock.simulated and not clock.at(0):
-        return " (use_sim_time is on, but nothing has come on /clock)"
-    if round(abs(offset)) == _TAI:
-        return " (the difference between TAI and UTC)"
-    if offset < -_REPLAY and not clock.simulated and not reference.is_node_clock:
-        return " (likely a replay without use_sim_time)"
-    return ""
-
-
-def _count_and_example(event: Event) -> str:
-    return _frames(event.count) + (f", last: {event.detail}" if event.detail else "")
+        yield found(Cause.LOW_RATE, "{rate:.1f} Hz", rate=rate)
 
 
 def _frames(count: int) -> str:
-    return f"{count} frame{'s' * (count != 1)}"
+    return "{count} frame" + "s" * (count != 1)

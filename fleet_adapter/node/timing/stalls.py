@@ -13,6 +13,7 @@ _BUSY = 0.7  # The node is overloaded if converting and merging take this share 
 class Stalls:
     def __init__(self) -> None:
         self.event = Event()
+        self.seconds = 0.0  # Of the last stall.
         self.began = math.inf  # Of the last stall, or run of stalls.
         self._overloaded = -math.inf
         self._load: tuple[float, float] | None = None
@@ -21,7 +22,8 @@ class Stalls:
         if now - due > _LATE:
             if due - self.event.last > 2 * HEARTBEAT:
                 self.began = due - HEARTBEAT
-            self.event.record(now, f"it stood still for {now - due:.1f} s")
+            self.event.record(now)
+            self.seconds = now - due
 
     def note_load(self, processing_seconds: float, now: float) -> None:
         if self._load and processing_seconds - self._load[0] > _BUSY * (now - self._load[1]):

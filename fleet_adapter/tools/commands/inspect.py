@@ -51,7 +51,7 @@ def run(options: Namespace) -> None:
     if options.json:
         for drive in drives:
             print(verdicts.as_json(drive), flush=True)
-            for line in *drive.faults, *drive.notes:
+            for line in drive.notes:
                 print(printable(f"{drive.bag}: {line}" if many else line), file=sys.stderr)
         for drift in drifts:
             print(printable(str(drift)), file=sys.stderr)

@@ -2,7 +2,6 @@
 
 import cmath
 import math
-import re
 import textwrap
 from collections.abc import Sequence
 
@@ -45,12 +44,11 @@ def draw_report(inspection: Inspection) -> Figure:
         Line2D([], [], color="0.2", linestyle=":", label="usual value"),
         Patch(color=BAD, alpha=0.35, label="gap"),
         Patch(color=_WARNED, alpha=0.35, label="the node reports a fault"),
-        Line2D([], [], color=BAD, label="the yaw changes"),
     ]
-    left.legend(handles=keys, loc="upper center", bbox_to_anchor=(0.5, 0), ncol=4, frameon=False)
+    left.legend(handles=keys, loc="upper center", bbox_to_anchor=(0.5, 0), ncol=3, frameon=False)
     _draw_mounts(right.subplots(), inspection)
     title = f"{inspection.bag.absolute().name}: {inspection.covers}"
-    faults = [line for fault in inspection.faults for line in textwrap.wrap(fault, _LINE)]
+    faults = [line for fault in inspection.faults for line in textwrap.wrap(str(fault), _LINE)]
     figure.suptitle("\n".join(map(literal, [title, *faults])))
     return figure
 
@@ -63,6 +61,7 @@ def _caption(name: str, verdict: Verdict) -> list[str]:
 def _draw_timelines(rows: Sequence[Axes], verdict: Verdict) -> None:
     measures, curves = verdict.measures, verdict.curves
     assert curves
+    gaps = [(gap.start, gap.seconds) for gap in measures.gaps]
     reported = [(start, end - start) for start, end in verdict.reported]
     usual = {"rate": measures.usual_rate, "objects": measures.objects, "range": measures.range}
     for axes, quantity, label in zip(
@@ -71,13 +70,11 @@ def _draw_timelines(rows: Sequence[Axes], verdict: Verdict) -> None:
         values = np.nan_to_num(getattr(curves, quantity))
         top = 1.2 * max(values.max(), usual[quantity] or 1)
         # The edge keeps a short gap visible in a long drive.
-        axes.broken_barh(measures.gaps, (0, top), color=BAD, alpha=0.35, linewidth=1)
+        axes.broken_barh(gaps, (0, top), color=BAD, alpha=0.35, linewidth=1)
         axes.broken_barh(reported, (0, top), color=_WARNED, alpha=0.35, linewidth=1)
         axes.stairs(values, curves.edges, fill=True, color=COLOURS[quantity], alpha=0.6)
         if level := usual[quantity]:
             axes.axhline(level, color="0.2", linestyle=":", linewidth=1)
-        for period in verdict.mounting.periods[1:]:
-            axes.axvline(period.start, color=BAD)
         axes.set_ylim(0, top)
         axes.set_ylabel(label, rotation=0, ha="right", va="center", size=8)
         axes.tick_params(labelsize=7)
@@ -88,9 +85,8 @@ def _draw_mounts(axes: Axes, inspection: Inspection) -> None:
     for name, verdict in inspection.radars.items():
         mounting = verdict.mounting
         mount, yaw = mounting.mount.transform, mounting.yaw
-        colour = _UNKNOWN if yaw is None else BAD if mounting.is_off else _GOOD
-        reason = re.split(":| on | past ", mounting.missing)[0]
-        text = literal(name), reason or str(yaw)
+        colour = _UNKNOWN if yaw is None else BAD if mounting.findings else _GOOD
+        text = literal(name), mounting.missing.reason if mounting.missing else str(yaw)
         if not mount:
             unplaced.append(": ".join(text))
             continue
@@ -99,7 +95,7 @@ def _draw_mounts(axes: Axes, inspection: Inspection) -> None:
         axes.plot(*on_page(origin), "o", color=colour)
         if yaw:  # Objects appear to the left if the radar looks right.
             sides = -yaw.uncertainty, yaw.uncertainty
-            edges = (cmath.rect(1, math.radians(side - yaw.error)) for side in sides)
+            edges = (cmath.rect(1, math.radians(side - yaw.value)) for side in sides)
             wedge = [on_page(origin), *(on_page(origin + ray * edge) for edge in edges)]
             axes.add_patch(Polygon(wedge, color=colour, linewidth=1.5))
         place = origin + 1.1 * ray

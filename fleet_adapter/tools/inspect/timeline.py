@@ -1,25 +1,35 @@
 """When a radar's frames were recorded, and what they held. Times are seconds into the bag."""
 
 import math
-from collections import Counter
-from statistics import median, median_low
+from array import array
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from fleet_adapter.node.pipeline import Pipeline
+from fleet_adapter.node.ego import Ego
+from fleet_adapter.node.objects import POSITION, RadarFrame
+from fleet_adapter.node.pipeline import Arrival, Pipeline
 from fleet_adapter.node.wire.table import Array
-from fleet_adapter.tools.inspect.thinned import Thinned
 
 _SHORTEST_GAP = 0.5  # s
-_GAP_INTERVALS = 5  # Mean intervals. Shorter silences are only missed frames.
+_GAP_PERIODS = 5  # Shorter silences are only missed frames.
+_COUNTING = 1.2  # s after a gap, by which the node has counted the frames that are missing in it.
+_MOST_ROWS = 20_000  # Of a longer drive, only every second frame is kept, then every fourth...
 _BINS = 240
 _FARTHEST = 1000.0  # m. No radar sees an object that is further away.
 
 
-class RecordedGap(NamedTuple):
+@dataclass(slots=True)
+class Gap:
     start: float  # When the last frame before it came, or 0.
-    seconds: float
+    end: float
+    is_lost: bool = True  # If not, its frames were only recorded late.
+    missed: int = 0  # Frames.
+
+    @property
+    def seconds(self) -> float:
+        return self.end - self.start
 
 
 class Measures(NamedTuple):
@@ -28,7 +38,7 @@ class Measures(NamedTuple):
     rate: float | None  # Hz: the frames that came in a second, outside the gaps.
     usual_rate: float | None  # Hz: the rate without losses, as the node has learnt it.
     missed: int | None  # Frames.
-    gaps: list[RecordedGap]
+    gaps: list[Gap]
     age: float | None  # s: the median of record time minus stamp.
     objects: float | None  # The median in a frame.
     range: float | None  # m: the median distance of a frame's farthest object.
@@ -44,70 +54,94 @@ class Curves(NamedTuple):
 
 
 class Timeline:
-    def __init__(self, radar: Pipeline, length: float) -> None:
-        self._radar, self._length = radar, length
-        self._frames = 0
-        self._first = self._last = 0.0
+    """Make it before the replay, and call `finish` after."""
+
+    def __init__(self, radar: Pipeline, ego: Ego) -> None:
+        self.gaps: list[Gap] = []
+        self._radar, self._ego = radar, ego
+        self.frames = self._missed = 0
+        self._first = self._last = self._length = self._age = 0.0
         self._period: float | None = None
-        self._silences: list[RecordedGap] = []
-        self._ages: Thinned[float] = Thinned(1000)
-        self._counts: Counter[float] = Counter()  # The frames with each number of objects,
-        self._ranges: Counter[float] = Counter()  # and with each range, to a decimetre.
-        bins = min(max(int(length), 1), _BINS)
-        self._bin_seconds = max(length, 1e-9) / bins
-        # For each part of the drive, the sums that `curves` divides.
-        self._bins: list[Counter[str]] = [Counter() for _ in range(bins)]
+        self._columns = [array("d") for _ in ("time", "age", "objects", "range")]
+        self._stride = 1
+        radar.observers.append(self._add)
 
-    def add(self, now: float, age: float | None, distances: Array | None) -> None:
-        """Take a frame, with its objects' distances from the radar unless it was dropped."""
-        if not self._frames:
-            self._first = now
-        elif now - self._last > _SHORTEST_GAP:
-            self._silences.append(RecordedGap(self._last, now - self._last))
-        self._frames += 1
-        self._last = now
-        if age is not None:
-            self._ages.add(age)
-        if usual := self._radar.timing.cadence.usual:
-            self._period = usual.period
-        sums = self._bins[min(int(now / self._bin_seconds), len(self._bins) - 1)]
-        sums["frames"] += 1
-        if distances is None:
-            return
-        self._counts[len(distances)] += 1
-        sums["counted"] += 1
-        sums["objects"] += len(distances)
-        if decimetres := round(10 * float(distances[distances < _FARTHEST].max(initial=0))):
-            self._ranges[decimetres / 10] += 1
-            sums["ranged"] += 1
-            sums["decimetres"] += decimetres
-
-    def measures(self) -> Measures:
-        timeout, span = self._radar.settings.timeout, self._last - self._first
-        mean = span / (self._frames - 1) if self._frames > 1 else math.inf
-        inner = [of for of in self._silences if of.seconds > min(timeout, _GAP_INTERVALS * mean)]
+    def finish(self, length: float) -> None:
+        self._length, timeout = length, self._radar.settings.timeout
+        self._follow_the_node(self._last)
+        least = min(timeout, _GAP_PERIODS * (self._period or math.inf))
+        self.gaps = [gap for gap in self.gaps if gap.seconds > least]
         # A recorder takes a moment to find each topic, so at the ends only the timeout counts.
-        ends = RecordedGap(0.0, self._first), RecordedGap(self._last, self._length - self._last)
-        outer = [gap for gap in ends if gap.seconds > timeout]
-        seconds, intervals = span - sum(gap.seconds for gap in inner), self._frames - 1 - len(inner)
-        usual_rate = missed = None
-        if period := self._period:  # The node cannot count what is missing at the ends.
-            missed = self._radar.timing.missed_frames + sum(int(s / period) for _, s in outer)
-            usual_rate = 1 / period
+        for gap in Gap(0.0, self._first), Gap(self._last, length):
+            if gap.seconds > timeout:
+                gap.missed = int(gap.seconds / (self._period or math.inf))
+                self._missed += gap.missed  # The node cannot count these.
+                self.gaps.append(gap)
+        self.gaps.sort(key=lambda gap: gap.start)
+
+    def measures(self, own_gaps: list[Gap]) -> Measures:
+        """What is missing in the other gaps does not count against the radar."""
+        inner = [g for g in self.gaps if g.is_lost and self._first <= g.start < self._last]
+        seconds = self._last - self._first - sum(gap.seconds for gap in inner)
+        intervals = self.frames - 1 - len(inner)
+        excused = sum(gap.missed for gap in self.gaps) - sum(gap.missed for gap in own_gaps)
+        _, age, objects, reach = (_median(np.array(column)) for column in self._columns)
         return Measures(
             rate=intervals / seconds if intervals > 0 and seconds > 0 else None,
-            usual_rate=usual_rate,
-            missed=missed,
-            gaps=sorted(inner + outer),
-            age=median(self._ages.items) if self._ages.items else None,
-            objects=median_low(self._counts.elements()) if self._counts else None,
-            range=median_low(self._ranges.elements()) if self._ranges else None,
+            usual_rate=self._period and 1 / self._period,
+            missed=self._missed - excused if self._period else None,
+            gaps=own_gaps,
+            age=age,
+            objects=objects and int(objects),
+            range=reach and round(reach, 1),
         )
 
     def curves(self) -> Curves:
-        def ratio(total: str, count: str) -> Array:
-            return np.array([of[total] / of[count] if of[count] else math.nan for of in self._bins])
+        times, _, objects, reach = map(np.array, self._columns)
+        edges = np.linspace(0, max(self._length, 1e-9), min(int(self._length) or 1, _BINS) + 1)
 
-        rate = np.array([of["frames"] for of in self._bins]) / self._bin_seconds
-        edges = np.arange(len(rate) + 1) * self._bin_seconds
-        return Curves(edges, rate, ratio("objects", "counted"), ratio("decimetres", "ranged") / 10)
+        def means(values: Array) -> Array:
+            known = ~np.isnan(values)
+            sums, counts = (
+                np.histogram(times[known], edges, weights=of)[0] for of in (values[known], None)
+            )
+            return np.where(counts, sums / np.maximum(counts, 1), math.nan)
+
+        rate = np.histogram(times, edges)[0] * self._stride / edges[1]
+        return Curves(edges, rate, means(objects), means(reach))
+
+    def _add(self, arrival: Arrival) -> None:
+        now, frame, timing = arrival.now, arrival.frame, self._radar.timing
+        is_noted = timing.last and timing.last.received == now and timing.offset is not None
+        age = -(timing.offset or 0.0) if is_noted else math.nan
+        self._follow_the_node(now)
+        if not self.frames:
+            self._first = now
+        elif (silence := now - self._last) > _SHORTEST_GAP:
+            self.gaps.append(Gap(self._last, now, is_lost=not age - self._age > silence / 2))
+        if not self.frames % self._stride:
+            sight = (len(frame.objects.uuids), self._reach(frame)) if frame else (math.nan,) * 2
+            for column, value in zip(self._columns, (now, age, *sight), strict=True):
+                column.append(value)
+            if len(self._columns[0]) == _MOST_ROWS:
+                self._columns, self._stride = [of[::2] for of in self._columns], 2 * self._stride
+        self.frames, self._last, self._age = self.frames + 1, now, age
+
+    def _follow_the_node(self, now: float) -> None:
+        timing = self._radar.timing
+        if self.gaps and now < self.gaps[-1].end + _COUNTING:
+            self.gaps[-1].missed += timing.missed_frames - self._missed
+        self._missed = timing.missed_frames
+        if usual := timing.cadence.usual:
+            self._period = usual.period
+
+    def _reach(self, frame: RadarFrame) -> float:
+        """Objects that are not in the vehicle's frame are in the radar's own."""
+        mount = self._radar.mount.corrected() if frame.frame_id == self._ego.frame else None
+        distances = abs(frame.objects.plane(POSITION) - (mount.position if mount else 0))
+        return float(distances[distances < _FARTHEST].max(initial=0)) or math.nan
+
+
+def _median(values: Array) -> float | None:
+    known = np.sort(values[~np.isnan(values)])
+    return float(known[(len(known) - 1) // 2]) if len(known) else None

@@ -1,6 +1,7 @@
 """Write inspections for a terminal, or as JSON."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from fleet_adapter.config.text import columns, printable
@@ -52,22 +53,32 @@ def as_json(inspection: Inspection) -> str:
             "rate_hz": rounded(measures.rate),
             "missed_frames": measures.missed,
             "stamp_age_s": rounded(measures.age),
-            "gaps": [{"start": rounded(at), "seconds": rounded(s)} for at, s in measures.gaps],
+            "gaps": [
+                {"start": rounded(g.start), "seconds": rounded(g.seconds)} for g in measures.gaps
+            ],
             "objects": measures.objects,
             "range_m": measures.range,
-            "yaw_error_deg": mounting.yaw and rounded(mounting.yaw.error),
+            "yaw_error_deg": mounting.yaw and rounded(mounting.yaw.value),
             "yaw_uncertainty_deg": mounting.yaw and rounded(mounting.yaw.uncertainty),
-            "findings": findings,
+            "findings": [*map(str, findings)],
         }
         for name, (measures, mounting, findings, *_) in inspection.radars.items()
     }
     start = rounded(inspection.start / 1e9)
-    return json.dumps({"bag": str(inspection.bag), "start": start, "radars": radars})
+    findings = [*map(str, inspection.faults)]
+    return json.dumps(
+        {"bag": str(inspection.bag), "start": start, "radars": radars, "findings": findings}
+    )
 
 
 def _faults(inspection: Inspection) -> list[str]:
-    radars = inspection.radars.items()
-    return [f"{name}: {found}" for name, of in radars for found in of.findings] + inspection.faults
+    """A finding that radars have word for word, as two that are swapped do, is given once."""
+    radars_of = defaultdict(list)
+    for name, verdict in inspection.radars.items():
+        for finding in verdict.findings:
+            radars_of[str(finding)].append(name)
+    own = [f"{', '.join(names)}: {finding}" for finding, names in radars_of.items()]
+    return own + [*map(str, inspection.faults)]
 
 
 def _paragraphs(*blocks: Iterable[str]) -> str:

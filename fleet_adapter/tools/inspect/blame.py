@@ -1,0 +1,134 @@
+"""Tell a radar's faults from those of the recording, of its clock, and of what radars share."""
+
+import math
+from collections import deque
+from collections.abc import Mapping
+from contextlib import suppress
+
+from fleet_adapter.node.ego.motion import decode_odometry
+from fleet_adapter.node.events.causes import Cause
+from fleet_adapter.node.events.report import PERIOD, Finding
+from fleet_adapter.node.health.clocks import clock_was_set
+from fleet_adapter.node.wire.cdr import DecodeError
+from fleet_adapter.node.wire.messages import ODOMETRY
+from fleet_adapter.tools.bags.recording import Recording
+from fleet_adapter.tools.bags.storage import Channel
+from fleet_adapter.tools.inspect.episodes import Episode, Episodes, Span, in_common
+from fleet_adapter.tools.inspect.timeline import Gap
+
+_TOGETHER = 0.5  # s between the last frames of inputs that stop at once.
+_AFTERMATH = 6.0  # s after a gap, in which the node still reports its frames as missed.
+_MOVING = 1.0  # m/s
+_SAID_OF_GAPS = Cause.STOPPED, Cause.NO_FRAMES, Cause.FRAMES_MISSED, Cause.LOW_RATE
+# What a network, a clock, a recorder or /tf_static can do to all radars.
+_SHAREABLE = (
+    *(Cause.FRAMES_MISSED, Cause.LOW_RATE, Cause.FRAMES_REPEATED, Cause.TWO_PUBLISHERS),
+    *(Cause.STAMPS_OFF, Cause.STAMPS_OUT_OF_ORDER, Cause.NO_TRANSFORM),
+)
+_SHARED = ". Check what they share: power, network, clock, computer or recorder"
+
+
+def assign_blame(
+    recording: Recording, odometry: str, gaps: Mapping[str, list[Gap]], episodes: Episodes
+) -> tuple[dict[str, list[Gap]], list[Episode]]:
+    """Leave each radar only its own episodes. Give its own gaps, and the faults of no radar."""
+    own_gaps = {name: dict(enumerate(of)) for name, of in gaps.items()}
+    shared, excused = Episodes((), merges=True), []
+    for time, size in recording.clock_sets:
+        span = ((time - recording.start) / 1e9,) * 2
+        shared.add(None, clock_was_set(size / 1e9), span)
+        excused.append(span)
+    silences = {name: [(gap.start, gap.end) for gap in of] for name, of in gaps.items()}
+    for span, indices in in_common(silences):
+        # A radar whose gap is much longer has a fault of its own, and is no witness.
+        witnesses = {
+            name: gaps[name][index]
+            for name, index in indices.items()
+            if gaps[name][index].seconds < span[1] - span[0] + 2 * _TOGETHER
+        }
+        odometry_then = _Odometry(recording, odometry, span)
+        if len(witnesses) + odometry_then.paused > 1:
+            if finding := _explain(span, list(witnesses.values()), odometry_then):
+                shared.add(None, finding, span)
+            excused.append(span)
+            for name in witnesses:
+                own_gaps[name].pop(indices[name], None)
+
+    episodes.excuse(None, Cause, _with_aftermath(excused))
+    for name in gaps:
+        episodes.excuse(name, Cause, _with_aftermath(excused))
+        episodes.excuse(name, _SAID_OF_GAPS, _with_aftermath(silences[name]))
+    alike = [of for cause in _SHAREABLE if (of := _on_all_radars(cause, list(gaps), episodes))]
+    faults = [*shared.of[None].values(), *alike, *episodes.of[None].values()]
+    return {name: list(own.values()) for name, own in own_gaps.items()}, faults
+
+
+class _Odometry:
+    """What the odometry did while all radars were silent."""
+
+    def __init__(self, recording: Recording, topic: str, span: Span) -> None:
+        self._recording, self._channel = recording, Channel(topic, ODOMETRY)
+        (start, end), margin = span, min(_TOGETHER, (span[1] - span[0]) / 3)
+        self.goes_on = bool(self._last(start + margin, min(end - margin, start + 3 * _TOGETHER)))
+        self._before = self._last(start - _TOGETHER, start + margin)
+        self._after = self._last(end - margin, end + margin / 2)
+        self.paused = not self.goes_on and bool(self._before or self._after)
+        self.is_at_an_end = not start or recording.start + (end + _TOGETHER) * 1e9 > recording.end
+
+    def took_no_time(self, seconds: float) -> bool:
+        """Say whether the vehicle was driving before and after, and yet has not got anywhere."""
+        with suppress(DecodeError):
+            (*_, here, twist), (*_, there, later) = map(
+                decode_odometry, (self._before, self._after)
+            )
+            speed = min(math.hypot(*twist[:2]), math.hypot(*later[:2]))
+            reach = speed * min(seconds / 2, 2 * _TOGETHER)
+            return speed > _MOVING and 0 < math.dist(here[:2], there[:2]) < reach
+        return False
+
+    def _last(self, start: float, end: float) -> bytes:
+        first, stop = (self._recording.start + round(time * 1e9) for time in (start, end))
+        messages = deque(self._recording.read([self._channel], (first, stop)), maxlen=1)
+        return messages[0][2] if messages else b""
+
+
+def _explain(span: Span, gaps: list[Gap], odometry: _Odometry) -> Finding | None:
+    seconds = span[1] - span[0]
+    if odometry.goes_on:
+        wording = ": no frames for {seconds:.1f} s, while the odometry went on" + _SHARED
+        return Finding(Cause.ALL_RADARS, wording, seconds=seconds)
+    if odometry.is_at_an_end:  # The drive is just shorter than the bag.
+        return None
+    if not any(gap.is_lost for gap in gaps):
+        what = "were written up to {seconds:.1f} s late, and no radar is to blame. The recorder stalled"
+    elif odometry.took_no_time(seconds):
+        return clock_was_set(seconds)
+    else:
+        what = "are missing for {seconds:.1f} s, and no radar is to blame. The recorder lost them"
+    cure = ": check its disk, its cache size and its computer's load"
+    return Finding(Cause.RECORDING_GAP, f": all inputs {what}{cure}", seconds=seconds)
+
+
+def _on_all_radars(cause: Cause, radars: list[str], episodes: Episodes) -> Episode | None:
+    """Take what began and ended on all radars together out of their episodes."""
+    found = {name: episodes.of[name][cause] for name in radars if cause in episodes.of[name]}
+    if len(found) < max(len(radars), 2):
+        return None
+    together = [
+        (start, end)
+        for (start, end), indices in in_common({name: of.spans for name, of in found.items()})
+        if all(_within(found[name].spans[at], start, end) for name, at in indices.items())
+    ]
+    for name in radars:
+        episodes.excuse(name, [cause], [(a - _AFTERMATH, b + _AFTERMATH) for a, b in together])
+    wording = ", such as: {one}" + _SHARED * (cause is not Cause.NO_TRANSFORM)
+    finding = Finding(Cause.ALL_RADARS, wording, one=found[radars[0]].finding)
+    return Episode(finding, together) if together else None
+
+
+def _within(span: Span, start: float, end: float) -> bool:
+    return start - _AFTERMATH <= span[0] and span[1] <= end + _AFTERMATH
+
+
+def _with_aftermath(spans: list[Span]) -> list[Span]:
+    return [(start - 2 * PERIOD, end + _AFTERMATH) for start, end in spans]
