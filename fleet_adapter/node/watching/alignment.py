@@ -15,7 +15,7 @@ from fleet_adapter.node.watching.sample import Sightings
 
 HARMLESS = 1.25  # Degrees. The radars of real cars are off by up to this much.
 _MARGIN = 2.0  # A fault lies this many uncertainties beyond its limit: over 4 standard deviations.
-_ALIKE = math.radians(10)  # Two directions of view are the same to within this.
+ALIKE = math.radians(5)  # Two directions of view are the same to within this.
 _CALIBRATE = "Record a drive, and run `fleet-adapter calibrate` on it"
 
 
@@ -28,7 +28,7 @@ class Quantity(NamedTuple):
 
 ANGLE = Quantity("°", 2, 0.15, 2.0)
 TIME = Quantity(" s", 3, 0.01, 0.15)
-LENGTH = Quantity(" m", 2, 0.1, 0.75)
+LENGTH = Quantity(" m", 2, 0.1, 1.0)
 
 
 class Estimate(NamedTuple):
@@ -74,7 +74,7 @@ class Alignment(NamedTuple):
     def may_be_mirrored(self) -> bool:
         """Without bends, a corner radar that is mirrored looks like one that is far turned."""
         error, evidence, yaw_if_mirrored = self.guess
-        return abs(evidence) < 1 and abs(yaw_if_mirrored) < _ALIKE < abs(error.yaw)
+        return abs(evidence) < 1 and abs(yaw_if_mirrored) < ALIKE < abs(error.yaw)
 
     @property
     def direction(self) -> float | None:
@@ -122,7 +122,7 @@ def shared_fault(radars: Mapping[str, Alignment]) -> Finding | None:
         half = abs(off.value) / 2
         telling = [yaw for yaw in yaws if yaw is off or yaw.uncertainty < half]
         gaps = (math.remainder(yaw.value - off.value, 360) for yaw in telling)
-        if len(telling) > max(len(radars) / 2, 1) and max(map(abs, gaps)) < min(half, 5):
+        if len(telling) > max(len(radars) / 2, 1) and max(map(abs, gaps)) < min(half, math.degrees(ALIKE)):
             return Finding(
                 Cause.ALL_TURNED,
                 ": their standing objects drift alike, so check the frame that they share and the "
@@ -133,4 +133,4 @@ def shared_fault(radars: Mapping[str, Alignment]) -> Finding | None:
 
 def _is_mirrored_about_the_vehicle(radar: Alignment) -> bool:
     _, evidence, yaw = radar.guess
-    return evidence > 0 and abs(cmath.phase(cmath.rect(1, yaw) / radar.axis**2)) < _ALIKE
+    return evidence > 0 and abs(cmath.phase(cmath.rect(1, yaw) / radar.axis**2)) < ALIKE

@@ -16,7 +16,8 @@ BLOCKS = 12
 _ROUNDS = 6
 _KERNEL = 2.5  # Standard deviations: the width of the bell curve that weighs a residual.
 _MEDIAN_SIZE = 0.675  # Of a normal error, in standard deviations.
-_LEAST_SCATTER = 0.05  # m. Made-up data can have none.
+_LEAST_SCATTER = 0.02  # m. Made-up data can have none.
+_FLATTEST = 0.2  # Of the curvature without outliers. It keeps a step from going too far.
 
 
 class Equations(NamedTuple):
@@ -29,6 +30,8 @@ class Equations(NamedTuple):
     slopes: Array  # How each of `unknowns` changes them, with a row for each.
     unknowns: Array  # Their places among all unknowns of the fit.
     looks: Array  # The number of the look that each is from, in rising order.
+    weights: Array | float = 1.0
+    scatter: float | None = None  # m. It must be given where most measurements may be outliers.
 
 
 class Solution(NamedTuple):
@@ -64,7 +67,7 @@ def solve(kinds: Sequence[Equations], start: Array, priors: Array) -> Solution:
     shares = ((covariance @ normals) * covariance).sum(axis=2) + 1e-30
     blocks = shares.sum(axis=0) ** 2 / (shares**2).sum(axis=0)
     of_scatter = (without_each - step) * _students_t(np.maximum(blocks - 1, 1))
-    return Solution(values, np.hstack((of_scatter.T, 2 * covariance / priors)))
+    return Solution(values, np.hstack((of_scatter.T, 2 * np.linalg.cholesky(covariance))))
 
 
 def _students_t(degrees_of_freedom: Array) -> Array:
@@ -76,14 +79,15 @@ def _normal_equations(kind: Equations, change: Array, firsts: Array) -> tuple[Ar
     """Give each block's matrix and gradient, with little weight for what lies far off."""
     # From here on, x and y are equations of their own, in units of their scatter.
     residuals = (kind.residuals + change @ kind.slopes).view(float).reshape(-1, 2)
-    scatter = np.maximum(np.median(abs(residuals), axis=0) / _MEDIAN_SIZE, _LEAST_SCATTER)
+    scatter = kind.scatter or np.median(abs(residuals), axis=0) / _MEDIAN_SIZE + _LEAST_SCATTER
     residuals /= scatter
-    slopes = kind.slopes.view(float) / np.tile(scatter, len(residuals))
-    misfit = (residuals**2).sum(axis=1) / (2 * _KERNEL**2)
-    weights = np.exp(-misfit)
+    misfits = (residuals / _KERNEL) ** 2
+    weights = kind.weights * np.exp(-misfits.sum(axis=1) / 2) + 1e-30
     # Outliers flatten the minimum. Without this factor, the fit would seem surer than it is.
-    curvature = max(1 - weights @ misfit / weights.sum(), 0.5)
-    weighted, terms = slopes * weights.repeat(2), np.vstack((slopes, residuals.ravel()))
+    curvature = np.maximum(1 - weights @ misfits / weights.sum(), _FLATTEST)
+    slopes = kind.slopes.view(float) / (np.ones_like(residuals) * scatter).ravel()
+    terms = np.vstack((slopes * np.tile(curvature, len(weights)), residuals.ravel()))
+    weighted = slopes * weights.repeat(2)
     bounds = pairwise(2 * kind.looks.searchsorted(firsts))
     sums = np.array([weighted[:, start:end] @ terms[:, start:end].T for start, end in bounds])
-    return curvature * sums[..., :-1], sums[..., -1]
+    return sums[..., :-1], sums[..., -1]

@@ -28,10 +28,11 @@ _GYRO_BIAS = 0.01  # rad/s at most. A slower turn may not be there at all.
 _OVERTAKEN = 8.0  # m/s, below which much of the traffic may be twice as fast as the vehicle.
 _SURE = 4.5  # Standard deviations by which a radar must fit better when it is mirrored, or worse.
 
-# The unknowns of a fit, and how large each may be. All radars share the odometry's:
-_OF_ODOMETRY = (
-    0.03,  # The error of its scale.
+# The unknowns of a fit, and how large each may be. All radars share the first:
+_SHARED = (
+    0.03,  # The error of the odometry's scale.
     _GYRO_BIAS / 2,  # rad/s: the drift of its heading.
+    0.3,  # m by which an echo is nearer than the middle of its object, as overlaps show it.
 )
 _OF_RADAR = (
     math.tau,  # rad: the yaw error.
@@ -40,18 +41,18 @@ _OF_RADAR = (
     5.0,
     1.0,  # m: the same as bends show it. That is mostly side slip and the tracker's lag.
     1.0,
-    0.3,  # m by which an echo is nearer than the middle of its object.
+    0.3,  # m by which an echo is nearer, as it shows while the radar passes.
 )
 YAW, DELAY, X, Y = range(4)
 
 
 def unknowns_of(radar: int) -> Array:
     """Give the places of a radar's unknowns in a fit. Radars count from 0."""
-    return len(_OF_ODOMETRY) + radar * len(_OF_RADAR) + np.arange(len(_OF_RADAR))
+    return len(_SHARED) + radar * len(_OF_RADAR) + np.arange(len(_OF_RADAR))
 
 
 def start_and_priors(errors: Sequence[Misalignment]) -> tuple[Array, Array]:
-    priors = np.array(_OF_ODOMETRY + _OF_RADAR * len(errors))
+    priors = np.array(_SHARED + _OF_RADAR * len(errors))
     start = np.zeros(len(priors))
     for radar, (_, yaw, delay, shift) in enumerate(errors):
         start[unknowns_of(radar)[: Y + 1]] = yaw, delay, shift.real, shift.imag
@@ -127,7 +128,7 @@ def equations(steps: Sightings, radar: int) -> Equations | None:
     in_a_bend = _LAG * abs(steps.yaw_rate).max(axis=0) * distance
     noise = np.sqrt(seconds * (1 + (distance / _FAR) ** 2 + in_a_bend**2))
     rows *= abs(way) / way / noise  # Now x is along the road, where echoes slide, and y across it.
-    unknowns = np.append(np.arange(len(_OF_ODOMETRY)), np.delete(unknowns_of(radar), (X, Y)))
+    unknowns = np.append(np.arange(2), np.delete(unknowns_of(radar), (X, Y)))
     return Equations(rows[0], rows[1:], unknowns, steps.look[1])
 
 

@@ -1,99 +1,100 @@
 """Compare two radars by the objects that both see. Nothing else can place a mount."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from fleet_adapter.node.watching import standing
 from fleet_adapter.node.watching.fit import BLOCKS, Equations
-from fleet_adapter.node.watching.sample import RadarPose, Sightings
+from fleet_adapter.node.watching.sample import Sightings
 from fleet_adapter.node.wire.table import Array
 
-_REACH = 10  # m within which two reports are tried as one object. A delay can move them this far.
-_CELL = 0.5  # m
-_NEAR = 1.5  # m between two reports of one object, once the radars' common offset is taken off.
+# m along the vehicle and across it within which two reports are tried as one object. A delay moves
+# them far along it.
+_ALONG, _ACROSS = 10.0, 3.0
+_LOOKS_APART = 2  # A standing object may pass from one radar's view into the other's.
+_SCATTER = 0.2  # m between the places that two radars give for a post,
+_FAR = 50.0  # and at this range in m the errors of bearing add as much again.
 _STANDS = 2.0  # m/s. A lower speed is noise, and two speeds may differ by twice this.
-_FAR = 50.0  # m, at which the errors of bearing are as large as the others.
-_PEAK = 2.0  # The true offset is this many times as common as the others along the same lane.
-_MOST_OBJECTS = 5000
+_CELL, _WINDOW = 0.25, 5  # m, and the cells in a row over which offsets are counted together.
+_PEAK = 3.7  # Standard deviations by which the true offset is more common than those beside it.
+_MOST_PAIRS = 500_000
+
+def pairs_of(one: Sightings, other: Sightings, looks_apart: int) -> tuple[Array, ...]:
+    """Give the indices of the reports that might be one object, with their gaps and velocity."""
+    first, second = _neighbours(one, other, looks_apart)
+    gaps = (one.place[first] - other.place[second]) / one.forward[first]
+    near = (abs(gaps.real) < _ALONG) & (abs(gaps.imag) < _ACROSS)
+    first, second, gaps = first[near], second[near], gaps[near]
+    velocity = (one.velocity[first] + other.velocity[second]) / 2
+    velocity[abs(velocity) < _STANDS] = 0
+    gaps += velocity * (other.seconds[second] - one.seconds[first])
+    alike = abs(one.velocity[first] - other.velocity[second]) < 2 * _STANDS
+    alike &= (velocity == 0) | (one.look[first] == other.look[second])
+    return first[alike], second[alike], gaps[alike], velocity[alike]
 
 
-class Overlap:
-    """Every pair of two radars' reports that might be one object."""
-
-    def __init__(self, one: Sightings, other: Sightings, poses: tuple[RadarPose, RadarPose]):
-        one = _in_view(one, poses[0], other, poses[1]).at_most(_MOST_OBJECTS)
-        self.objects = len(one.beam)  # That the first has where the second looks.
-        first, second = _neighbours(one, other)
-        # The two frames of a look are not of quite the same time.
-        velocity = (one.velocity[first] + other.velocity[second]) / 2
-        velocity[abs(velocity) < _STANDS] = 0
-        gaps = (one.place[first] - other.place[second]) / one.forward[first]
-        gaps += velocity * (other.seconds[second] - one.seconds[first])
-        alike = abs(one.velocity[first] - other.velocity[second]) < 2 * _STANDS
-        self._one, self._other = one, other
-        self._first, self._second = first[alike], second[alike]
-        self._gaps, self._velocity = gaps[alike], velocity[alike]
-
-    @property
-    def agreement(self) -> float:
-        """The share of the objects that the second radar has in the same place."""
-        return len(self._matches(0j)) / max(self.objects, 1)
-
-    def equations(self, radars: tuple[int, int]) -> Equations | None:
-        """Say that matching reports are in one place. Return None if they match only by chance."""
-        if (offset := self._common_offset()) is None:
-            return None
-        at = self._matches(offset)
-        one, other = self._one.select(self._first[at]), self._other.select(self._second[at])
-        if len(np.unique(one.look)) < BLOCKS:
-            return None
-        ones, relative = np.ones(len(at)), self._velocity[at] - one.carried
-        slopes = relative, ones, 1j * ones  # Of the delay, x and y.
-        rows = np.array(
-            (self._gaps[at], -1j * one.beam, *slopes, 1j * other.beam, *(-row for row in slopes))
-        )
-        rows /= np.hypot(1, abs(one.beam) / _FAR)
-        unknowns = np.concatenate([standing.unknowns_of(of)[: standing.Y + 1] for of in radars])
-        return Equations(rows[0], rows[1:], unknowns, one.look)
-
-    def _common_offset(self) -> complex | None:
-        edges = np.arange(-_REACH, _REACH + _CELL, _CELL)
-        counts = np.histogram2d(self._gaps.real, self._gaps.imag, (edges, edges))[0]
-        counts = np.lib.stride_tricks.sliding_window_view(counts, (3, 3)).sum(axis=(2, 3))
-        x, y = np.unravel_index(counts.argmax(), counts.shape)
-        by_chance = np.median(counts[:, y])  # Along a rail, everything has some neighbour.
-        if counts[x, y] < _PEAK * by_chance + 2 * BLOCKS:
-            return None
-        return complex(edges[x], edges[y]) + 1.5 * _CELL * (1 + 1j)
-
-    def _matches(self, offset: complex) -> Array:
-        """Give the index of each object's nearest pair, if that is near."""
-        distances = abs(self._gaps - offset)
-        order = np.lexsort((distances, self._first))
-        nearest: Array = order[np.unique(self._first[order], return_index=True)[1]]
-        return nearest[distances[nearest] < _NEAR]
+def strength_of(one: Sightings, other: Sightings) -> float:
+    """Say how clearly two radars see the same objects. Below 1 it may be chance."""
+    return _peak(*pairs_of(one, other, _LOOKS_APART)[:3])[1]
 
 
-def view_of(sightings: Sightings, pose: RadarPose) -> tuple[float, float, float]:
-    """Give how far a radar sees in m, and how far to its right and its left in rad."""
-    right, left = np.percentile(np.angle(sightings.beam / pose.axis), (1, 99))
-    return float(np.percentile(abs(sightings.beam), 99)), right, left
+def equations(one: Sightings, other: Sightings, radars: tuple[int, int]) -> Equations | None:
+    """Say that matching reports are in one place. Return None if they match only by chance."""
+    first, second, gaps, velocity = pairs_of(one, other, _LOOKS_APART)
+    offset, strength, weights = _peak(first, second, gaps)
+    if strength < 1:
+        return None
+    noise = np.hypot(1, abs(one.beam[first]) / _FAR)
+    at = abs(gaps - offset) < 10 * _SCATTER * noise
+    one, other, velocity = one.select(first[at]), other.select(second[at]), velocity[at]
+    if len(np.unique(one.look)) < BLOCKS:
+        return None
+
+    # All is on the vehicle's axes at the first radar's look.
+    ones, turn = np.ones(len(velocity)), other.forward / one.forward
+    shared = (
+        (one.origin - other.origin) / one.forward,
+        1j * one.beam * (one.seconds - other.seconds),
+        np.exp(1j * np.angle(one.beam)) - np.exp(1j * np.angle(other.beam * turn)),
+    )
+    ours, theirs = (
+        np.array((-1j * of.beam, velocity - of.carried, ones, 1j * ones)) for of in (one, other)
+    )
+    rows = np.vstack((gaps[at], shared, ours, -turn * theirs)) / noise[at]
+    own = (standing.unknowns_of(radar)[: standing.Y + 1] for radar in radars)
+    unknowns = np.concatenate((np.arange(len(shared)), *own))
+    weights, scatter = weights[at], _SCATTER
+    if abs(offset) > 2 * _CELL:  # Then the fit could not find the matches, and is told them.
+        weights = weights * np.exp(-((abs(gaps[at] - offset) / (2 * _CELL * noise[at])) ** 2))
+        scatter = abs(offset)
+    return Equations(rows[0], rows[1:], unknowns, one.look, weights, scatter)
+
+def _peak(first: Array, second: Array, gaps: Array) -> tuple[complex, float, Array]:
+    """Give the gap that stands out, how clearly, and each pair's weight."""
+    # A lone post says more than a point on a rail, which has many partners.
+    weights = (np.bincount(first)[first] * np.bincount(second)[second]) ** -0.5
+    edges = [np.arange(-reach, reach + _CELL, _CELL) for reach in (_ALONG, _ACROSS)]
+    cells = [np.histogram2d(gaps.real, gaps.imag, edges, weights=weights**n)[0] for n in (1, 2)]
+    counts, variances = sliding_window_view(cells, (_WINDOW, _WINDOW), (1, 2)).sum(axis=(3, 4))
+    middle = slice(_WINDOW, -_WINDOW)
+    excess = counts[middle] - np.maximum(counts[: -2 * _WINDOW], counts[2 * _WINDOW :])
+    along, across = (of[:-_WINDOW] + _WINDOW * _CELL / 2 for of in edges)
+    offsets = along[middle, None] + 1j * across
+    excess /= 1 + abs(offsets) / _ALONG  # Evenly spaced posts also match their neighbours.
+    at = excess.argmax()
+    strength = excess.flat[at] / np.sqrt(variances[middle].flat[at] + 1) / _PEAK
+    return offsets.flat[at], strength, weights
 
 
-def _in_view(one: Sightings, pose: RadarPose, other: Sightings, of_other: RadarPose) -> Sightings:
-    reach, right, left = view_of(other, of_other)
-    beams = (one.beam + pose.position - of_other.position) / of_other.axis
-    bearings = np.angle(beams)
-    return one.select((abs(beams) < reach) & (right < bearings) & (bearings < left))
-
-
-def _neighbours(one: Sightings, other: Sightings) -> tuple[Array, Array]:
-    """Give the indices of all pairs of one look that are within reach along the map's x axis."""
+def _neighbours(one: Sightings, other: Sightings, looks_apart: int) -> tuple[Array, Array]:
+    """Give the indices of the pairs that are near in time, and along the map's x axis."""
     # Looks lie far apart on this axis, so one sorted list serves them all.
     ours, theirs = (of.look * 1e6 + of.place.real % 1e5 for of in (one, other))
+    ours = ours[:, None] + 1e6 * np.arange(-looks_apart, looks_apart + 1)
     order = theirs.argsort()
-    starts, ends = theirs[order].searchsorted((ours - _REACH, ours + _REACH))
-    counts = ends - starts
-    first = np.arange(len(ours)).repeat(counts)
-    second = order[np.arange(len(first)) + (ends - counts.cumsum()).repeat(counts)]
-    near = abs(one.place[first] - other.place[second]) < _REACH
-    return first[near], second[near]
+    starts, ends = theirs[order].searchsorted((ours - _ALONG, ours + _ALONG))
+    stride = (ends - starts).sum() // _MOST_PAIRS + 1
+    counts, ends = (ends - starts)[::stride], ends[::stride]
+    first = np.arange(0, len(ours), stride).repeat(counts.sum(axis=1))
+    shifts = (ends.ravel() - counts.cumsum()).repeat(counts.ravel())
+    return first, order[np.arange(len(first)) + shifts]

@@ -4,25 +4,22 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
-import numpy as np
-
 from fleet_adapter.node.watching import standing
-from fleet_adapter.node.watching.alignment import ANGLE, LENGTH, TIME, Alignment, Estimate
+from fleet_adapter.node.watching.alignment import ALIKE, ANGLE, LENGTH, TIME, Alignment, Estimate
 from fleet_adapter.node.watching.fit import Equations, Solution, solve
 from fleet_adapter.node.watching.sample import Misalignment, Sample, Sightings
 from fleet_adapter.node.watching.standing import DELAY, YAW, X, Y, unknowns_of
-from fleet_adapter.tools.calibrate.overlaps import Overlap
+from fleet_adapter.tools.calibrate import overlaps as overlapping
+from fleet_adapter.tools.calibrate.majority import anchored
 
-_MATCHINGS = 4  # Each fit brings the radars' objects nearer, so that more of them are matched.
+_MATCHINGS = 5  # Each fit brings the radars' objects nearer, so that more of them are matched.
 _MOST_STEPS = 10_000  # Of a radar.
-_AGREEMENT = 0.3  # m within which two mounts' shifts count as the same.
 
 
 class Calibration(NamedTuple):
     radars: dict[str, Alignment]  # Those that showed enough standing objects.
     overlaps: list[tuple[str, str]]
-    # Groups whose mounts do not fit each other, without a majority to say which are right.
-    disputes: list[list[str]]
+    disputed: list[str]  # Their mounts do not fit each other, and no majority says which is right.
 
 
 class _Radar:
@@ -50,15 +47,13 @@ def calibrate(samples: Mapping[str, Sequence[Sample]]) -> Calibration:
         return Calibration(unfitted, [], [])
     names, radars = list(named), list(named.values())
 
-    solution, overlaps, disputes = _fit(radars, {}), {}, []
+    _find_mirrored(radars)
+    solution = _fit(radars, {})
     for _ in range(_MATCHINGS):
         _take_over(solution, radars)
         overlaps = dict(_overlaps(radars))
-        solution, disputes = _fit(radars, overlaps), []
-        for group in _groups(overlaps):
-            disputes += [(group, key) for key in (X, Y) if not _anchor(solution, group, key)]
-    for group, key in disputes:
-        solution.errors[[unknowns_of(number)[key] for number in group]] = np.inf
+        solution = _fit(radars, overlaps)
+    solution, disputed = anchored(solution, sorted({radar for pair in overlaps for radar in pair}))
 
     quantities = {YAW: ANGLE, DELAY: TIME, X: LENGTH, Y: LENGTH}
     fitted = {
@@ -70,8 +65,26 @@ def calibrate(samples: Mapping[str, Sequence[Sample]]) -> Calibration:
         for at, (name, radar) in enumerate(named.items())
     }
     pairs = [(names[one], names[other]) for one, other in overlaps]
-    disputed = dict.fromkeys(tuple(names[at] for at in group) for group, _ in disputes)
-    return Calibration(unfitted | fitted, pairs, [list(group) for group in disputed])
+    return Calibration(unfitted | fitted, pairs, [names[at] for at in sorted(disputed)])
+
+
+def _find_mirrored(radars: list[_Radar]) -> None:
+    """Where the bends leave it open, see whether a radar fits its neighbours only when mirrored."""
+    unsure = [
+        radar
+        for radar in radars
+        if 0 <= radar.guess.mirror_evidence <= 1 and abs(radar.guess.yaw_if_mirrored) < ALIKE
+    ]
+    others = [radar.corrected(radar.sightings) for radar in radars if radar not in unsure]
+    for radar in unsure if others else ():
+        flipped = Misalignment(True, radar.guess.yaw_if_mirrored)
+        plain, mirrored = (
+            max(overlapping.strength_of(seen, other) for other in others)
+            for seen in (radar.sightings.without(e, radar.pose.axis) for e in (radar.error, flipped))
+        )
+        if mirrored > max(1.5 * plain, 1):
+            radar.error = flipped
+            radar.guess = radar.guess._replace(error=flipped, mirror_evidence=mirrored)
 
 
 def _fit(radars: list[_Radar], overlaps: Mapping[tuple[int, int], Equations]) -> Solution:
@@ -89,34 +102,5 @@ def _take_over(solution: Solution, radars: list[_Radar]) -> None:
 def _overlaps(radars: list[_Radar]) -> Iterator[tuple[tuple[int, int], Equations]]:
     seen = [radar.corrected(radar.sightings) for radar in radars]
     for one, other in combinations(range(len(radars)), 2):
-        overlap = Overlap(seen[one], seen[other], (radars[one].pose, radars[other].pose))
-        if equations := overlap.equations((one, other)):
+        if equations := overlapping.equations(seen[one], seen[other], (one, other)):
             yield (one, other), equations
-
-
-def _groups(pairs: Mapping[tuple[int, int], object]) -> list[list[int]]:
-    """Give the radars that a chain of overlaps connects."""
-    groups: list[set[int]] = []
-    for pair in pairs:
-        joined = set(pair).union(*(group for group in groups if group & set(pair)))
-        groups = [group for group in groups if not group & joined] + [joined]
-    return [sorted(group) for group in groups]
-
-
-def _anchor(solution: Solution, group: list[int], key: int) -> bool:
-    """Take the radars that agree with most others to be right. Return False if that is a tie.
-
-    Overlaps show only where the mounts are relative to each other. If all of them shared one
-    radar's error, its neighbours would be moved too.
-    """
-    at = [unknowns_of(number)[key] for number in group]
-    values, errors = solution.values[at], solution.errors[at]
-    gaps = abs(values[:, None] - values)
-    closeness = np.exp(-((gaps / _AGREEMENT) ** 2) / 2)
-    support = closeness.sum(axis=1)
-    best = support.argmax()
-    weights = closeness[best] / support[best]
-    solution.values[at] -= weights @ values
-    solution.errors[at] -= weights @ errors
-    is_apart = gaps[best] > 2 * _AGREEMENT + np.linalg.norm(errors - errors[best], axis=1)
-    return not (support[is_apart] > support[best] - 0.5).any()
