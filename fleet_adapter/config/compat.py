@@ -1,22 +1,9 @@
-"""All that differs between pydantic 1 and 2.
-
-`Checked[str, check, schema]` is the type of a text that `check` cleans or refuses with ValueError.
-"""
+"""All that differs between pydantic 1 and 2."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, Any
 
 import pydantic
-
-__all__ = [
-    "GIVEN_FIELDS",
-    "UNKNOWN_KEY",
-    "Checked",
-    "StrictModel",
-    "field",
-    "field_facts",
-    "json_schema",
-]
 
 if TYPE_CHECKING or not str(pydantic.VERSION).startswith("1."):
     UNKNOWN_KEY = "extra_forbidden"  # The type of that error.
@@ -83,11 +70,9 @@ else:
         return type("Text", (str,), hooks)
 
 
-if TYPE_CHECKING:
-    from typing import Annotated as Checked
-else:
+class Checked:
+    """`Checked[str, check, schema]` is a text that `check` cleans, or refuses with ValueError."""
 
-    class Checked:
-        def __class_getitem__(cls, arguments):
-            _, check, schema = arguments
-            return _text_type(check, {"type": "string", **schema})
+    def __class_getitem__(cls, arguments: Any) -> Any:
+        _, check, schema = arguments
+        return _text_type(check, {"type": "string", **schema})

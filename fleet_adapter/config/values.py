@@ -6,11 +6,15 @@ from array import array
 from functools import lru_cache
 from itertools import combinations
 from statistics import mode
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from fleet_adapter.config.compat import Checked
 from fleet_adapter.config.mistakes import quote, unknown
 from fleet_adapter.config.names import LABELS, TOKEN, TOKEN_RULE, check_topic
+
+if TYPE_CHECKING:  # To a type checker, each of these types is a plain str.
+    from typing import Annotated as Checked
+else:
+    from fleet_adapter.config.compat import Checked
 
 DECIMAL = re.compile(r"[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
 MAX_CORNERS = 64
