@@ -56,7 +56,7 @@ class Pipeline:
         self.queue = None
         if merged:
             self.queue = RadarQueue(radar.name, timing, radar.settings, self.mount, self.frozen)
-        self.reads_tracks, self.may_wait = self.latch is None, False  # These two go.
+        self.reads_tracks = self.latch is None  # This goes.
 
         topics = radar.settings.topics
         self.frames = Input(topics.objects, self.input_type.role, self.on_objects)
@@ -80,10 +80,6 @@ class Pipeline:
     @property
     def unused_defaults(self) -> list[str]:
         return self.reader.unused_defaults
-
-    @property
-    def mount_frame(self) -> str:  # This goes.
-        return self.mount.named_frame
 
     @property
     def has_delivered(self) -> bool:
@@ -152,7 +148,8 @@ class Pipeline:
         # The stage is done with before anything is sent, since a sink may convert another frame.
         if self.keeps_latest or self.observers:
             frame = RadarFrame(stage.stamp, stage.frame_id, stage.objects())
-            self._keep(frame, time, is_sound, passed)
+            if self.keeps_latest:
+                self._keep(frame, time, is_sound, passed)
         if not (detections.wanted or tracks.wanted) or send(
             convert(stage, self._header(stage), self.outputs, (passed, passed)), counters, now
         ):

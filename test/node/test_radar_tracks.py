@@ -157,7 +157,7 @@ def test_mutated_messages_never_raise_and_harm_no_other_radar(bench):
             bench.ego(role, mutate(random, data) if step % 3 else data)
         tracks = [track(n, cmath.rect(30, n)) for n in range(random.randrange(4))]
         bench.send("a", mutate(random, radar_tracks(bench.now, "radar", *tracks)))
-        bench.frame("other", position=[500 + 0j], velocity=[0j])
+        bench.frame("other", position=[500 + step % 9 * 0.1j], velocity=[0j])
         if step % 50 == 0:
             bench.until(bench.now + 0.05)
             merged = bench.last()
@@ -168,13 +168,12 @@ def test_mutated_messages_never_raise_and_harm_no_other_radar(bench):
     counters = bench.manager.pipelines["a"].counters
     assert min(counters.converted.count, counters.undecodable.count) > rounds / 20
     assert counters.crashed.count == bench.manager.merger.counters.crashed.count == 0
-    assert bench.logged("other") <= {"objects are frozen"}  # It repeats one frame.
+    assert bench.logged("other") == set()
 
 
-def test_a_wrong_clock_is_named_before_the_odometry_that_it_misses(bench):
+def test_a_wrong_clock_is_named_in_place_of_the_odometry_that_it_misses(bench):
     bench = bench(RELATIVE)
     bench.ego("odometry", odometry(0))
     for number in range(6):
         bench.send("a", radar_tracks(37 + number / 20, "base_link"))
-    causes = [finding.cause for finding in bench.report("a").status.findings]
-    assert causes == ["stamps are off", "odometry is old"]
+    assert bench.report("a").status.codes == ["stamps_off"]

@@ -1,7 +1,5 @@
 """Read RadarObjects, as the radar's RadarInfo and its settings say."""
 
-from collections.abc import Iterable
-
 import numpy as np
 
 from fleet_adapter.config import DEFAULTED, Settings
@@ -11,10 +9,11 @@ from fleet_adapter.node.inputs.frame_stage import FrameStage, RecordStage, row_o
 from fleet_adapter.node.inputs.latch import KNOWN, Latch, NoRadarInfo
 from fleet_adapter.node.inputs.reader import Reader
 from fleet_adapter.node.staging import Workspace
-from fleet_adapter.node.wire.frame import FrameReader
+from fleet_adapter.node.wire.frame import Frame
 from fleet_adapter.node.wire.messages import MOVEMENT_STATIC, ORIENTATION_AVAILABLE, RADAR_OBJECT
 from fleet_adapter.node.wire.table import Layout, layout
 
+_BARE = layout(RADAR_OBJECT, 0)
 _DEVIATIONS = {"orientation_std": row.YAW_VARIANCE, "orientation_rate_std": row.YAW_RATE_VARIANCE}
 
 
@@ -25,7 +24,6 @@ class RadarObjectsReader(Reader):
 
     def __init__(self, name: str, settings: Settings, ego: Ego, space: Workspace) -> None:
         super().__init__(name, settings, ego, space)
-        self._frames = FrameReader(layout(RADAR_OBJECT, 0))
         self.latch = Latch(self.mount)
 
     @property
@@ -38,7 +36,7 @@ class RadarObjectsReader(Reader):
         return [name for name in DEFAULTED if latched and name in latched.fields]
 
     def load(self, data: bytes) -> FrameStage:
-        frame, latched = self._frames.read(data), self.latch.latched
+        frame, latched = Frame(data, _BARE), self.latch.latched
         declared = latched.fields if latched else frozenset(KNOWN)
         stage = self._space.stage(_plan, frame.count, frame.layout, frame.order, declared)
         frame.unpack_into(stage.records(frame.count))
@@ -69,8 +67,8 @@ def _plan(capacity: int, shape: Layout, order: str, declared: frozenset[str]) ->
     stage.copy(copied, to=slice(row.YAW, row.EXISTENCE + 1))
     values[row.TRACK_HEADING] = values[row.DETECTION_HEADING] = ORIENTATION_AVAILABLE
 
-    for rows in _runs(row_of(name) for name in DEFAULTED if name not in declared):
-        do.copy(stage.constants["defaults"][rows], to=values[rows])
+    for at in (row_of(name) for name in DEFAULTED if name not in declared):
+        do.copy(stage.constants["defaults"][at], to=values[at])
     values[row.SIZE_MEASURED] = declared >= {"size_x", "size_y"}
     values[row.Z_MEASURED] = "position_z" in declared
     if given := {at: name for name, at in _DEVIATIONS.items() if name in declared}:
@@ -78,11 +76,3 @@ def _plan(capacity: int, shape: Layout, order: str, declared: frozenset[str]) ->
         do(np.multiply, deviations, deviations, to=deviations)
     stage.copy_classes("classifications")
     return stage
-
-
-def _runs(rows: Iterable[int]) -> list[slice]:
-    """Join neighbouring rows, so that one call fills them: 2, 5 and 6 give 2:3 and 5:7."""
-    runs: list[slice] = []
-    for at in sorted(rows):
-        runs.append(slice(runs.pop().start if runs and runs[-1].stop == at else at, at + 1))
-    return runs

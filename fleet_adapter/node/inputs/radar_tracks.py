@@ -6,7 +6,7 @@ from fleet_adapter.config import Settings
 from fleet_adapter.node import objects as row
 from fleet_adapter.node.inputs.frame_stage import FrameStage, RecordStage, constants
 from fleet_adapter.node.inputs.reader import Reader
-from fleet_adapter.node.wire.frame import FrameReader
+from fleet_adapter.node.wire.frame import Frame
 from fleet_adapter.node.wire.messages import RADAR_TRACK
 from fleet_adapter.node.wire.table import layout
 
@@ -21,10 +21,10 @@ class RadarTracksReader(Reader):
         super().configure(settings)
         packed = constants(settings)
         packed["labels"][_NAMED_CLASSES:] = packed["labels"][0]  # They count as UNKNOWN.
-        self._constants, self._frames = packed.tobytes(), FrameReader(_LAYOUT)
+        self._constants = packed.tobytes()
 
     def load(self, data: bytes) -> FrameStage:
-        frame = self._frames.read(data)
+        frame = Frame(data, _LAYOUT)
         stage = self._space.stage(_plan, frame.count, frame.order, self.is_relative)
         frame.unpack_into(stage.records(frame.count))
         stage.run(frame.count, self._salt, self._constants)

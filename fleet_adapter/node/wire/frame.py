@@ -7,7 +7,8 @@ differ, so short class lists are filled up on the way in and cut back on the way
 
 import struct
 from functools import lru_cache
-from typing import Any, NamedTuple
+
+import numpy as np
 
 from fleet_adapter.node.wire.cdr import (
     AFTER_STAMP,
@@ -24,7 +25,6 @@ from fleet_adapter.node.wire.table import Layout, Table, layout
 MAX_OBJECTS = 5000
 MAX_CLASSES = 64
 
-_LAYOUTS_REMEMBERED, _LONGEST_REMEMBERED = 128, 256  # For each radar, and objects in each.
 _BARE = layout(RADAR_OBJECT, 0)
 _CLASS_SIZE = layout(RADAR_OBJECT, 1).size - _BARE.size
 _CLASS_COUNT = _BARE.offset("classifications.count")
@@ -108,7 +108,7 @@ class Frame:
         (widest,) = read(data, at)
         size = _BARE.size + widest * _CLASS_SIZE
         end: int = self._start + self.count * size
-        if end > len(data) or not _same_uint32(data, at, end, size):
+        if end > len(data) or not all_equal(data, at, self.count, size):
             self.class_counts = counts = []
             for _ in range(self.count):
                 (classes,) = read(data, at)
@@ -122,9 +122,8 @@ class Frame:
         return end
 
     def unpack_into(self, rows: memoryview) -> None:
-        """Copy the objects into the first rows of `layout`. This works once."""
+        """Copy the objects into the first rows of `layout`."""
         data, start, size = self._data, self._start, self.layout.size
-        self._data = b""  # A remembered frame must not keep its message.
         end = self.count * size
         if not end:
             return
@@ -141,61 +140,11 @@ class Frame:
         rows[:head] = data[start : start + head]
 
 
-class _KnownLayout(NamedTuple):
-    form: struct.Struct  # Unpacks the stamp, and then all that says how a message is laid out.
-    expected: tuple[Any, ...]
-    frame_id: str
-    after_stamp: bytes  # The rest of the header.
-    frame: Frame
-
-
-class FrameReader:
-    """Reads one radar's frames. A frame that is laid out as an earlier one is checked in one step.
-
-    That takes half of the time, which is mostly that of loading code into cold caches.
-    """
-
-    def __init__(self, bare: Layout) -> None:
-        self._bare = bare
-        self._known: dict[int, _KnownLayout] = {}  # By the length of the message.
-
-    def read(self, data: bytes) -> Frame:
-        """Return a frame that is valid until the next call, or raise DecodeError."""
-        if known := self._known.get(len(data)):
-            form, expected, frame_id, after_stamp, frame = known
-            found = form.unpack_from(data)
-            if found[2:] == expected and data[:2] == LITTLE_ENDIAN[:2]:
-                frame._data, frame.frame_id = data, frame_id
-                frame.stamp = found[0] * 10**9 + found[1]
-                frame.header = LITTLE_ENDIAN + data[ORIGIN:AFTER_STAMP] + after_stamp
-                return frame
-        frame = Frame(data, self._bare)
-        if frame.order == "<" and not frame.class_counts and frame.count <= _LONGEST_REMEMBERED:
-            self._remember(frame, data)
-        return frame
-
-    def _remember(self, frame: Frame, data: bytes) -> None:
-        if len(self._known) >= _LAYOUTS_REMEMBERED:
-            self._known.clear()
-        id_length = len(frame.frame_id.encode()) + 1
-        form = f"<{ORIGIN}x iI I{id_length}s{-id_length % 4}x I"
-        if frame.count and self._bare is _BARE:
-            form += f"{frame._start + _CLASS_COUNT - len(frame.header)}x I"
-            form += f"{frame.layout.size - 4}x I" * (frame.count - 1)
-        checked = struct.Struct(form)
-        expected = checked.unpack_from(data)[2:]
-        self._known[len(data)] = _KnownLayout(
-            checked, expected, frame.frame_id, frame.header[AFTER_STAMP:], frame
-        )
-
-
-def _same_uint32(data: bytes, first: int, end: int, step: int) -> bool:
-    """Say whether evenly spaced numbers are all equal, comparing them byte by byte."""
-    for at in first, first + 1, first + 2, first + 3:
-        column = data[at:end:step]
-        if column != column[:1] * len(column):
-            return False
-    return True
+def all_equal(data: bytes, first: int, count: int, step: int) -> bool:
+    """Say whether evenly spaced 32-bit numbers are all the same."""
+    return (
+        np.ndarray(count, "u4", data, first, (step,)).tobytes() == data[first : first + 4] * count
+    )
 
 
 def pack_message(header: bytes, table: Table) -> bytes:

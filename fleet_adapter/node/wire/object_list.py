@@ -10,7 +10,7 @@ import numpy as np
 
 from fleet_adapter.config import LABELS
 from fleet_adapter.node.wire.cdr import ORIGIN, UINT32, DecodeError, byte_order, read_header
-from fleet_adapter.node.wire.frame import MAX_CLASSES
+from fleet_adapter.node.wire.frame import MAX_CLASSES, all_equal
 from fleet_adapter.node.wire.messages import (
     DETECTED_OBJECT,
     DETECTED_OBJECTS,
@@ -146,8 +146,6 @@ class _Form:
         self.uint32 = struct.Struct(order + "I").unpack_from
         self.class_count = shape.offset("classification.count")
         self.point_count = shape.offset("shape.footprint.points.count")
-        # The bytes of both counts.
-        self.counts = np.add.outer((self.class_count, self.point_count), np.arange(4)).ravel()
         self.dimensions = shape.offset("shape.dimensions.x")
         self._has_uuids = kind == "tracks"
         self._first_class = shape.offset("classification.0.label") if classes else None
@@ -196,11 +194,13 @@ def _rows(
         at += (ORIGIN - at - own.head) % 8  # Where the object would start without its padding.
         if not number:  # In most messages all objects have the form of the first.
             alike = heads[0] + memoryview(data)[at + own.head : at + count * own.size]
-            if len(alike) == count * own.size:
-                rows: Array = np.ndarray((count, own.size), "u1", alike)
-                counts = rows.take(own.counts, 1).tobytes()
-                if counts == (heads[0][own.class_count :][:4] + bytes(4)) * count:
-                    return rows, own, None
+            if (
+                len(alike) == count * own.size
+                and not bare.uint32(alike, own.point_count)[0]
+                and all_equal(alike, own.class_count, count, own.size)
+                and all_equal(alike, own.point_count, count, own.size)
+            ):
+                return np.ndarray((count, own.size), "u1", alike), own, None
         footprint = bare.uint32(data, at + own.point_count)[0] * _POINT_SIZE
         moved = at + footprint + -footprint % 8
         body = data[at + own.head : at + own.dimensions]
