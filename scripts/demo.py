@@ -99,16 +99,18 @@ class Demo:
 
     def play(self, seconds: float, stall: bool) -> list[bytes]:
         """Return the reports that came after the stall."""
-        start, step_began = self._drive.start, time.monotonic()
+        began = step_began = time.monotonic()
+        start, slowness = self._drive.start, 1.0
         messages = interleave(self._streams, math.inf)
         message, stalled, resumed = next(messages, None), False, None
         for elapsed in range(STEP, round(seconds * 1e9) + 1, STEP):
-            time.sleep(max(0, step_began + STEP / 1e9 - time.monotonic()))  # No faster than life.
+            # Never faster than life. During the stall, the drive keeps the pace that it had.
+            time.sleep(max(0, step_began + STEP / 1e9 * slowness - time.monotonic()))
             step_began = time.monotonic()
             if stall and elapsed == STALL[0] * 10**9:
                 say(f"Stopping the node for {STALL[1] - STALL[0]} s")
                 self._node.send_signal(signal.SIGSTOP)
-                stalled = True
+                stalled, slowness = True, (time.monotonic() - began) / STALL[0]
             self._set_clock(start + elapsed)
             while message and message[0] <= start + elapsed:
                 _, stream, data = message
@@ -116,7 +118,7 @@ class Demo:
                 message = next(messages, None)
             if stalled and elapsed == STALL[1] * 10**9:
                 self._take_messages()
-                stalled, resumed = False, len(self.reports)
+                stalled, slowness, resumed = False, 1.0, len(self.reports)
                 self._node.send_signal(signal.SIGCONT)
             if not stalled:
                 self._wait_for_node()

@@ -1,5 +1,6 @@
 """Start and stop the two ROS programs. Imports are late, so that signals are ours at once."""
 
+import ctypes
 import os
 import signal
 import sys
@@ -9,9 +10,9 @@ from typing import NoReturn
 
 from fleet_adapter.node.ros import log
 from fleet_adapter.node.ros.fastdds import own_profile
-from fleet_adapter.node.ros.heap import keep_freed_memory
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # From malloc.h.
 
 
 @contextmanager
@@ -65,6 +66,12 @@ def _refuse(reason: str, code: int = os.EX_CONFIG) -> NoReturn:
     """End the program. The default code tells the launch file not to try again."""
     print(reason, file=sys.stderr)
     sys.exit(code)
+
+
+def keep_freed_memory() -> None:
+    """glibc would give each large message's memory back to Linux, and fault it in for the next."""
+    ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 4 * 2**20)  # Larger blocks still go back at once.
+    ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, 16 * 2**20)
 
 
 def node() -> None:

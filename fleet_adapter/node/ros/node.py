@@ -19,7 +19,6 @@ from fleet_adapter.node.ros import log, parameters
 from fleet_adapter.node.ros.clock import ClockReader
 from fleet_adapter.node.ros.diagnostics import Diagnostics
 from fleet_adapter.node.ros.graph import Graph
-from fleet_adapter.node.ros.heap import release_freed_memory
 from fleet_adapter.node.ros.inputs import Inputs
 from fleet_adapter.node.ros.loop import Loop
 from fleet_adapter.node.ros.outputs import Outputs
@@ -29,7 +28,6 @@ from fleet_adapter.node.wire.roles import ROLES
 # Subscribers and requests are polled, because waiting for them would make every wait dearer.
 _POLL_INTERVAL = 0.25  # s
 _POLL_SLACK = 0.06  # s. A poll may wait this long for a wake that comes anyway.
-_RELEASE_INTERVAL = 10.0  # s between two returns of free memory to Linux.
 _STALL = 0.05  # s. If a tick is this late, the watched queues may hold old messages too.
 _CATCH_UP = 0.02  # s between two looks at the queues, while a long request is served.
 _BURST = 1.0  # s. For this long after a request, another one ends a wait.
@@ -82,7 +80,7 @@ class FleetAdapter(Node):
         seconds_until = self._time.pace.seconds_until
         log.info(self, f"serving {', '.join(manager.pipelines)}")
         gc.freeze()  # Keeps full collections short.
-        next_poll = next_release = burst_end = self._next_catch_up = 0.0
+        next_poll = burst_end = self._next_catch_up = 0.0
         while not stopped():
             steady = monotonic()
             in_burst = steady < burst_end
@@ -100,9 +98,6 @@ class FleetAdapter(Node):
                 inputs.choose(clock.simulated)
                 if clock.simulated and steady > self._reported + _LONGEST_WITHOUT_REPORT:
                     self._publish(manager.reports(now), now)
-                if steady >= next_release:
-                    next_release = steady + _RELEASE_INTERVAL
-                    release_freed_memory()
             if (poll or in_burst) and self._answer_requests():
                 burst_end = monotonic() + _BURST
 
