@@ -6,10 +6,10 @@ from pathlib import Path
 
 from fleet_adapter.config import NodeName, Vehicle
 from fleet_adapter.node.wire.roles import ROLES
-from fleet_adapter.tools.bags import BagError
 from fleet_adapter.tools.bags.recording import Recording
 from fleet_adapter.tools.bags.storage import Channel
 from fleet_adapter.tools.bags.writer import new_bag
+from fleet_adapter.tools.ledger.ledger import Ledger
 from fleet_adapter.tools.replay import Replay
 from fleet_adapter.tools.summary import Summary
 
@@ -28,7 +28,7 @@ def convert(
     """
     recording = Recording(source, transforms)
     replay = Replay(recording, vehicle)
-    manager, summary = replay.manager, Summary(replay)
+    manager, summary = replay.manager, Summary(Ledger(replay))
     context = [  # A viewer needs these to place the objects.
         port
         for port in (manager.ego.tf_static, manager.ego.odometry)
@@ -55,9 +55,5 @@ def convert(
                 write(*waiting.popleft())
         for message in waiting:  # Those of the last ticks.
             write(*message)
-        table = summary.table()
-        if not any(radar.counters.converted.count for radar in manager.pipelines.values()):
-            raise BagError(
-                *table.splitlines(), f"Nothing was converted, so {target} was not written."
-            )
-    return table
+        summary.refuse_if_empty(f"{target} was not written")
+    return summary.table()

@@ -3,29 +3,42 @@
 from collections import defaultdict
 
 from fleet_adapter.config.text import columns, printable
-from fleet_adapter.node.events.report import Finding, Report
+from fleet_adapter.node.events.causes import Cause
+from fleet_adapter.node.events.report import Finding
 from fleet_adapter.node.wire.messages import RADAR_OBJECTS, RADAR_TRACKS
 from fleet_adapter.tools.advice import odometry_advice
+from fleet_adapter.tools.bags import BagError
 from fleet_adapter.tools.init.naming import folder_of, radar_of
+from fleet_adapter.tools.ledger.ledger import Ledger
+from fleet_adapter.tools.ledger.rows import StatusRow
 from fleet_adapter.tools.replay import Replay
 
 
 class Summary:
     """Keeps each cause with the time at which it was first reported, and its latest numbers."""
 
-    def __init__(self, replay: Replay) -> None:
-        self._replay = replay
-        self.causes: dict[str, dict[str, tuple[float, Finding]]] = defaultdict(dict)
+    def __init__(self, ledger: Ledger) -> None:
+        self._replay = ledger.replay
+        self.causes: dict[str, dict[Cause, tuple[float, Finding]]] = defaultdict(dict)
         self._tracebacks: list[str] = []
-        replay.on_reports = self._note
+        ledger.on_status.append(self._note)
 
-    def _note(self, reports: list[Report], now: float) -> None:
-        for report in reports:
-            causes = self.causes[report.name]
-            for finding in () if report.starting_up else report.status.findings:
-                causes[finding.cause] = causes.get(finding.cause, (now,))[0], finding
-            if "internal error" in causes:
-                self._tracebacks += report.news
+    @property
+    def is_empty(self) -> bool:
+        radars = self._replay.manager.pipelines.values()
+        return not any(radar.counters.converted.count for radar in radars)
+
+    def refuse_if_empty(self, consequence: str) -> None:
+        if self.is_empty:
+            raise BagError(*self.table().splitlines(), f"Nothing was converted, so {consequence}.")
+
+    def _note(self, row: StatusRow) -> None:
+        now, report = row
+        causes = self.causes[report.name]
+        for finding in () if report.starting_up else report.status.findings:
+            causes[finding.cause] = causes.get(finding.cause, (now,))[0], finding
+        if Cause.INTERNAL_ERROR in causes:
+            self._tracebacks += report.news
 
     def table(self) -> str:
         manager = self._replay.manager
@@ -36,16 +49,19 @@ class Summary:
             dropped = ", ".join(f"{count} ({why})" for why, count in drops.items()) or 0
             out = counters.converted.count
             rows += self._rows(name, out + sum(drops.values()), out, dropped)
+        tables = [rows]
         if merger := manager.merger:
-            doubles = f"{merger.counters.all_doubles} doubles"
-            rows += self._rows("merged", "", merger.counters.published.count, doubles)
+            rows += self._rows("merged", "", merger.counters.published.count, "")
+            tables.append([["merged objects", "published", "joined", "removed by keep or a zone"]])
+            for name, output in ("detections", merger.detections), ("tracks", merger.tracks):
+                tables[1].append([name, output.published, output.joined, output.filtered])
 
         notes = [
             *(f"{finding} ({event.count} in all)" for event, finding in manager.ego.faults()),
             *remarks(self._replay),
             *self._tracebacks,
         ]
-        return "\n".join([columns(rows), *map(printable, notes)])
+        return paragraphs(*(columns(table).splitlines() for table in tables), notes)
 
     def _rows(self, name: str, *counts: object) -> list[list[object]]:
         """Give a row with the counts and the first cause, and a row for each further cause."""
@@ -55,6 +71,11 @@ class Summary:
         ] or ["OK"]
         rows: list[list[object]] = [["", "", "", "", cause] for cause in others]
         return [[name, *counts, first], *rows]
+
+
+def paragraphs(*blocks: list[str]) -> str:
+    """Put lines on a terminal, with an empty one between the blocks that have any."""
+    return "\n\n".join("\n".join(map(printable, lines)) for lines in blocks if lines)
 
 
 def remarks(replay: Replay) -> list[str]:

@@ -3,6 +3,7 @@
 import json
 import math
 import random
+from collections import Counter
 from copy import deepcopy
 
 import numpy as np
@@ -14,7 +15,6 @@ from bag_files import read, write_mcap
 from old_chain import roles, with_old_chain
 
 from fleet_adapter.config import load_vehicle
-from fleet_adapter.node.merging.fates import Fate
 from fleet_adapter.node.wire.cdr import DecodeError, decode, encode
 from fleet_adapter.node.wire.messages import DETECTED_OBJECTS, TRACKED_OBJECTS
 from fleet_adapter.node.wire.object_list import read_objects
@@ -23,11 +23,13 @@ from fleet_adapter.simulation.drive import START, Drive
 from fleet_adapter.simulation.faults import Fault
 from fleet_adapter.tools.bags import BagError
 from fleet_adapter.tools.bags.recording import Recording
-from fleet_adapter.tools.compare import outcomes, screen
-from fleet_adapter.tools.compare.compare import compare
+from fleet_adapter.tools.compare import screen
+from fleet_adapter.tools.compare.comparison import LOST, Comparison
+from fleet_adapter.tools.compare.tally import VERDICTS
 from fleet_adapter.tools.convert import convert
-from fleet_adapter.tools.tracks.pairs import one_to_one
+from fleet_adapter.tools.ledger.pairs import close_pairs, one_to_one
 
+REAL = ROOT.parent / "shared/real"
 STOCK, X2 = ROOT / "test/data/stock_chain", ROOT / "config/x2.yaml"
 FILES = {"ars548": X2, "mixed": ROOT / "config/ars408_and_srr520.yaml"}
 DETECTIONS, TRACKS = "/sensing/radar/detected_objects", "/sensing/radar/tracked_objects"
@@ -36,7 +38,26 @@ FRONT = "/sensing/radar/front_center/"
 
 
 def compared(tmp_path, messages, file=X2, *old):
-    return compare(Recording(write_mcap(tmp_path / "a.mcap", messages)), load_vehicle(file), old)
+    bag = Recording(write_mcap(tmp_path / "a.mcap", messages))
+    return Comparison(bag, load_vehicle(file), old).run()
+
+
+def fates(comparison, topic):
+    """Count a topic's objects by their verdict and reason."""
+    counts = Counter()
+    for group, count in comparison.tally.groups.items():
+        counts[VERDICTS[group.verdict], group.reason] += count * (group.topic == topic)
+    return +counts
+
+
+def unexplained(comparison):
+    tally = comparison.tally
+    found = {topic: [of.position for of in tally.unexplained(topic)] for topic in tally.topics}
+    return {topic: positions for topic, positions in found.items() if positions}
+
+
+def lost(comparison):
+    return {(loss.radar, loss.reason) for loss in screen.losses(comparison)}
 
 
 def variant(tmp_path, text, base=X2):
@@ -81,17 +102,19 @@ def drive():
 
 @pytest.mark.parametrize("name", FILES)
 def test_nothing_of_the_real_chain_is_unexplained(name):
-    comparison = compare(Recording(STOCK / f"{name}.mcap"), load_vehicle(FILES[name]), ["*"])
-    assert set(comparison.tallies) == {DETECTIONS, TRACKS, SORTED}
-    assert comparison.unexplained == 0
-    for topic, tally in comparison.tallies.items():
-        kind = "tracks" if topic == TRACKS else "detections"
-        messages = (data for name, _, _, data in read(comparison.recording.path) if name == topic)
-        assert tally.fates.total() == sum(len(read_objects(kind, of).values) for of in messages)
-        assert tally.fates[outcomes.NOT_IN_THE_BAG] < 0.25 * tally.fates.total()
-    counts = comparison.tallies[DETECTIONS].counts
+    bag = Recording(STOCK / f"{name}.mcap")
+    comparison = Comparison(bag, load_vehicle(FILES[name]), ["*"]).run()
+    tally = comparison.tally
+    assert set(tally.topics) == {DETECTIONS, TRACKS, SORTED}
+    assert not screen.verdict(comparison)[0]  # Although much is left out at its start.
+    for topic in tally.topics:
+        kind, counts = "tracks" if topic == TRACKS else "detections", tally.counts(topic)
+        messages = (data for name, _, _, data in read(bag.path) if name == topic)
+        assert sum(counts.values()) == sum(len(read_objects(kind, of).values) for of in messages)
+        assert counts["unchecked"] < 0.25 * sum(counts.values())
+    counts = tally.counts(DETECTIONS)
     assert counts["published"] > counts["already_sent"] > 0 < counts["joined"]
-    assert comparison.tallies[TRACKS].counts["already_sent"] == 0
+    assert tally.counts(TRACKS)["already_sent"] == 0
     text = screen.as_text(comparison)
     assert "NOT DOCUMENTED" not in text
     assert {"ars548": "an impossible cross term", "mixed": "has no heading"}[name] in text
@@ -104,8 +127,7 @@ def test_objects_planted_in_the_real_chain_are_found(tmp_path, name):
         for number, aside in (-1, 0), (-3, 0.02), (-5, 0.5), (-7, 20):
             messages, place, _ = edited(messages, topic, number, plant(aside))
             planted.setdefault(topic, []).insert(0, place)
-    for topic, tally in compared(tmp_path, messages, FILES[name], "*").tallies.items():
-        assert [entry.position for entry in tally.unexplained()] == planted[topic]
+    assert unexplained(compared(tmp_path, messages, FILES[name], "*")) == planted
 
 
 def test_an_object_of_an_earlier_frame_or_in_another_place_is_found(tmp_path, drive):
@@ -114,11 +136,8 @@ def test_an_object_of_an_earlier_frame_or_in_another_place_is_found(tmp_path, dr
     messages, *_ = edited(
         messages, FRONT + "tracked_objects", 9, lambda of: position(of[2]).update(x=1)
     )
-    tallies = compared(tmp_path, messages).tallies
-    found = {
-        topic: [of.position.real for of in tally.unexplained()] for topic, tally in tallies.items()
-    }
-    assert {topic: of for topic, of in found.items() if of} == {
+    found = unexplained(compared(tmp_path, messages))
+    assert {topic: [at.real for at in each] for topic, each in found.items()} == {
         DETECTIONS: [position(earlier)["x"]],
         FRONT + "tracked_objects": [1],
     }
@@ -138,7 +157,8 @@ def test_json_exit_code_and_picture(tmp_path, drive):
     result = json.loads(done.stdout)
     assert len(result) == 14
     for entry in result.values():
-        assert list(entry) == ["objects", "fates", "unexplained"]
+        assert set(entry["fates"]) == set(VERDICTS) - {"unchecked"}
+        assert entry["findings"] == []
         assert sum(entry["fates"].values()) == entry["objects"] > 0
         assert entry["fates"]["unexplained"] == len(entry["unexplained"])
     (found,) = result[TRACKS]["unexplained"]
@@ -167,66 +187,134 @@ def test_a_mistake_is_no_finding(tmp_path, drive):
 def test_the_odometry_stands_in_for_tf(tmp_path):
     messages = [message for message in read(STOCK / "ars548.mcap") if message[0] != "/tf"]
     del messages[[kind for _, kind, *_ in messages].index("nav_msgs/msg/Odometry", 100)]
-    assert compared(tmp_path, messages, X2, TRACKS).unexplained == 0
+    assert not unexplained(compared(tmp_path, messages, X2, TRACKS))
 
 
-def test_what_this_node_sent_can_be_the_old_topic(tmp_path, drive):
-    inputs = [message for message in drive if "perception" not in message[1]]
-    convert(write_mcap(tmp_path / "in.mcap", inputs), tmp_path / "out", load_vehicle(X2))
-    sent = [message for message in read(tmp_path / "out") if message[0] == TRACKS]
-    comparison = compared(tmp_path, inputs + edited(sent, TRACKS, 20, plant(0.5))[0])
-    assert comparison.unexplained == 1
-    tally = comparison.tallies[TRACKS]
-    assert tally.counts["published"] > 0.95 * tally.fates.total()
+def with_own_outputs(tmp_path, inputs, file):
+    convert(write_mcap(tmp_path / "in.mcap", inputs), tmp_path / "out", load_vehicle(file))
+    return inputs + [message for message in read(tmp_path / "out") if "perception" in message[1]]
+
+
+@pytest.mark.parametrize("text", ["", "common: {correction: {yaw_deg: 2, x: 0.5, delay: 0.1}}"])
+def test_what_this_node_sent_can_be_the_old_topic(tmp_path, drive, text):
+    file = variant(tmp_path, text)
+    messages = with_own_outputs(tmp_path, [of for of in drive if "perception" not in of[1]], file)
+    messages, place, _ = edited(messages, TRACKS, 20, plant(0.5))
+    comparison = compared(tmp_path, messages, file)
+    assert unexplained(comparison) == {TRACKS: [place]}
+    for topic in comparison.tally.topics:
+        assert {verdict for verdict, _ in fates(comparison, topic)} <= {"published", "unexplained"}
     text = screen.as_text(comparison)
-    assert "has passed through this node" in text
-    assert "moved them by 0.00 m (median; 99% 0.00 m, largest 0.00 m)" in text
+    assert f"{TRACKS} has passed through this node" in text
+    assert "moved by 0.00 m (median; 99% 0.00 m, largest 0.00 m)" in text
+
+
+@pytest.mark.skipif(not REAL.exists(), reason="the real recordings are not in the checkout")
+def test_all_that_convert_makes_of_a_real_drive_is_published(tmp_path):
+    bag, file = REAL / "radarscenes/105.mcap", REAL / "radarscenes/vehicle.yaml"
+    start = Recording(bag).start
+    inputs = read(bag, (start, start + 8 * 10**9))
+    comparison = compared(tmp_path, with_own_outputs(tmp_path, inputs, file), file)
+    for topic in comparison.tally.topics:
+        assert list(fates(comparison, topic)) == [("published", "")]
+
+
+def test_a_correction_explains_the_old_chain_as_well(tmp_path, drive):
+    file = variant(tmp_path, "common: {correction: {yaw_deg: 3, y: 1, mirrored: true, delay: 0.1}}")
+    comparison = compared(tmp_path, drive, file)
+    assert not screen.verdict(comparison)[0]
+    assert "NOT DOCUMENTED" not in (text := screen.as_text(comparison))
+    assert "the radar's correction" in text
 
 
 def test_each_key_is_named(tmp_path, drive):
     text = "radars: {rear_left: {merged: false}}\nmerge: {keep: {tracks: {min_range: 70}}}"
     comparison = compared(tmp_path, drive, variant(tmp_path, text))
-    assert comparison.unexplained == 0
-    fates, near = comparison.tallies[TRACKS].fates, comparison.sections[1].by_range[0]
-    assert fates[Fate("filtered", "min_range")] > fates[Fate("left_out", "merged: false")] > 0
+    tally, found = comparison.tally, fates(comparison, TRACKS)
+    assert not unexplained(comparison)
+    assert found["filtered", "min_range"] > found["left_out", "merged: false"] > 0
+    near = tally.by_range[tally.topics.index(TRACKS), 0]
     assert near[0] == near[1] == 0 < near[2]
-    assert comparison.tallies[DETECTIONS].counts["filtered"] == 0
-    own = comparison.tallies["/sensing/radar/rear_left/tracked_objects"]
-    assert own.counts["published"] > 0.8 * own.fates.total()
+    assert tally.counts(DETECTIONS)["filtered"] == 0
+    own = tally.counts("/sensing/radar/rear_left/tracked_objects")
+    assert own["published"] > 0.8 * sum(own.values())
+    assert lost(comparison) == {("rear_left", "merged: false")}  # What `keep` removes is meant.
+
+
+def test_a_real_share_that_is_left_out_is_a_finding(tmp_path, drive):
+    file = variant(tmp_path, "common: {merged: false}")
+    done = cli("compare", STOCK / "ars548.mcap", "--config", file, "--json")
+    assert done.returncode == 1
+    assert "LEFT OUT" in done.stderr
+    assert {of["reason"] for of in json.loads(done.stdout)[TRACKS]["findings"]} == {"merged: false"}
+    hasty = compared(tmp_path, drive, variant(tmp_path, "merge: {max_age: 0.05, rate: 50}"), TRACKS)
+    assert {reason for _, reason in lost(hasty)} == {"max_age"}
+    assert "Nothing is unexplained" not in screen.as_text(hasty)
+
+
+def test_a_missing_mount_is_a_finding_and_a_late_one_is_not(tmp_path):
+    (file := tmp_path / "vehicle.yaml").write_text(
+        "radars: {front: {input: radar_tracks, velocities: relative}}\nmerge:"
+    )
+    vehicle, old = load_vehicle(file), "/old/front/objects"
+    drive = Drive.of(vehicle)
+    messages = [
+        (of, ROLES[drive.roles[of]].type, time, data) for time, of, data in drive.messages(2)
+    ]
+    own = vehicle.radars[0].settings.topics.tracks
+    messages += [
+        (old, *of[1:]) for of in with_own_outputs(tmp_path, messages, file) if of[0] == own
+    ]
+    for delay, expected in (0.5, set()), (1.9, {("front", "transform")}):
+        late = [
+            (topic, kind, time + round(delay * 1e9) * (topic == "/tf_static"), data)
+            for topic, kind, time, data in messages
+        ]
+        comparison = compared(tmp_path, late, file, old)
+        assert fates(comparison, old)["left_out", "transform"] > 0
+        assert lost(comparison) == expected
 
 
 def test_a_radar_that_the_file_lacks_is_unexplained(tmp_path, drive):
     file = variant(tmp_path, "radars: {front_center: {enabled: false}}")
     comparison = compared(tmp_path, drive, file, DETECTIONS)
-    assert comparison.unexplained > 0.15 * comparison.tallies[DETECTIONS].fates.total()
+    counts = comparison.tally.counts(DETECTIONS)
+    assert counts["unexplained"] > 0.15 * sum(counts.values())
     assert f"No radar reads {FRONT}radar_objects" in screen.as_text(comparison)
 
 
-def test_faulty_radars_have_reasons(tmp_path):
+def test_faulty_radars_have_reasons_and_hide_nothing(tmp_path):
     faults = {"front_left": Fault.NAN, "rear_left": Fault.REPEATS, "rear_right": Fault.STOPS}
-    comparison = compared(tmp_path, stand_in(3, faults=faults))
-    assert comparison.unexplained == 0
-    reasons = {fate.reason for fate in comparison.tallies[TRACKS].fates}
-    assert reasons >= {"absurd values", "max_age"}
+    messages = stand_in(3.5, faults=faults)
+    messages, place, _ = edited(messages, TRACKS, -2, plant(9))
+    comparison = compared(tmp_path, messages)
+    assert unexplained(comparison) == {TRACKS: [place]}
+    assert {reason for _, reason in fates(comparison, TRACKS)} >= {"absurd values", "max_age"}
 
 
-def test_lost_frames_are_said_and_hide_nothing(tmp_path, drive):
+def test_a_wrong_clock_is_a_finding(tmp_path):
+    comparison = compared(
+        tmp_path, stand_in(1, faults={"rear_left": Fault.CLOCK_AHEAD}), X2, TRACKS
+    )
+    assert lost(comparison) == {("rear_left", "clock")}
+
+
+def test_lost_frames_are_unchecked_and_hide_nothing(tmp_path, drive):
     def is_lost(topic, _, time, __):
         return topic == FRONT + "radar_objects" and 1.0 < (time - START) / 1e9 < 1.4
 
     messages, place, _ = edited([of for of in drive if not is_lost(*of)], TRACKS, 22, plant(0.3))
     comparison = compared(tmp_path, messages)
-    assert comparison.unexplained == 1
-    assert abs(next(comparison.tallies[TRACKS].unexplained()).position - place) < 0.31
-    lost = sum(len(decode(of[1], of[3])["objects"]) for of in drive if is_lost(*of))
-    assert comparison.tallies[FRONT + "tracked_objects"].fates[outcomes.NOT_IN_THE_BAG] == lost
+    assert unexplained(comparison) == {TRACKS: [place]}
+    missed = sum(len(decode(of[1], of[3])["objects"]) for of in drive if is_lost(*of))
+    assert comparison.tally.counts(FRONT + "tracked_objects")["unchecked"] == missed
     assert "the recorder missed their frames" in screen.as_text(comparison)
 
 
 def test_what_the_node_loses_is_unexplained(tmp_path, drive, monkeypatch):
     monkeypatch.setattr("fleet_adapter.node.merging.merger.send", lambda *_: True)
-    tally = compared(tmp_path, drive, X2, TRACKS).tallies[TRACKS]
-    assert tally.counts["published"] == tally.counts["joined"] == 0 < tally.fates[outcomes.LOST]
+    found = fates(compared(tmp_path, drive, X2, TRACKS), TRACKS)
+    assert found["published", ""] == found["joined", ""] == 0 < found["unexplained", LOST]
 
 
 def test_a_setting_that_differs_is_not_called_documented(tmp_path, drive):
@@ -240,8 +328,8 @@ def test_a_setting_that_differs_is_not_called_documented(tmp_path, drive):
 def test_a_file_without_merge_against_the_recorded_adapter(tmp_path):
     messages = read(SYNTHETIC / "input") + read(SYNTHETIC / "upstream_output")
     comparison = compared(tmp_path, messages, SYNTHETIC / "vehicle.yaml")
-    for tally in comparison.tallies.values():
-        assert tally.counts["published"] == tally.fates.total()
+    for topic in comparison.tally.topics:
+        assert list(fates(comparison, topic)) == [("published", "")]
     text = screen.as_text(comparison)
     for named in "variances were provided", "only STATIC", "cross term":
         assert named in text
@@ -277,5 +365,6 @@ def test_irregular_lists_are_read_as_the_plain_decoder_does(drive, kind):
 
 def test_a_heap_on_one_spot_is_paired_whole():
     heap = np.append(np.zeros(500, complex), math.pi)
-    first, second = one_to_one(heap, heap[::-1].copy(), 0.001)
+    pairs = close_pairs(heap, heap[::-1].copy(), np.full(501, 0.001), np.zeros((2, 501), int))
+    first, second, _ = (of[one_to_one(*pairs)] for of in pairs)
     assert len(set(first)) == len(set(second)) == 501

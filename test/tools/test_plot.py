@@ -10,6 +10,7 @@ pytest.importorskip("mcap", reason="plots need the pip extra `plot`")
 pytest.importorskip("matplotlib", reason="plots need the pip extra `plot`")
 from bag_files import read, write_mcap
 
+from fleet_adapter.config import LABELS, load_vehicle
 from fleet_adapter.node.ego import Transform
 from fleet_adapter.node.inputs.track_ids import radar_id
 from fleet_adapter.node.wire.cdr import decode, encode
@@ -19,7 +20,7 @@ from fleet_adapter.simulation.objects import Targets
 from fleet_adapter.tools.bags import BagError
 from fleet_adapter.tools.bags.recording import Recording
 from fleet_adapter.tools.bags.writer import new_bag
-from fleet_adapter.tools.pictures.boxes import Box, boxes_of
+from fleet_adapter.tools.ledger.rows import ObjectColumns
 from fleet_adapter.tools.pictures.plot import draw, plot
 from fleet_adapter.tools.pictures.snapshot import TopicView, snapshot
 
@@ -46,30 +47,78 @@ def test_boxes_are_the_scene_at_the_chosen_time(converted):
     frames = takewhile(lambda frame: frame.measured < drive.after(1.7), drive.frames())
     near = [frame.objects for frame in frames if frame.measured > drive.after(1.3)]
     scene = Targets(*map(np.concatenate, zip(*near, strict=True)))
-    boxes = [box for view in views.values() if not view.merged for box in view.boxes]
     assert len(views) == 7
-    assert any(box.velocity.real < -5 for box in boxes)  # Oncoming, so its twist is positive.
-    for box in boxes:
-        index = abs(scene.position - box.position).argmin()
-        assert abs(scene.position[index] - box.position) < 1e-6
-        assert box.velocity == pytest.approx(scene.velocity[index], abs=1e-5)
-        label = scene.label[index]
-        assert box.label == {"BICYCLE": "CAR", "HAZARD": "UNKNOWN"}.get(label, label)
+    own = [view.objects for view in views.values() if not view.merged]
+    boxes = ObjectColumns(*map(np.concatenate, zip(*own, strict=True)))
+    assert (boxes.velocity.real < -5).any()  # Oncoming, so its twist is positive.
+    for position, velocity, label in zip(boxes.position, boxes.velocity, boxes.label, strict=True):
+        index = abs(scene.position - position).argmin()
+        assert abs(scene.position[index] - position) < 1e-6
+        assert velocity == pytest.approx(scene.velocity[index], abs=1e-5)
+        true = scene.label[index]
+        assert LABELS[label] == {"BICYCLE": "CAR", "HAZARD": "UNKNOWN"}.get(true, true)
+
+
+def cars(positions):
+    count = len(positions)
+    alike = (np.full(count, value) for value in (0j, 4 + 2j, math.pi / 2, 1.0, 1))
+    return ObjectColumns(np.array(positions, complex), *alike, np.full(count, b"\7" * 16, "V16"))
+
+
+def boxes_in(axes):
+    return [of for of in axes.collections if type(of).__name__ == "PolyCollection"]
 
 
 def test_forward_is_up_and_each_frame_has_a_panel():
-    box = Box(position=20 + 5j, heading=1j, size=4 + 2j, velocity=0, label="CAR")
+    car = cars([20 + 5j])
     views = {
-        "a": TopicView("one", [box], 0),
-        "b": TopicView("one", [box], 0),
-        "c": TopicView("two", [], 0),
+        "a": TopicView("one", car),
+        "b": TopicView("one", car),
+        "c": TopicView("two", cars([])),
     }
     first, second = draw(views, ["title"], math.inf).axes
     assert (first.get_title(), second.get_title()) == ("one", "two")
     assert first.xaxis_inverted()
     assert first.get_aspect() == 1
-    assert set(map(tuple, first.patches[0].get_xy())) == {(7, 19), (7, 21), (3, 19), (3, 21)}
-    assert first.patches[0].get_edgecolor() != first.patches[1].get_edgecolor()
+    a, b = boxes_in(first)
+    assert set(map(tuple, a.get_paths()[0].vertices.round(9))) == {
+        (7, 19),
+        (7, 21),
+        (3, 19),
+        (3, 21),
+    }
+    assert (a.get_edgecolor() != b.get_edgecolor()).any()
+
+
+def test_labels_of_a_crowd_are_few_and_do_not_cover_each_other():
+    crowd = cars(np.random.default_rng(0).normal(0, 60, 18_000).view(complex))
+    figure = draw({"a": TopicView("one", crowd)}, [], math.inf, ids=True)
+    figure.draw_without_rendering()
+    extents = [text.get_window_extent().shrunk(0.85, 0.6) for text in figure.axes[0].texts]
+    assert 20 < len(extents) <= 150
+    assert all(of.count_overlaps(extents) == 1 for of in extents)
+    assert f"no room for {9000 - len(extents):,} labels" in figure.texts[0].get_text()
+
+
+def test_japanese_names_print_no_warning(converted, tmp_path):
+    (tmp_path / "走行試験").symlink_to(converted)
+    done = cli("plot", tmp_path / "走行試験", "-o", tmp_path / "a.png")
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_the_drivers_frames_are_drawn_as_the_node_reads_them(converted, tmp_path):
+    bag, moment = Recording(converted.parent / "drive"), START + 15 * 10**8
+    views = snapshot(bag, moment)
+    for name, view in views.items():
+        topic = f"/sensing/radar/{name}/tracked_objects"
+        (sent,) = snapshot(Recording(converted), moment, [topic]).values()
+        assert view.objects.position.tolist() == sent.objects.position.tolist()
+    assert len(views) == 6
+    (file := tmp_path / "a.yaml").write_text(
+        f"extends: {bag.path}/vehicle.yaml\ncommon: {{correction: {{x: 1}}}}"
+    )
+    moved = snapshot(bag, moment, vehicle=load_vehicle(file))["rear_left"].objects.position
+    assert moved == pytest.approx(views["rear_left"].objects.position + 1)
 
 
 def test_text_stays_text(converted, tmp_path):
@@ -97,7 +146,6 @@ def test_mistakes_are_named(converted, tmp_path):
         (converted, "a.png", "60", 50, "is outside"),
         (converted, "a.png", None, -1, "--range must be"),
         (converted, "out.mcap", None, 50, "must end in"),
-        (converted.parent / "drive", "a.png", None, 50, "run `fleet-adapter convert`"),
     ):
         with pytest.raises(BagError, match=cause):
             plot(Recording(bag), tmp_path / name, seconds, reach)
@@ -107,10 +155,10 @@ def test_merged_objects_are_outlines_over_the_radars_own(converted):
     views = views_at(converted, 1.5)
     assert [name for name, view in views.items() if view.merged] == ["merged"]
     (axes,) = draw(views, [], math.inf).axes
-    boxes = [patch for patch in axes.patches if type(patch).__name__ == "Polygon"]
-    outlines = [box for box in boxes if box.get_facecolor()[3] == 0]
-    assert len(outlines) == len(views["merged"].boxes) < len(boxes) - len(outlines)
-    assert min(box.zorder for box in outlines) > max(b.zorder for b in {*boxes} - {*outlines})
+    *own, outlines = boxes_in(axes)
+    assert [of.get_facecolor()[0][3] == 0 for of in (outlines, *own)] == [True] + [False] * 6
+    assert len(outlines.get_paths()) < sum(len(of.get_paths()) for of in own)
+    assert outlines.zorder > max(of.zorder for of in own)
 
 
 def test_merged_topic_is_found_under_any_name(converted, tmp_path):
@@ -121,15 +169,16 @@ def test_merged_topic_is_found_under_any_name(converted, tmp_path):
     with new_bag(tmp_path / "b", "mcap", dict.fromkeys(names.values(), "tracks")) as write:
         for channel, time, data in recording.read(tracks):
             write(names[channel.topic], time, data)
-    assert views_at(tmp_path / "b", 1.5)["merged"].boxes == views_at(converted, 1.5)["merged"].boxes
+    renamed, usual = (views_at(of, 1.5)["merged"].objects for of in (tmp_path / "b", converted))
+    assert renamed.position.tolist() == usual.position.tolist()
 
 
 def test_ids_and_the_clock_time_are_shown(converted, tmp_path, monkeypatch):
     monkeypatch.setenv("TZ", "JST-9")
     assert not cli("plot", converted, "-o", tmp_path / "a.svg", "--ids", "--time=7:13:21").stderr
-    text, box = (tmp_path / "a.svg").read_text(), views_at(converted, 1)["front_center"].boxes[0]
+    text, own = (tmp_path / "a.svg").read_text(), views_at(converted, 1)["front_center"].objects
     assert "2023-11-15 07:13:21.0 JST (UTC+09:00)" in text
-    assert f"{box.label.lower()} {radar_id(box.uuid)} " in text
+    assert any(f"car {radar_id(uuid)} " in text for uuid in own.uuid.tolist())
 
 
 def test_radar_in_its_own_frame_joins_the_panel_where_tf_allows(converted, tmp_path):
@@ -146,9 +195,9 @@ def test_radar_in_its_own_frame_joins_the_panel_where_tf_allows(converted, tmp_p
             write(topic, time, data)
     views, turn = views_at(tmp_path / "b", 1.5), np.exp(1j * math.radians(70))
     assert [name for name, view in views.items() if view.frame_id != "base_link"] == ["rear_left"]
-    for box, own in zip(views["front_left"].boxes, before["front_left"].boxes, strict=True):
-        assert box.position == pytest.approx(5.37 + 1.08j + turn * own.position)
-        assert box.velocity == pytest.approx(turn * own.velocity)
+    box, own = views["front_left"].objects, before["front_left"].objects
+    assert box.position == pytest.approx(5.37 + 1.08j + turn * own.position)
+    assert box.velocity == pytest.approx(turn * own.velocity)
 
 
 def test_radar_tracks_radars_are_drawn(tmp_path):
@@ -156,7 +205,7 @@ def test_radar_tracks_radars_are_drawn(tmp_path):
     assert cli("simulate", "drive", "--seconds=2", config, cwd=tmp_path).returncode == 0
     assert cli("convert", "drive", "out", config, cwd=tmp_path).returncode == 0
     views = views_at(tmp_path / "out", 1.5)
-    assert sum(bool(view.boxes) and not view.merged for view in views.values()) == 5
+    assert sum(len(view.objects.uuid) > 0 and not view.merged for view in views.values()) == 5
     assert {view.frame_id for view in views.values()} == {"base_link"}
 
 
@@ -178,7 +227,7 @@ def test_tracks_on_the_map_are_drawn_around_the_vehicle():
     recording = Recording(ROOT / "test/data/stock_chain/ars548.mcap")
     views = snapshot(recording, recording.start + 5 * 10**8, ["/sensing/radar/*"])
     assert {view.frame_id for view in views.values()} == {"base_link"}
-    detected, tracked = (np.array([box.position for box in of.boxes]) for of in views.values())
+    detected, tracked = (of.objects.position for of in views.values())
     assert np.median(abs(detected - tracked[:, np.newaxis]).min(axis=1)) < 2
 
 
@@ -190,7 +239,7 @@ def test_a_sloping_vehicle_high_on_the_map_has_its_objects_in_place():
     )
     objects = read_objects("tracks", message[3])
     objects.quantity("position")[:] = on_map.rotation @ (40, 2, 0.5) + on_map.translation
-    assert boxes_of(objects, on_map.inverse())[0].position == pytest.approx(40 + 2j)
+    assert ObjectColumns.of_message(objects, on_map.inverse()).position[0] == pytest.approx(40 + 2j)
 
 
 def test_full_disk_leaves_the_old_picture(converted, tmp_path):

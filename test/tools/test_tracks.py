@@ -12,12 +12,12 @@ from bag_files import read, write_mcap
 
 from fleet_adapter.config import load_vehicle
 from fleet_adapter.config.notes import live_change
+from fleet_adapter.node.wire.messages import LOG
 from fleet_adapter.node.wire.roles import ROLES
 from fleet_adapter.simulation.drive import START, Drive
 from fleet_adapter.simulation.faults import Fault
 from fleet_adapter.tools.bags.recording import Recording
 from fleet_adapter.tools.convert import convert
-from fleet_adapter.tools.tracks.changes import LOG
 from fleet_adapter.tools.tracks.tracks import list_tracks
 
 X2, REAL = ROOT / "config/x2.yaml", ROOT.parent / "shared/real"
@@ -131,18 +131,18 @@ def test_a_bag_of_only_outputs(outputs, tmp_path):
 
 
 def test_changed_settings_are_shown(inputs, tmp_path):
-    def logged(seconds, line):
-        strings = [text.encode() + b"\0" for text in ("fleet_adapter", line, "log.py", "write")]
+    def logged(seconds, node, line):
+        strings = [text.encode() + b"\0" for text in (node, line, "log.py", "write")]
         packed = (struct.pack(f"<I{len(of)}s{-len(of) % 4}x", len(of), of) for of in strings)
         data = b"\0\1\0\0" + struct.pack("<iIB3x", 0, 0, 20) + b"".join(packed) + bytes(4)
         return "/rosout", LOG, START + round(seconds * 1e9), data
 
     log = [
-        logged(1, live_change("merge.keep.tracks.min_range", 0.0, 70.0)),
-        logged(2, "other news"),
+        logged(1, "bus.fleet_adapter", live_change("merge.keep.tracks.min_range", 0.0, 70.0)),
+        logged(2, "planner", "other news"),
     ]
     text = listed(tmp_path, inputs + log)
-    assert ":21.0  merge.keep.tracks.min_range from 0.0 to 70.0\n" in text
+    assert ":21.0  setting changed: merge.keep.tracks.min_range from 0.0 to 70.0\n" in text
     assert "other news" not in text
 
 

@@ -17,10 +17,13 @@ def add_node_options(parser: ArgumentParser) -> None:
     parser.add_argument("--name", default=NodeName().name, help="the node's name")
 
 
-def add_recording(parser: ArgumentParser) -> None:
-    parser.add_argument("bag", type=Path, help="a recording of the radars' drivers")
+def add_recording(parser: ArgumentParser, needs_vehicle: bool = False) -> None:
+    parser.add_argument("bag", type=Path, help="a rosbag2 folder, or a .mcap or .db3 file")
     parser.add_argument(
-        "--config", metavar="VEHICLE.yaml", help="the vehicle (default: what `init` finds)"
+        "--config",
+        required=needs_vehicle,
+        metavar="VEHICLE.yaml",
+        help="the vehicle" + " (default: what `init` finds)" * (not needs_vehicle),
     )
     add_transforms_option(parser)
     add_node_options(parser)
@@ -36,10 +39,12 @@ def add_transforms_option(parser: ArgumentParser) -> None:
     )
 
 
+def named_vehicle(options: Namespace, file: str) -> Vehicle:
+    return load_vehicle(file, NodeName(options.name, options.namespace))
+
+
 def chosen_vehicle(options: Namespace) -> Vehicle | None:
-    if options.config is None:
-        return None
-    return load_vehicle(options.config, NodeName(options.name, options.namespace))
+    return None if options.config is None else named_vehicle(options, options.config)
 
 
 def add_storage_option(parser: ArgumentParser) -> None:

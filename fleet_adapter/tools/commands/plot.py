@@ -1,14 +1,14 @@
-"""Draw the objects of a bag of detections or tracks from above."""
+"""Draw the objects of a bag from above: detections, tracks, or else the drivers' frames."""
 
 import math
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from fleet_adapter.tools.commands import TIME_HELP, add_transforms_option
+from fleet_adapter.tools.commands import TIME_HELP, add_recording, chosen_vehicle
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("bag", type=Path)
+    add_recording(parser)
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="FILE.png")
     parser.add_argument("--time", help=f"{TIME_HELP} (default: the middle)")
     parser.add_argument(
@@ -22,7 +22,6 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="a topic to draw, in which * stands for anything; may be repeated "
         "(default: all tracks, or only the merged ones if there are several)",
     )
-    add_transforms_option(parser)
 
 
 def run(options: Namespace) -> None:
@@ -30,4 +29,5 @@ def run(options: Namespace) -> None:
     from fleet_adapter.tools.pictures.plot import plot
 
     recording = Recording(options.bag, options.transforms)
-    plot(recording, options.output, options.time, options.range, options.ids, options.topic)
+    shown = options.range, options.ids, options.topic
+    plot(recording, options.output, options.time, *shown, chosen_vehicle(options))

@@ -37,7 +37,7 @@ def run(options: Namespace) -> None:
 
     where = options.near, options.radius, options.window
     vehicle, recording = chosen_vehicle(options), Recording(options.bag, options.transforms)
-    print(list_tracks(recording, vehicle, options.time, *where, options.topic))
+    print(list_tracks(recording, vehicle, options.time, *where, options.topic, options.name))
 
 
 def _place(text: str) -> complex:

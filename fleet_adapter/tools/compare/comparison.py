@@ -1,195 +1,275 @@
 """Replay a recording, and give each object of the old chain its fate in this node."""
 
-from collections import defaultdict, deque
-from collections.abc import Iterator, Sequence
-from functools import cached_property, partial
-from itertools import chain
+import math
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
 from fleet_adapter.config import Vehicle
-from fleet_adapter.node.merging.fates import PUBLISHED
+from fleet_adapter.node.merging.fates import ALREADY_SENT, FILTERED, JOINED, LEFT_OUT, PUBLISHED
 from fleet_adapter.node.ports import Input
 from fleet_adapter.node.wire.cdr import DecodeError
 from fleet_adapter.node.wire.object_list import ObjectList, read_objects
+from fleet_adapter.node.wire.table import Array
+from fleet_adapter.tools.bags import BagError
 from fleet_adapter.tools.bags.recording import Recording
-from fleet_adapter.tools.compare import outcomes
-from fleet_adapter.tools.compare.frames import FrameHistory
-from fleet_adapter.tools.compare.holes import find_holes, from_missing_frames
-from fleet_adapter.tools.compare.origins import Origin, OriginSearch, TopicSources
-from fleet_adapter.tools.compare.outcomes import number_of
-from fleet_adapter.tools.compare.tally import Account, GroupTally, Highlight, TopicTally
-from fleet_adapter.tools.compare.values import Copies, ValueDifferences
+from fleet_adapter.tools.compare.tally import UNCHECKED, UNEXPLAINED, Moment, OldObjects, Tally
+from fleet_adapter.tools.compare.values import ValueDifferences
+from fleet_adapter.tools.ledger.ledger import MERGED, Ledger
+from fleet_adapter.tools.ledger.matching import Matcher, RecordedMessage
+from fleet_adapter.tools.ledger.poses import Poses, from_above
+from fleet_adapter.tools.ledger.rows import DriverFrame, ObjectColumns, Rows, reason_number
+from fleet_adapter.tools.ledger.topics import ObjectTopic, recorded_outputs, topics_on_offer
 from fleet_adapter.tools.replay import Replay
-from fleet_adapter.tools.tracks.poses import Poses
-from fleet_adapter.tools.tracks.topics import ObjectTopic, object_topics
+from fleet_adapter.tools.summary import Summary
 
-# A recorder may write a frame after its copies, so each old message waits for so many ns.
-_WAIT = 15 * 10**8
-_HISTORY = 3 * 10**9  # ns of frames before a message, among which its origins are looked for.
-_SAME_TIME = 5 * 10**8  # ns, within which two old topics have the same frame.
-_BATCH = 2000  # Objects that are summed up at once, since numpy is quicker on many.
+NO_ORIGIN = "no radar's frame has it"
+UNPLACED = "its frame has no transform to the vehicle's"
+LOST = "a radar has it, and this node lost it"
 
-
-class _Recorded:
-    """A message on any topic of detections or tracks. It is decoded when first needed."""
-
-    def __init__(self, topic: ObjectTopic, time: int, data: bytes) -> None:
-        self.topic, self.time, self._data = topic, time, data
-
-    @cached_property
-    def message(self) -> ObjectList | None:
-        data, self._data = self._data, b""
-        try:
-            return read_objects(self.topic.kind, data)
-        except DecodeError:
-            return None
+_FAULTS_OF_OURS = "failed", "internal error"  # These causes of a dropped frame excuse nothing.
+_MOMENTS, _MOMENTS_APART = 3, 1.0  # s
 
 
 class Comparison:
-    def __init__(self, recording: Recording, vehicle: Vehicle, old: Sequence[ObjectTopic]) -> None:
-        self.recording, self.old = recording, old
-        self.replay = Replay(recording, vehicle)
-        self.tallies = {topic.name: TopicTally() for topic in old}
+    def __init__(self, recording: Recording, vehicle: Vehicle, names: Sequence[str] = ()) -> None:
+        """Without `names`, the old topics are those on the vehicle's own output names."""
+        self.recording, self.old = recording, recorded_outputs(recording, vehicle, names)
+        if not self.old:
+            where = ", ".join(names) or "the vehicle file's output names"
+            raise BagError(
+                f"{recording.path} has no messages of the old chain on {where}. Name its topics "
+                "with --old, or compare two vehicle files with --against.",
+                *topics_on_offer(recording),
+            )
+        self.ledger = Ledger(Replay(recording, vehicle))
+        self.manager, self._poses = self.ledger.manager, Poses(recording, vehicle)
+        self._matcher, self._radars = (
+            Matcher.of(self.ledger, self._poses),
+            [*self.manager.pipelines],
+        )
+        duration = (recording.end - recording.start) / 1e9
+        self.tally = Tally([topic.name for topic in self.old], self._radars, duration)
         self.differences = ValueDifferences()
-        self.sections: list[GroupTally] = []
-        self._section_of: dict[str, GroupTally] = {}
-        duration, merges = (recording.end - recording.start) / 1e9, vehicle.merge is not None
-        groups = [([topic.name], merges) for topic in old if not topic.radar]
-        for names, merged in *groups, ([topic.name for topic in old if topic.radar], False):
-            if names:
-                self.sections.append(GroupTally(names, merged, duration))
-                self._section_of |= dict.fromkeys(names, self.sections[-1])
+        self.moments: list[Moment] = []  # The weightiest first.
+        self.undecodable: Counter[str] = Counter()  # Messages, by topic.
+        self.moved: Counter[str] = Counter()  # Objects that had passed through this node.
+        self.frame_ids: dict[str, str] = {}
+        self._started: dict[str, float] = {}  # When a frame of each radar was first used.
 
-        self._poses, self._frame_id = Poses(vehicle), vehicle.ego.frame
-        self._history = FrameHistory(self.replay, self._poses, old)
-        radars = list(self._history.frames)
-        self._sources = {of.name: TopicSources([of.radar] if of.radar else radars) for of in old}
-        # The topics that are not compared can still show that an object was really sent.
-        self._topics = {topic.name: topic for topic in [*object_topics(recording, vehicle), *old]}
-        self._waiting: deque[_Recorded] = deque()
-        self._done: deque[_Recorded] = deque()
-        # What has not been summed up yet:
-        self._accounts: dict[GroupTally, list[Account]] = defaultdict(list)
-        self._copies: list[Copies] = []
-        self._batch_size = 0
+    def run(self) -> "Comparison":
+        """Compare, and refuse what would prove nothing."""
+        ledger, matcher, path = self.ledger, self._matcher, self.recording.path
+        summary = Summary(ledger)
+        for _, output, radar in self.old:
+            for sender in [radar] if radar else self._radars + [MERGED] * bool(self.manager.merger):
+                ledger.keep_message(sender, output)
+        ports = [Input(of.name, of.kind, partial(self._receive, of)) for of in self.old]
+        with np.errstate(all="ignore"):  # Objects may hold anything.
+            for rows in ledger.rows(own=True, also=[*self._poses.inputs, *ports]):
+                matcher.add(rows)
+                self._note_start(rows)
+                self._account_until(rows.time)
+            self._account_until(math.inf)
+        summary.refuse_if_empty("nothing can be compared")
+        for topic in self.tally.topics:
+            reasons = {group.reason for group in self.tally.groups if group.topic == topic}
+            if self.undecodable[topic] and not reasons:
+                raise BagError(f"The messages on {topic} in {path} cannot be decoded.")
+            if reasons == {UNPLACED}:
+                raise BagError(
+                    f"{topic} is in {self.frame_ids[topic]}, and {path} has no transform from there "
+                    f"to {self.manager.ego.frame}. Record /tf, /tf_static and the odometry too."
+                )
+        return self
+
+    def has_started(self, radar: str) -> bool:
+        return radar in self._started
+
+    def _note_start(self, rows: Rows) -> None:
+        if len(self._started) < len(self._radars) and not (rows.radar and self.manager.merger):
+            for frame, at in rows.frames.items():
+                if (rows.fate[at.where] != LEFT_OUT).any():
+                    self._started.setdefault(frame.radar, frame.time)
+
+    def _receive(self, topic: ObjectTopic, data: bytes, now: float) -> None:
+        try:
+            self._matcher.add(RecordedMessage(topic, now, read_objects(topic.kind, data)))
+        except DecodeError:
+            self.undecodable[topic.name] += 1
+        if now > self._matcher.newest_rows + 1:  # The radars are silent, and the old chain is not.
+            self._account_until(now)
+
+    def _account_until(self, now: float) -> None:
+        for messages in self._matcher.due(now):
+            self._account(messages)
+
+    def _account(self, messages: list[RecordedMessage]) -> None:
+        content = ObjectList.joined([message.content for message in messages])
+        counts = [len(message.content.uuids) for message in messages]
+        starts, total = np.cumsum([0, *counts]).tolist(), len(content.uuids)
+        old = OldObjects(
+            topic=np.repeat([self.old.index(message.topic) for message in messages], counts),
+            time=np.repeat([message.time for message in messages], counts),
+            position=content.plane("position"),
+            place=content.plane("position"),
+            label=content.labels,
+            radar=np.full(total, len(self._radars)),
+            verdict=np.full(total, UNEXPLAINED),
+            reason=np.full(total, reason_number(NO_ORIGIN)),
+            is_early=np.zeros(total, bool),
+            distance=np.full(total, np.nan),
+        )
+        for message, start, end in zip(messages, starts, starts[1:], strict=False):
+            stamp, frame_id, name = *message.content[:2], message.topic.name
+            self.frame_ids[name] = frame_id
+            self.moved[name] += (end - start) * message.is_moved
+            if frame_id != self.manager.ego.frame:
+                if transform := self._poses.between(frame_id, self.manager.ego.frame, stamp):
+                    old.place[start:end] = from_above(
+                        message.content.quantity("position"), transform
+                    )
+                elif not message.origins:
+                    old.reason[start:end], message.unchecked = reason_number(UNPLACED), None
+            if message.unchecked is not None:
+                old.verdict[start + message.unchecked] = UNCHECKED
+                old.reason[start + message.unchecked] = 0
+        if any(message.origins for message in messages):
+            self._enter_fates(messages, starts, content, old)
+        self.tally.add(old)
+        self._look_for_moments(messages, starts, old)
+
+    def _enter_fates(
+        self,
+        messages: list[RecordedMessage],
+        starts: list[int],
+        content: ObjectList,
+        old: OldObjects,
+    ) -> None:
+        """Give the matched objects the fates of their rows, and compare the published ones."""
+        found = [
+            (of, start, origin)
+            for of, start in zip(messages, starts, strict=False)
+            for origin in of.origins
+        ]
+        sizes = [len(origin.objects) for *_, origin in found]
+        objects = np.concatenate([origin.objects for *_, origin in found])
+        objects += np.repeat([start for _, start, _ in found], sizes)
+        reports = np.concatenate([origin.reports for *_, origin in found])
+        frames = [origin.frame for *_, origin in found]
+        ours = _JoinedRows([origin.rows for *_, origin in found], frames, sizes, reports)
+        own_rows = [
+            self._matcher.rows_of(origin.frame, origin.frame.radar, of.topic.kind)[0]
+            for of, _, origin in found
+        ]
+        own = _JoinedRows(own_rows, frames, sizes, reports)
+        facts = [
+            (
+                self._radars.index(origin.frame.radar),
+                origin.frame.time < self._started.get(origin.frame.radar, math.inf),
+                origin.is_repeat and of.topic.kind == "detections",
+                not (of.topic.radar or origin.rows.radar),
+                not of.is_moved and origin.is_certain,
+            )
+            for of, _, origin in found
+        ]
+        radar, *flags = np.repeat(facts, sizes, axis=0).T
+        is_early, is_repeat, is_merged, is_copy = (flag > 0 for flag in flags)
+
+        verdict, reason = ours.column("fate"), ours.column("reason")
+        is_sent = (verdict == PUBLISHED) | (verdict == JOINED)
+        is_lost = is_sent & ~ours.is_in_message
+        is_lost |= np.isin(reason, [reason_number(cause) for cause in _FAULTS_OF_OURS])
+        if self.manager.merger:  # A merged topic's frame that no tick has had.
+            is_lost |= ~is_merged & np.array([not of.radar for of in self.old])[old.topic[objects]]
+        verdict[is_sent & is_repeat & is_merged] = ALREADY_SENT  # A newer frame came at once.
+        verdict[is_lost], reason[is_lost] = UNEXPLAINED, reason_number(LOST)
+        old.verdict[objects], old.reason[objects] = verdict, reason
+        old.radar[objects], old.is_early[objects] = radar, is_early
+        positions, sent_positions = ours.positions
+        before = np.where(verdict == JOINED, positions, old.place[objects])
+        old.distance[objects[is_merged]] = abs(sent_positions - before)[is_merged]
+
+        (copies,) = ((verdict == PUBLISHED) & is_copy & own.is_in_message).nonzero()
+        if len(copies):
+            turns = [
+                self._poses.turn(
+                    rows.frames[origin.frame].frame_id, of.content.frame_id, origin.frame.stamp
+                )
+                for (of, _, origin), rows in zip(found, own_rows, strict=True)
+            ]
+            lists = content.select(objects[copies]), own.sent(copies), ours.sent(copies)
+            radars = [*self.manager.pipelines.values()]
+            self.differences.add(*lists, np.repeat(turns, sizes)[copies], radars, radar[copies])
+
+    def _look_for_moments(
+        self, messages: list[RecordedMessage], starts: list[int], old: OldObjects
+    ) -> None:
+        removed = np.isin(old.verdict, (JOINED, FILTERED, LEFT_OUT)) & ~old.is_early
+        sums = np.cumsum(np.pad([old.verdict == UNEXPLAINED, removed], ((0, 0), (1, 0))), axis=1)
+        weights = list(zip(*np.diff(sums[:, starts]).tolist(), strict=True))
+        number = max(range(len(messages)), key=weights.__getitem__)
+        message, weight = messages[number], weights[number]
+        if len(self.moments) == _MOMENTS and weight <= self.moments[-1].weight:
+            return
+        content, frame_id = message.content, self.manager.ego.frame
+        theirs = ObjectColumns.of_message(
+            content, self._poses.between(content.frame_id, frame_id, content.stamp)
+        )
+        ticks = list(dict.fromkeys(origin.rows for origin in message.origins))
+        merged = sorted((rows for rows in ticks if not rows.radar), key=lambda rows: rows.time)
+        ours = [rows.reports.select(rows.fate == PUBLISHED) for rows in merged[-1:] or ticks]
+        verdicts = old.verdict[starts[number] : starts[number + 1]].copy()
+        new = Moment(weight, message.topic.name, message.time, theirs, verdicts, ours)
+        ranked, self.moments = sorted([*self.moments, new], key=lambda of: of[0], reverse=True), []
+        for moment in ranked:
+            if all(abs(moment.time - other.time) >= _MOMENTS_APART for other in self.moments):
+                self.moments.append(moment)
+        del self.moments[_MOMENTS:]
+
+
+class _JoinedRows:
+    """One row for each matched object, picked from the rows of many ticks."""
+
+    def __init__(
+        self, ticks: list[Rows], frames: list[DriverFrame], sizes: list[int], reports: Array
+    ) -> None:
+        """Of each frame in turn, `sizes` entries of `reports` are wanted, at its tick."""
+        self._ticks = distinct = list(dict.fromkeys(ticks))
+        lengths = [len(rows.fate) for rows in distinct]
+        offsets = np.cumsum([0, *lengths])
+        first = dict(zip(distinct, offsets.tolist(), strict=False))
+        each = zip(ticks, frames, strict=True)
+        starts = [first[rows] + rows.frames[frame].where.start for rows, frame in each]
+        self._index = reports + np.repeat(starts, sizes)
+        self._source = self.column("source") + np.repeat([first[rows] for rows in ticks], sizes)
+        # A message has its published rows in their order. That is trusted only if none is missing.
+        published = np.concatenate([rows.fate for rows in distinct]) == PUBLISHED
+        expected = np.diff(np.append(0, published.cumsum())[offsets]).tolist()
+        is_whole = [
+            rows.message is not None and len(rows.message.uuids) == count
+            for rows, count in zip(distinct, expected, strict=True)
+        ]
+        self._messages = [
+            of.message for of, whole in zip(distinct, is_whole, strict=True) if whole and of.message
+        ]
+        in_message = np.repeat(is_whole, lengths)
+        self.is_in_message = in_message[self._index]
+        self._in_messages = ((published & in_message).cumsum() - 1)[self._index]
+
+    def column(self, name: str) -> Array:
+        values: Array = np.concatenate([getattr(rows, name) for rows in self._ticks])[self._index]
+        return values
 
     @property
-    def unexplained(self) -> int:
-        return sum(tally.counts["unexplained"] for tally in self.tallies.values())
+    def positions(self) -> tuple[Array, Array]:
+        """Each row's own, and that of the object which is sent for it, if one is."""
+        positions: Array = np.concatenate([rows.reports.position for rows in self._ticks])
+        return positions[self._index], positions[self._source]
 
-    def run(self) -> None:
-        radars = {radar.frames: radar for radar in self.replay.manager.pipelines.values()}
-        ports = [
-            Input(of.name, of.kind, partial(self._receive, of)) for of in self._topics.values()
-        ]
-        due = 0
-        with np.errstate(all="ignore"):  # Objects may hold anything.
-            for port, data in self.replay.run([*self._poses.inputs, *ports]):
-                if radar := radars.get(port):
-                    self._history.add(radar, data)
-                if self.replay.time >= due:
-                    self._account_until(self.replay.time - _WAIT)
-                    due = self.replay.time + _WAIT // 6
-            self._account_until(self.recording.end)
-            self._sum_up()
-
-    def _receive(self, topic: ObjectTopic, data: bytes, *_: object) -> None:
-        self._waiting.append(_Recorded(topic, self.replay.time, data))
-
-    def _account_until(self, time: int) -> None:
-        while self._waiting and self._waiting[0].time <= time:
-            self._done.append(recorded := self._waiting.popleft())
-            if tally := self.tallies.get(recorded.topic.name):
-                if recorded.message is None:
-                    tally.undecodable += 1
-                else:
-                    self._account(recorded.topic, recorded.time, recorded.message)
-            if self._batch_size >= _BATCH:
-                self._sum_up()
-        while self._done and self._done[0].time < time - _SAME_TIME:
-            self._done.popleft()
-        self._history.forget_before(time - _HISTORY)
-
-    def _account(self, topic: ObjectTopic, time: int, message: ObjectList) -> None:
-        search = OriginSearch(self._history, self._sources[topic.name], message, time)
-        search.run()
-        frames, count = (message.frame_id, self._frame_id, message.stamp), len(search.points)
-        places, fates = search.points, np.full(count, number_of(outcomes.NO_ORIGIN))
-        if message.frame_id != self._frame_id:
-            placed = self._poses.place(message.quantity("position"), *frames)
-            places = places if placed is None else placed
-        if not self._poses.between(*frames):
-            fates[:] = number_of(outcomes.UNPLACED)
-        elif search.untraced.any():
-            missed, is_at_a_hole = from_missing_frames(search, self._others(topic, time))
-            if is_at_a_hole:
-                fates[:] = number_of(outcomes.NO_ORIGIN_AT_A_HOLE)
-            fates[missed] = number_of(outcomes.NOT_IN_THE_BAG)
-        seconds = (time - self.recording.start) / 1e9
-        account = Account(topic.name, seconds, message, places, fates, np.zeros(count))
-        for origin in search.origins.values():
-            self._enter(topic, search, origin, account)
-
-        section, weight = self._section_of[topic.name], self.tallies[topic.name].add(account)
-        self._accounts[section].append(account)
-        self._batch_size += count + 1
-        if count and section.would_highlight(weight):
-            ours = self._sent_instead(topic, search)
-            section.highlight(Highlight(weight, account, self._poses.between(*frames), ours))
-
-    def _enter(
-        self, topic: ObjectTopic, search: OriginSearch, origin: Origin, account: Account
-    ) -> None:
-        """Enter the fates of one frame's objects, and keep the published ones to compare values."""
-        frame, old, own, is_exact, is_moved = origin
-        tally, radar = self.tallies[topic.name], frame.radar
-        outcome = converted = frame.in_own_output(topic.kind)
-        if self._section_of[topic.name].merged:
-            is_repeat = search.sources.last_frames.get(radar.name) is frame
-            outcome = frame.in_merged_output(topic.kind, search.time, is_repeat)
-        search.sources.add(origin)
-        account.fates[old] = fates = outcome.fates[own]
-        account.distances[old] = outcome.distances[own]
-        tally.moved += len(old) if is_moved else 0
-
-        (published,) = (fates == number_of(PUBLISHED)).nonzero()
-        old, own = old[published], own[published]
-        if tally.is_from_this_node:
-            account.distances[old] = 0  # They had been moved already.
-            return
-        if not (len(published) and outcome.message and converted.message):
-            return
-        if not is_exact and find_holes(search, radar.name):
-            return  # They may be from the missing frame, whose values were a little different.
-        ours = in_own = outcome.message.select(outcome.rows[own])
-        if outcome is not converted:
-            in_own = converted.message.select(converted.rows[own])
-        turn = self._poses.turn(in_own.frame_id, account.message.frame_id, frame.stamp)
-        self._copies.append(Copies(account.message.select(old), in_own, ours, turn, radar.settings))
-
-    def _sum_up(self) -> None:
-        for section, accounts in self._accounts.items():
-            section.add(accounts)
-        if self._copies:
-            self.differences.add(self._copies)
-        self._accounts, self._copies, self._batch_size = defaultdict(list), [], 0
-
-    def _others(self, topic: ObjectTopic, time: int) -> Iterator[tuple[str, ObjectList]]:
-        """Yield the other topics' messages of about that time, each with its radar's name."""
-        for other in chain(self._done, self._waiting):
-            if other.topic != topic and abs(other.time - time) <= _SAME_TIME and other.message:
-                yield other.topic.radar, other.message
-
-    def _sent_instead(self, topic: ObjectTopic, search: OriginSearch) -> ObjectList | None:
-        """Give what this node sent in place of an old message."""
-        frames = [origin.frame for origin in search.origins.values()]
-        if self._section_of[topic.name].merged:
-            # That is the tick with its newest frame, unless the old chain only repeats that.
-            newest = max((frame.arrived for frame in frames), default=search.time)
-            wanted = newest if search.time - newest < _SAME_TIME else search.time
-            later = (tick for tick in self._history.ticks if tick.time >= wanted)
-            return next((tick.outcomes[topic.kind].message for tick in later), None)
-        sent = [frame.in_own_output(topic.kind).message for frame in frames]
-        placed = [of for of in sent if of and of.frame_id == self._frame_id]
-        return ObjectList.joined(placed) if placed else None
+    def sent(self, which: Array) -> ObjectList:
+        """Give some published rows as their messages have them."""
+        sent = ObjectList.joined(self._messages).select(self._in_messages[which])
+        return sent._replace(values=sent.values.astype(float))

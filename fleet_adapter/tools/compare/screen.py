@@ -1,50 +1,113 @@
-"""Put a comparison into words, or into JSON."""
+"""Put a comparison with the old chain into words, or into JSON."""
 
 import json
 import math
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
-from typing import TextIO
+from typing import NamedTuple, TextIO
 
 import numpy as np
 
 from fleet_adapter.config import LABELS
-from fleet_adapter.config.text import columns, printable
-from fleet_adapter.node.merging.fates import PUBLISHED, Fate
+from fleet_adapter.config.text import columns
+from fleet_adapter.node.merging import fates
+from fleet_adapter.node.merging.fates import FILTERED, JOINED, LEFT_OUT, PUBLISHED
 from fleet_adapter.node.wire.table import Array
 from fleet_adapter.tools.clock_times import describe_drive, time_of_day
-from fleet_adapter.tools.compare import outcomes
-from fleet_adapter.tools.compare.comparison import Comparison
-from fleet_adapter.tools.compare.tally import COLUMNS, DISTANCE_STEP, RANGES, GroupTally
+from fleet_adapter.tools.compare.comparison import UNPLACED, Comparison
+from fleet_adapter.tools.compare.tally import DISTANCE_STEP, RANGES, VERDICTS, Tally
 from fleet_adapter.tools.compare.values import UNDOCUMENTED, UNITS
-from fleet_adapter.tools.summary import remarks
+from fleet_adapter.tools.summary import paragraphs, remarks
 
 _LISTED = 50  # Unexplained objects of each topic.
+_REAL_SHARE = 0.02  # Of a radar's old objects on a topic.
+# Autoware's mergers repeat a frame for a second, so each dropout of a radar has some that are old.
+_REAL_SHARE_TOO_OLD = 0.1
+_NO_LOSS = fates.NEWER_FRAME, fates.REPEATED, fates.ABSURD  # Left out, and rightly so.
+
+
+class Loss(NamedTuple):
+    """A real share of a radar's old objects on one topic that this node leaves out."""
+
+    topic: str
+    radar: str  # Or "" for the objects that could not be checked.
+    reason: str
+    objects: int
+    of: int
+
+
+def losses(comparison: Comparison) -> list[Loss]:
+    """What is left out before a radar's first usable frame is only the start of the recording."""
+    totals: Counter[tuple[str, str]] = Counter()
+    lost: Counter[tuple[str, str, str]] = Counter()
+    for (topic, radar, verdict, reason, is_early), count in comparison.tally.groups.items():
+        totals[topic, radar] += count
+        is_start = is_early and (comparison.has_started(radar) or reason == "no RadarInfo")
+        if verdict == LEFT_OUT and reason not in _NO_LOSS and not is_start:
+            lost[topic, radar, reason] += count
+    found = [Loss(*key, count, totals[key[:2]]) for key, count in sorted(lost.items())]
+    limits = {fates.TOO_OLD: _REAL_SHARE_TOO_OLD}
+    found = [of for of in found if of.objects >= of.of * limits.get(of.reason, _REAL_SHARE)]
+    for topic in comparison.tally.topics:
+        counts = comparison.tally.counts(topic)
+        if counts["unchecked"] > (total := sum(counts.values())) / 2:
+            found.append(Loss(topic, "", "unchecked", counts["unchecked"], total))
+    return found
+
+
+def verdict(comparison: Comparison) -> tuple[bool, list[str]]:
+    """Say whether there is a finding, and give the verdict's lines."""
+    *_, unchecked, unexplained = totals = comparison.tally.by_label.sum(axis=(0, 1)).tolist()
+    found, lines = losses(comparison), []
+    if unexplained:
+        lacks = f"{unexplained:,} of {sum(totals):,} old objects"
+        lines.append(f"UNEXPLAINED: this node lacks {lacks} without a reason.")
+    for radar, reason in dict.fromkeys(loss[1:3] for loss in found):
+        worst = max((of for of in found if of[1:3] == (radar, reason)), key=lambda of: of.objects)
+        part = share(worst.objects, worst.of)
+        lines.append(
+            f"LEFT OUT: {part} of {radar}'s old objects on {worst.topic}, for {reason}."
+            if radar
+            else f"UNCHECKED: {part} of the old objects on {worst.topic}. Record with fewer topics."
+        )
+    checked = f"{sum(totals) - unchecked:,} old objects"
+    return bool(lines), lines or [
+        f"Nothing is unexplained among {checked}, and no radar is left out."
+    ]
 
 
 def as_text(comparison: Comparison) -> str:
-    recording, sections = comparison.recording, comparison.sections
-    shares: list[tuple[str, ...]] = [("old objects", "count", *COLUMNS)]
-    has_merged = any(section.merged for section in sections)
-    for section in sections:
-        shares += _shares(section, in_detail=section.merged or not has_merged)
-    blocks = [
+    recording, tally, parts = comparison.recording, comparison.tally, sections(comparison)
+    rows = [("old objects", "count", *VERDICTS)]
+    for title, topics in parts.items():
+        rows.append(_shares(title, tally.by_label[topics].sum(axis=(0, 1))))
+        if len(parts) == 1 or not comparison.old[topics[0]].radar:
+            rows += [_shares(f"  {name}", counts) for name, counts in breakdown(tally, topics)]
+    return paragraphs(
         [f"{recording.path}: {describe_drive(recording)}"],
-        columns(shares).splitlines(),
-        findings(comparison),
-        [*notes(comparison), verdict(comparison)],
+        columns(rows).splitlines(),
+        explanations(comparison),
+        [*notes(comparison), *verdict(comparison)[1]],
         _unexplained(comparison),
-    ]
-    return "\n\n".join("\n".join(map(printable, lines)) for lines in blocks if lines)
+    )
 
 
 def write_json(comparison: Comparison, file: TextIO) -> None:
     """Write piece by piece, since there may be any number of unexplained objects."""
-    for number, (topic, tally) in enumerate(comparison.tallies.items()):
-        head = json.dumps({"objects": tally.fates.total(), "fates": tally.counts})
-        file.write(f'{"," if number else "{"}\n{json.dumps(topic)}: {head[:-1]}, "unexplained": [')
-        for index, (seconds, position, _, _, label, _) in enumerate(tally.unexplained()):
+    tally, found = comparison.tally, losses(comparison)
+    for number, topic in enumerate(tally.topics):
+        counts = tally.counts(topic)
+        counts["left_out"] += (unchecked := counts.pop("unchecked"))
+        head = {"objects": sum(counts.values()), "fates": counts, "unchecked": unchecked}
+        head["findings"] = [
+            {"radar": of.radar or None, "reason": of.reason, "objects": of.objects, "of": of.of}
+            for of in found
+            if of.topic == topic
+        ]
+        file.write(f"{',' if number else '{'}\n{json.dumps(topic)}: {json.dumps(head)[:-1]}")
+        file.write(', "unexplained": [')
+        for index, (seconds, position, _, label, _) in enumerate(tally.unexplained(topic)):
             x, y = (of if math.isfinite(of) else None for of in (position.real, position.imag))
             entry = json.dumps({"time": seconds, "x": x, "y": y, "label": label})
             file.write(f"{',' * bool(index)}\n  {entry}")
@@ -52,48 +115,75 @@ def write_json(comparison: Comparison, file: TextIO) -> None:
     file.write("\n}\n")
 
 
-def findings(comparison: Comparison) -> list[str]:
-    return [*_reasons(comparison), *_distances(comparison.sections), "", *_differences(comparison)]
+def sections(comparison: Comparison) -> dict[str, list[int]]:
+    """Give the topics that are shown together: each merged one, and all those of single radars."""
+    numbered = list(enumerate(comparison.old))
+    parts = {topic.name: [number] for number, topic in numbered if not topic.radar}
+    if own := [number for number, topic in numbered if topic.radar]:
+        parts[f"{len(own)} topics of single radars" if own[1:] else numbered[own[0]][1].name] = own
+    return parts
 
 
-def verdict(comparison: Comparison) -> str:
-    total = sum(tally.fates.total() for tally in comparison.tallies.values())
-    if count := comparison.unexplained:
-        return f"UNEXPLAINED: this node lacks {count:,} of {total:,} old objects without a reason."
-    return f"Nothing is unexplained among {total:,} old objects."
+def breakdown(tally: Tally, topics: list[int]) -> list[tuple[str, Array]]:
+    """Give the counts of each verdict for the labels and ranges that occur."""
+    counts = np.vstack([table[topics].sum(axis=0) for table in (tally.by_label, tally.by_range)])
+    return [(name, row) for name, row in zip(LABELS + RANGES, counts, strict=True) if row.any()]
 
 
-def notes(comparison: Comparison) -> list[str]:
+def explanations(comparison: Comparison) -> list[str]:
+    """Say why objects were removed, how far the others moved, and which values differ."""
+    tally, differences, lines = comparison.tally, comparison.differences, []
+    for fate, title in (FILTERED, "Filtered by"), (LEFT_OUT, "Left out"):
+        reasons: Counter[str] = Counter()
+        for group, count in tally.groups.items():
+            reasons[group.reason] += count * (group.verdict == fate)
+        if named := [f"{reason} {count:,}" for reason, count in (+reasons).most_common()]:
+            lines.append(f"{title}: {', '.join(named)}.")
+    for fate, sentence in (
+        (PUBLISHED, "Published objects were moved by {} to the merged stamp."),
+        (JOINED, "Joined objects lie {} from the one that is sent in their place."),
+    ):
+        if (counts := tally.distances[fate]).any():
+            wanted = np.array([0.5, 0.99, 1]) * counts.sum()
+            median, most, largest = counts.cumsum().searchsorted(wanted) * DISTANCE_STEP
+            spread = f"{median:.2f} m (median; 99% {most:.2f} m, largest {largest:.2f} m)"
+            lines.append(sentence.format(spread))
+    rows = []
+    for (value, cause), count in differences.counts.most_common():
+        size = f"{differences.largest[value, cause]:.3g}{UNITS[value]}" if value in UNITS else ""
+        rows.append((value, share(count, differences.compared), size, cause))
+    if not rows:
+        return lines + ["No other value of a published object differs."] * bool(
+            differences.compared
+        )
+    rows.sort(key=lambda row: UNDOCUMENTED not in row[-1])
+    table = columns([("values that differ", "of published", "up to", "why"), *rows])
+    return [*lines, "", *table.splitlines()]
+
+
+def notes(comparison: Comparison) -> Iterator[str]:
     """Say what limits the comparison, and what may have spoilt it."""
-    manager, fates = comparison.replay.manager, _all_fates(comparison)
-    lines = remarks(comparison.replay)
+    manager, tally = comparison.manager, comparison.tally
+    yield from remarks(comparison.ledger.replay)
     for name, radar in manager.pipelines.items():
         if not radar.counters.converted.count:
             causes = ", ".join(cause for cause, of in radar.counters.drops.items() if of.count)
-            why = causes or f"the bag has none on {radar.frames.topic}"
-            lines.append(f"No frame of {name} was used: {why}.")
-    if count := fates[outcomes.NOT_IN_THE_BAG]:
-        lines.append(
-            f"{count:,} old objects could not be checked, since the recorder missed their frames. "
-            "They count as left_out."
-        )
-    if count := fates[outcomes.NO_RADAR_INFO]:
-        lines.append(f"{count:,} old objects came before the bag has their radar's RadarInfo.")
-    for topic, tally in comparison.tallies.items():
-        if tally.is_from_this_node:
-            lines.append(f"{topic} has passed through this node, so its values are not compared.")
-        if tally.undecodable:
-            lines.append(f"{tally.undecodable} messages on {topic} cannot be decoded.")
-        if tally.counts["unexplained"] - tally.fates[outcomes.LOST] > tally.fates.total() / 2:
-            lines.append(
-                f"Most objects on {topic} are no copies of a radar's. Is it the output of a "
-                "tracker, or are the mounts different?"
+            yield f"No frame of {name} was used: {causes or f'there is none on {radar.frames.topic}'}."
+    if count := sum(tally.counts(topic)["unchecked"] for topic in tally.topics):
+        yield f"{count:,} old objects are unchecked, since the recorder missed their frames."
+    for topic in tally.topics:
+        counts = tally.counts(topic)
+        if comparison.moved[topic] > sum(counts.values()) / 2:
+            yield f"{topic} has passed through this node, so its values are not compared."
+        if count := comparison.undecodable[topic]:
+            yield f"{count} messages on {topic} cannot be decoded."
+        if counts["unexplained"] > sum(counts.values()) / 2:
+            yield (
+                f"Most objects on {topic} are unexplained. Is it the output of a tracker, or are "
+                "the mounts different?"
             )
     if not manager.merger and any(not topic.radar for topic in comparison.old):
-        lines.append(
-            "The vehicle file has no `merge`, so the fates are those in the radars' own outputs."
-        )
-    return lines
+        yield "The vehicle file has no `merge`, so the fates are those in the radars' own outputs."
 
 
 def share(count: int, total: int) -> str:
@@ -103,74 +193,22 @@ def share(count: int, total: int) -> str:
     return "<0.1%" if count / total < 0.001 else f"{min(count / total, 0.999):.1%}"
 
 
-def breakdown(section: GroupTally) -> list[tuple[str, Array]]:
-    """Give the counts of each fate for the labels and ranges that occur."""
-    rows = [
-        *zip(LABELS, section.by_label, strict=True),
-        *zip(RANGES, section.by_range, strict=True),
-    ]
-    return [(name, counts) for name, counts in rows if counts.any()]
-
-
-def _shares(section: GroupTally, in_detail: bool) -> Iterator[tuple[str, ...]]:
-    parts = [(f"  {name}", counts) for name, counts in breakdown(section) if in_detail]
-    for name, counts in (section.title, section.by_label.sum(axis=0)), *parts:
-        total = int(counts.sum())
-        *explained, unexplained = counts.tolist()
-        cells = (share(count, total) for count in explained)
-        yield name, f"{total:,}", *cells, f"{unexplained:,}" if unexplained else "-"
-
-
-def _all_fates(comparison: Comparison) -> Counter[Fate]:
-    return sum((tally.fates for tally in comparison.tallies.values()), Counter())
-
-
-def _reasons(comparison: Comparison) -> Iterator[str]:
-    fates = _all_fates(comparison).most_common()
-    for kind, title in ("filtered", "Filtered by"), ("left_out", "Left out"):
-        if named := [f"{fate.reason} {count:,}" for fate, count in fates if fate.kind == kind]:
-            yield f"{title}: {', '.join(named)}."
-
-
-def _distances(sections: list[GroupTally]) -> Iterator[str]:
-    merged = [section for section in sections if section.merged]
-    moved = "were predicted to the merged stamp, which moved them" if merged else "moved"
-    sentences = {
-        "published": f"Published objects {moved} by {{}}.",
-        "joined": "Joined objects lie {} from the one that is sent in their place.",
-    }
-    for kind, sentence in sentences.items():
-        counts = np.sum([section.distances[kind] for section in merged or sections], axis=0)
-        if counts.any():
-            wanted = np.array([0.5, 0.99, 1]) * counts.sum()
-            median, most, largest = counts.cumsum().searchsorted(wanted) * DISTANCE_STEP
-            spread = f"{median:.2f} m (median; 99% {most:.2f} m, largest {largest:.2f} m)"
-            yield sentence.format(spread)
-
-
-def _differences(comparison: Comparison) -> list[str]:
-    published, found = _all_fates(comparison)[PUBLISHED], comparison.differences
-    if not found.counts:
-        return ["No other value of a published object differs."] if published else []
-    rows = []
-    for (value, cause), count in found.counts.most_common():
-        size = f"{found.largest[value, cause]:.3g}{UNITS[value]}" if value in UNITS else ""
-        rows.append((value, share(count, published), size, cause))
-    rows.sort(key=lambda row: UNDOCUMENTED not in row[-1])
-    return columns([("values that differ", "of published", "up to", "why"), *rows]).splitlines()
+def _shares(name: str, counts: Array) -> tuple[str, ...]:
+    total, (*others, unexplained) = int(counts.sum()), counts.tolist()
+    cells = (share(count, total) for count in others)
+    return name, f"{total:,}", *cells, f"{unexplained:,}" if unexplained else "-"
 
 
 def _unexplained(comparison: Comparison) -> list[str]:
-    start, frame = comparison.recording.start, comparison.replay.manager.ego.frame
+    start, frame, tally = comparison.recording.start, comparison.manager.ego.frame, comparison.tally
     rows, more = [("topic", "time", "second", "x, y (m)", "label", "")], 0
-    for topic, tally in comparison.tallies.items():
-        more += max(tally.counts["unexplained"] - _LISTED, 0)
-        listed = islice(tally.unexplained(), _LISTED)
-        for seconds, position, frame_id, place, label, reason in listed:
+    for topic in tally.topics:
+        more += max(tally.counts(topic)["unexplained"] - _LISTED, 0)
+        for seconds, position, place, label, reason in islice(tally.unexplained(topic), _LISTED):
             where = f"{round(position.real, 1)}, {round(position.imag, 1)}"  # 1e300 stays short.
-            if frame_id != frame:
+            if (frame_id := comparison.frame_ids[topic]) != frame:
                 where += f" in {frame_id}"
-                if reason != outcomes.UNPLACED.reason:
+                if reason != UNPLACED:
                     where += f" ({place.real:.1f}, {place.imag:.1f} in {frame})"
             when = time_of_day(start + round(seconds * 1e9))
             rows.append((topic, when, f"{seconds:.2f}", where, label, reason))

@@ -1,157 +1,128 @@
-"""Sum up the fates of old objects, in memory that does not grow with the recording."""
+"""Group the old chain's objects by their fates, in memory that does not grow with the recording."""
 
 import pickle
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from tempfile import SpooledTemporaryFile
 from typing import NamedTuple
 
 import numpy as np
 
 from fleet_adapter.config import LABELS
-from fleet_adapter.node.ego import Transform
-from fleet_adapter.node.merging.fates import ALREADY_SENT, JOINED, KINDS, PUBLISHED, Fate
-from fleet_adapter.node.wire.object_list import ObjectList
+from fleet_adapter.node.merging.fates import FATES, JOINED, PUBLISHED
 from fleet_adapter.node.wire.table import Array
-from fleet_adapter.tools.compare.outcomes import FATES, NO_RADAR_INFO, NOT_IN_THE_BAG, number_of
+from fleet_adapter.tools.ledger.rows import REASONS, ObjectColumns
 
-COLUMNS = (*KINDS, "unexplained")
+VERDICTS = (*FATES, "unchecked", "unexplained")  # What an old object can be.
+UNCHECKED, UNEXPLAINED = len(FATES), len(FATES) + 1
 RANGES = ("under 30 m", "30 to 70 m", "70 to 150 m", "over 150 m")
 DISTANCE_STEP = 0.01  # m
 
 _RANGE_EDGES = (30, 70, 150)
 _DISTANCE_STEPS = 3000
 _TIME_STEPS = 200
-_HIGHLIGHTS = 3
-_HIGHLIGHTS_APART = 1.0  # s
-# The last two come with the start of every recording.
-_NOT_REMOVED = PUBLISHED, ALREADY_SENT, NOT_IN_THE_BAG, NO_RADAR_INFO
 
 
-class Account(NamedTuple):
-    """One old message. The arrays have an entry for each of its objects."""
+class OldObjects(NamedTuple):
+    """The objects of some old messages. The arrays have an entry for each."""
 
+    topic: Array  # An index into the old topics.
+    time: Array  # s from the start of the bag.
+    position: Array  # As the message has it.
+    place: Array  # In the vehicle's frame.
+    label: Array
+    radar: Array  # An index into the radars, or one past them.
+    verdict: Array  # An index into VERDICTS.
+    reason: Array  # An index into REASONS.
+    is_early: Array  # It comes from before its radar had started.
+    distance: Array  # m from the object that a merged message has for it.
+
+
+class Group(NamedTuple):
     topic: str
-    seconds: float  # From the start of the bag, by record time.
-    message: ObjectList
-    places: Array  # In the vehicle's frame, as x + iy.
-    fates: Array  # By `number_of`.
-    distances: Array  # As in `Outcome`.
+    radar: str
+    verdict: int
+    reason: str
+    is_early: bool
 
 
 class Unexplained(NamedTuple):
     seconds: float
     position: complex  # As the old message has it.
-    frame_id: str
     place: complex  # In the vehicle's frame.
     label: str
     reason: str
 
 
-class Highlight(NamedTuple):
+class Moment(NamedTuple):
     """An old message that is worth drawing beside this node's."""
 
-    weight: tuple[int, int]  # Its unexplained objects, and all of which this node sends no copy.
-    old: Account
-    transform: Transform | None  # From its frame into the vehicle's.
-    ours: ObjectList | None
+    weight: tuple[int, int]  # Its unexplained objects, and all that this node removes.
+    topic: str
+    time: float
+    old: ObjectColumns
+    verdicts: Array
+    ours: list[ObjectColumns]
 
 
-def spread_out(highlights: list[Highlight]) -> list[Highlight]:
-    """Keep the first few, but skip any that is close in time to one that was kept."""
-    kept: list[Highlight] = []
-    for one in highlights:
-        if all(abs(one.old.seconds - of.old.seconds) >= _HIGHLIGHTS_APART for of in kept):
-            kept.append(one)
-    return kept[:_HIGHLIGHTS]
+class Tally:
+    """The tables count by topic, then by what they are named after, and then by verdict."""
 
-
-class TopicTally:
-    """The unexplained objects go to a temporary file once they are many."""
-
-    def __init__(self) -> None:
-        self.fates: Counter[Fate] = Counter()
-        self.undecodable = 0  # Messages.
-        self.moved = 0  # Objects that were moved to their message's stamp.
-        self._file = SpooledTemporaryFile(10**6)  # noqa: SIM115
-
-    @property
-    def is_from_this_node(self) -> bool:
-        return self.moved > self.fates.total() / 10
-
-    @property
-    def counts(self) -> dict[str, int]:
-        return {
-            kind: sum(count for fate, count in self.fates.items() if fate.kind == kind)
-            for kind in COLUMNS
-        }
-
-    def add(self, account: Account) -> tuple[int, int]:
-        """Return the message's weight as a `Highlight`."""
-        unexplained = removed = 0
-        for fate, count in zip(FATES, np.bincount(account.fates).tolist(), strict=False):
-            if count:
-                self.fates[fate] += count
-                unexplained += count if fate.kind == "unexplained" else 0
-                removed += 0 if fate in _NOT_REMOVED else count
-        if unexplained:
-            _, seconds, message, places, fates, _ = account
-            each = (
-                of.tolist() for of in (message.plane("position"), places, message.labels, fates)
-            )
-            found = [
-                Unexplained(seconds, position, message.frame_id, place, LABELS[label], fate.reason)
-                for position, place, label, number in zip(*each, strict=True)
-                if (fate := FATES[number]).kind == "unexplained"
-            ]
-            pickle.dump(found, self._file)
-        return unexplained, removed
-
-    def unexplained(self) -> Iterator[Unexplained]:
-        end = self._file.seek(0, 2)
-        self._file.seek(0)
-        while self._file.tell() < end:
-            yield from pickle.load(self._file)
-
-
-class GroupTally:
-    """The topics that are shown together: one merged topic, or all topics of single radars."""
-
-    def __init__(self, topics: list[str], merged: bool, duration: float) -> None:
-        self.title = f"{len(topics)} topics of single radars" if len(topics) > 1 else topics[0]
-        self.merged = merged  # It is compared with a merged output of this node.
-        self.by_label = np.zeros((len(LABELS), len(COLUMNS)), int)
-        self.by_range = np.zeros((len(RANGES), len(COLUMNS)), int)
-        self.by_time = np.zeros((_TIME_STEPS, len(COLUMNS)), int)
-        self.messages_by_time = np.zeros(_TIME_STEPS, int)
-        self.seconds_per_step = max(duration / _TIME_STEPS, 0.25)
-        self.distances = {fate.kind: np.zeros(_DISTANCE_STEPS, int) for fate in (PUBLISHED, JOINED)}
-        self.highlights: list[Highlight] = []  # The weightiest first.
-
-    def add(self, accounts: list[Account]) -> None:
-        fates, places, distances = (
-            np.concatenate([getattr(account, name) for account in accounts])
-            for name in ("fates", "places", "distances")
+    def __init__(self, topics: Sequence[str], radars: Sequence[str], duration: float) -> None:
+        self.topics, self._radars = list(topics), [*radars, ""]
+        self.groups: Counter[Group] = Counter()
+        self.by_label, self.by_range, self.by_time = (
+            np.zeros((len(topics), rows, len(VERDICTS)), int)
+            for rows in (len(LABELS), len(RANGES), _TIME_STEPS)
         )
-        columns = np.array([COLUMNS.index(fate.kind) for fate in FATES], int)[fates]
-        seconds = np.array([account.seconds for account in accounts])
-        steps = np.clip(seconds // self.seconds_per_step, 0, _TIME_STEPS - 1).astype(int)
-        self.messages_by_time += np.bincount(steps, minlength=_TIME_STEPS)
+        self.seconds_per_step = max(duration / _TIME_STEPS, 0.25)
+        self.distances = {fate: np.zeros(_DISTANCE_STEPS, int) for fate in (PUBLISHED, JOINED)}
+        self._files = [SpooledTemporaryFile(10**5) for _ in topics]  # noqa: SIM115
+
+    def add(self, old: OldObjects) -> None:
+        steps = np.minimum(old.time // self.seconds_per_step, _TIME_STEPS - 1).astype(int)
         for table, rows in (
-            (self.by_label, ObjectList.joined([account.message for account in accounts]).labels),
-            (self.by_range, np.searchsorted(_RANGE_EDGES, abs(places), "right")),
-            (self.by_time, steps.repeat([len(account.fates) for account in accounts])),
+            (self.by_label, old.label),
+            (self.by_range, range_of(old.place)),
+            (self.by_time, steps),
         ):
-            counts = np.bincount(rows * len(COLUMNS) + columns, minlength=table.size)
-            table += counts.reshape(table.shape)
-        for fate in PUBLISHED, JOINED:
-            metres = np.nan_to_num(distances[fates == number_of(fate)], posinf=0.0)
+            table += counted(table.shape, old.topic, rows, old.verdict)
+        shape = len(self.topics), len(self._radars), len(VERDICTS), len(REASONS), 2
+        groups = counted(shape, old.topic, old.radar, old.verdict, old.reason, old.is_early)
+        for index in np.argwhere(groups).tolist():
+            topic, radar, verdict, reason, early = index
+            group = Group(self.topics[topic], self._radars[radar], verdict, REASONS[reason], early)
+            self.groups[group] += int(groups[tuple(index)])
+        for fate, counts in self.distances.items():
+            metres = old.distance[(old.verdict == fate) & np.isfinite(old.distance)]
             steps = np.minimum(np.rint(metres / DISTANCE_STEP), _DISTANCE_STEPS - 1).astype(int)
-            self.distances[fate.kind] += np.bincount(steps, minlength=_DISTANCE_STEPS)
+            counts += np.bincount(steps, minlength=_DISTANCE_STEPS)
+        (unexplained,) = (old.verdict == UNEXPLAINED).nonzero()
+        for topic in set(old.topic[unexplained].tolist()):
+            own = unexplained[old.topic[unexplained] == topic]
+            columns = old.time, old.position, old.place, old.label, old.reason
+            pickle.dump([column[own] for column in columns], self._files[topic])
 
-    def would_highlight(self, weight: tuple[int, int]) -> bool:
-        return len(self.highlights) < _HIGHLIGHTS or weight > self.highlights[-1].weight
+    def counts(self, topic: str) -> dict[str, int]:
+        totals = self.by_label[self.topics.index(topic)].sum(axis=0)
+        return dict(zip(VERDICTS, totals.tolist(), strict=True))
 
-    def highlight(self, new: Highlight) -> None:
-        ranked = sorted([*self.highlights, new], key=lambda of: of.weight, reverse=True)
-        self.highlights = spread_out(ranked)
+    def unexplained(self, topic: str) -> Iterator[Unexplained]:
+        file = self._files[self.topics.index(topic)]
+        end = file.seek(0, 2)
+        file.seek(0)
+        while file.tell() < end:
+            columns = (column.tolist() for column in pickle.load(file))
+            for time, position, place, label, reason in zip(*columns, strict=True):
+                yield Unexplained(time, position, place, LABELS[label], REASONS[reason])
+
+
+def range_of(places: Array) -> Array:
+    """Give each place's index in RANGES."""
+    return np.searchsorted(_RANGE_EDGES, abs(places), "right")
+
+
+def counted(shape: tuple[int, ...], *indices: Array, weights: Array | None = None) -> Array:
+    """Count how often each cell of a table is named by one index for each of its axes."""
+    cells = np.ravel_multi_index(indices, shape)
+    return np.bincount(cells, weights, int(np.prod(shape))).astype(int).reshape(shape)

@@ -1,11 +1,11 @@
 """Find the values in which two conversions of one object differ, and name the known causes."""
 
 from collections import Counter, defaultdict
-from typing import NamedTuple
 
 import numpy as np
 
-from fleet_adapter.config import LABELS, Settings
+from fleet_adapter.config import LABELS
+from fleet_adapter.node.pipeline import Pipeline
 from fleet_adapter.node.wire.messages import ORIENTATION_UNAVAILABLE
 from fleet_adapter.node.wire.object_list import ObjectList
 from fleet_adapter.node.wire.table import Array
@@ -16,34 +16,35 @@ UNITS = {"velocity": " m/s", "heading": "°", "size": " m", "position z": " m"}
 _KEPT_LABELS = [LABELS.index("BUS"), LABELS.index("TRAILER")]
 _FLAGS = "has_position_covariance", "has_twist_covariance"
 _COVARIANCES = "position covariance", "twist covariance", "acceleration covariance"
+_TURNED = "velocity", "heading", "yaw rate", "acceleration", "covariances", *_COVARIANCES
 _BY_MERGING = "merging takes what is missing from another radar"
 _CHECK = f"{UNDOCUMENTED}: check "
-
-
-class Copies(NamedTuple):
-    """One frame's objects as the old chain sent them, and as this node did."""
-
-    old: ObjectList
-    converted: ObjectList  # In the radar's own output.
-    published: ObjectList  # In the output that is compared, which may be the same.
-    turn: complex  # From the frame of `converted` into that of `old`.
-    settings: Settings  # The radar's.
 
 
 class ValueDifferences:
     """By value and cause: how many objects differ, and by how much at most."""
 
     def __init__(self) -> None:
+        self.compared = 0
         self.counts: Counter[tuple[str, str]] = Counter()
         self.largest: dict[tuple[str, str], float] = defaultdict(float)
 
-    def add(self, frames: list[Copies]) -> None:
-        *lists, turns, settings = zip(*frames, strict=True)
-        old, converted, published = map(ObjectList.joined, lists)
-        counts = [len(of.old.values) for of in frames]
-        turn = np.repeat(turns, counts)
-        tracks = np.repeat([of.input == "radar_tracks" for of in settings], counts)
-        relative = tracks & np.repeat([of.velocities == "relative" for of in settings], counts)
+    def add(
+        self,
+        old: ObjectList,
+        converted: ObjectList,
+        published: ObjectList,
+        turn: Array,
+        radars: list[Pipeline],
+        radar: Array,
+    ) -> None:
+        """Take objects as the old chain, the radar's own output and the compared output have them.
+
+        `turn` takes each from its frame in `converted` to that in `old`. `radar` indexes `radars`.
+        """
+        self.compared += len(radar)
+        kinds = [(not of.latch, of.reader.is_relative, of.mount.is_corrected) for of in radars]
+        tracks, relative, self._corrected = np.array(kinds)[radar].T
         self._compare_description(old, converted, published, tracks)
         self._compare_motion(old, converted, turn, tracks, relative)
         self._compare_covariances(old, converted, published, tracks)
@@ -62,7 +63,7 @@ class ValueDifferences:
     def _compare_description(
         self, old: ObjectList, converted: ObjectList, published: ObjectList, tracks: Array
     ) -> None:
-        """`tracks` is true for the objects that came as RadarTracks, here and below."""
+        """`tracks` is true for the objects that did not come as RadarObjects, here and below."""
         causes = {
             _BY_MERGING: _gap("label", converted, published) > 0,
             "BUS and TRAILER are kept": (
@@ -135,7 +136,10 @@ class ValueDifferences:
 
     def _note(self, value: str, gaps: Array, causes: dict[str, Array], setting: str = "") -> None:
         """Give each object with a gap the first cause that applies, or else name the `setting`."""
-        left = gaps > 0
+        if not (left := gaps > 0).any():
+            return
+        if value in _TURNED:
+            causes = {"the radar's correction turns or mirrors it": self._corrected} | causes
         for cause, applies in (
             *causes.items(),
             (_CHECK + setting if setting else UNDOCUMENTED, left),

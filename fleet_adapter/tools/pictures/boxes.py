@@ -1,51 +1,83 @@
-"""The objects of a message, as boxes to draw."""
+"""Draw objects from above as boxes, with labels where there is room."""
 
 import math
-from typing import NamedTuple
+from itertools import product
+from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
 
-from fleet_adapter.config import LABELS
-from fleet_adapter.node.ego import Transform
-from fleet_adapter.node.wire.object_list import ObjectList
-from fleet_adapter.tools.tracks.pairs import FARTHEST
-from fleet_adapter.tools.tracks.poses import from_above
+from fleet_adapter.node.wire.table import Array
+from fleet_adapter.tools.ledger.pairs import FARTHEST
+from fleet_adapter.tools.ledger.rows import ObjectColumns
 
+LABEL_POINTS = 7.0
 
-class Box(NamedTuple):
-    """Vectors are x + iy."""
-
-    position: complex
-    heading: complex  # Of length 1.
-    size: complex
-    velocity: complex
-    label: str
-    uuid: bytes = b""  # Detections have none.
-
-    @property
-    def is_drawable(self) -> bool:
-        return all(map(is_sane, (self.position, self.heading, self.size)))
-
-    def corners(self, margin: float = 0.0) -> list[complex]:
-        half = self.size / 2 + margin * (1 + 1j)
-        corners = half, half.conjugate(), -half, -half.conjugate()
-        return [self.position + corner * self.heading for corner in corners]
+_CORNERS = np.array([1 + 1j, 1 - 1j, -1 - 1j, -1 + 1j]) / 2
+_LETTER_WIDTH = 0.6  # Of the text's height.
+_MOST_LABELS = 150  # In one panel.
+_LARGEST_BOX = 40  # Cells to a side that a box can claim.
 
 
-def is_sane(vector: complex) -> bool:
+def is_drawable(objects: ObjectColumns) -> Array:
     """Matplotlib fails on numbers that are not finite, and on some that are merely huge."""
-    return math.hypot(vector.real, vector.imag) < FARTHEST
-
-
-def boxes_of(message: ObjectList, transform: Transform | None = None) -> list[Box]:
-    """Give a box for each object, also for one that cannot be drawn."""
     with np.errstate(all="ignore"):
-        position = from_above(message.quantity("position"), transform)
-        heading, velocity = message.headings, message.velocities
-        if transform:
-            heading = np.exp(1j * np.angle(transform.turn(heading)))
-            velocity = transform.turn(velocity)
-    labels = [LABELS[label] for label in message.labels.tolist()]
-    uuids = [uuid if any(uuid) else b"" for uuid in message.uuids.tolist()]
-    vectors = (of.tolist() for of in (position, heading, message.plane("size"), velocity))
-    return [Box(*fields) for fields in zip(*vectors, labels, uuids, strict=True)]
+        drawable: Array = (np.abs([objects.position, objects.size, objects.yaw]) < FARTHEST).all(0)
+    return drawable
+
+
+def corners(objects: ObjectColumns, margin: float = 0.0) -> Array:
+    """Give a row of four corners for each object, as x + iy."""
+    position, size, yaw = (
+        of[:, np.newaxis] for of in (objects.position, objects.size, objects.yaw)
+    )
+    size = size + 2 * margin * (1 + 1j)
+    each: Array = position + (size.real * _CORNERS.real + 1j * size.imag * _CORNERS.imag) * np.exp(
+        1j * yaw
+    )
+    return each
+
+
+def draw_boxes(axes: Axes, boxes: Array, **style: Any) -> None:
+    """`boxes` has rows of corners, with the page's horizontal axis as their real part."""
+    axes.add_collection(PolyCollection(list(np.stack((boxes.real, boxes.imag), 2)), **style))
+
+
+def write_labels(
+    axes: Axes, boxes: Array, labels: list[tuple[str, Any]], text_height: float
+) -> int:
+    """Write each box's text in its colour on a side where it covers nothing, in their order.
+
+    What is covered is noted on a grid of cells that are as high as the text. A box whose text is
+    empty only takes room. Return how many labels found none.
+    """
+
+    def cells(middle: complex, size: complex) -> set[tuple[int, int]]:
+        spans = (
+            _span(middle.real, size.real, text_height),
+            _span(middle.imag, size.imag, text_height),
+        )
+        return set(product(*spans))
+
+    middles = boxes.mean(axis=1).tolist()
+    sizes = (np.ptp(boxes.real, axis=1) + 1j * np.ptp(boxes.imag, axis=1)).tolist()
+    covered = set().union(*map(cells, middles, sizes))
+    written = 0
+    for (text, colour), middle, size in zip(labels, middles, sizes, strict=True):
+        room = complex(len(text) * _LETTER_WIDTH, 0.8) * text_height
+        aside, above = (size + room).real / 2 + text_height / 2, size.imag / 2 + text_height
+        for step in (-aside, aside, -1j * above, 1j * above) if text else ():
+            needed = cells(at := middle + step, room) - cells(middle, size)
+            if written < _MOST_LABELS and covered.isdisjoint(needed):
+                covered |= needed
+                written += 1
+                style: Any = {"size": LABEL_POINTS, "ha": "center", "va": "center", "clip_on": True}
+                axes.text(at.real, at.imag, text, color=colour, **style)
+                break
+    return sum(bool(text) for text, _ in labels) - written
+
+
+def _span(middle: float, length: float, cell: float) -> range:
+    half = min(length / cell, _LARGEST_BOX) / 2
+    return range(math.floor(middle / cell - half), math.floor(middle / cell + half) + 1)

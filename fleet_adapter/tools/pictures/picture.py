@@ -2,28 +2,41 @@
 
 import io
 import os
+import warnings
 from collections.abc import Callable
+from importlib.util import find_spec
 from pathlib import Path
-
-import matplotlib
-from matplotlib.figure import Figure
+from typing import TYPE_CHECKING
 
 from fleet_adapter.config.text import printable
 from fleet_adapter.tools.bags import BagError
 from fleet_adapter.tools.scratch import scratch_folder
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+# For the letters that matplotlib's own font lacks, as far as these are installed.
+_MORE_FONTS = "Noto Sans CJK JP", "IPAexGothic", "IPAGothic", "Hiragino Sans", "Yu Gothic"
 
 
 def check_target(target: Path) -> None:
     """Refuse before the work what could not be saved after it."""
     if target.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise BagError(f"{target} must end in .png, .svg or .pdf")
+    if not find_spec("matplotlib"):  # It is imported after the work, whose memory it then reuses.
+        raise ModuleNotFoundError(name="matplotlib")
     if not target.parent.is_dir():
         raise BagError(f"cannot write {target}: there is no folder {target.parent}")
 
 
-def save(draw: Callable[[], Figure], target: Path) -> None:
+def save(draw: Callable[[], "Figure"], target: Path) -> None:
+    from matplotlib import font_manager, rc_context
+
+    installed = {font.name for font in font_manager.fontManager.ttflist}
+    fonts = ["DejaVu Sans", *(name for name in _MORE_FONTS if name in installed)]
     picture = io.BytesIO()
-    with matplotlib.rc_context({"text.usetex": False}):
+    with rc_context({"text.usetex": False, "font.family": fonts}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph |Matplotlib currently does not support")
         draw().savefig(picture, format=target.suffix[1:].lower(), dpi=110, bbox_inches="tight")
     real = Path(os.path.realpath(target))  # A link stays a link.
     try:

@@ -1,21 +1,31 @@
-"""Draw converted objects from above, with forward up and left to the left."""
+"""Draw the objects of one moment from above, with forward up and left to the left."""
 
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import matplotlib
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.patches import Patch, Polygon
+from matplotlib.patches import Patch
 
+from fleet_adapter.config import LABELS, Vehicle
 from fleet_adapter.node.inputs.track_ids import radar_id
+from fleet_adapter.node.wire.table import Array
 from fleet_adapter.tools.bags import BagError
 from fleet_adapter.tools.bags.recording import Recording
 from fleet_adapter.tools.clock_times import describe_moment, find_moment
-from fleet_adapter.tools.pictures.boxes import Box, is_sane
-from fleet_adapter.tools.pictures.labels import POINTS, write_labels
-from fleet_adapter.tools.pictures.picture import check_target, literal, on_page, save
+from fleet_adapter.tools.ledger.pairs import FARTHEST
+from fleet_adapter.tools.ledger.rows import ObjectColumns
+from fleet_adapter.tools.pictures.boxes import (
+    LABEL_POINTS,
+    corners,
+    draw_boxes,
+    is_drawable,
+    write_labels,
+)
+from fleet_adapter.tools.pictures.picture import check_target, literal, save
 from fleet_adapter.tools.pictures.snapshot import TopicView, snapshot
 
 _ARROW_SECONDS = 0.5
@@ -34,6 +44,7 @@ def plot(
     reach: float,
     ids: bool = False,
     topics: Sequence[str] = (),
+    vehicle: Vehicle | None = None,
 ) -> None:
     """Write a picture of what lies within `reach` metres, ahead and to the sides."""
     check_target(target)
@@ -42,9 +53,9 @@ def plot(
     bag = recording.path
     middle = (recording.start + recording.end) // 2
     moment = middle if time is None else find_moment(time, recording)
-    views = snapshot(recording, moment, topics)
-    boxes = [box for view in views.values() if view for box in view.boxes]
-    if ids and boxes and not any(box.uuid for box in boxes):
+    views = snapshot(recording, moment, topics, vehicle)
+    uuids = b"".join(view.objects.uuid.tobytes() for view in views.values() if view)
+    if ids and uuids and not any(uuids):
         raise BagError(f"--ids needs tracks, and only detections of {bag} would be drawn")
     title = [bag.absolute().name, describe_moment(moment, recording)]
     save(lambda: draw(views, title, reach, ids), target)
@@ -56,20 +67,21 @@ def draw(
     """Give each radar a colour, and each frame id a panel, or one for each of its merged topics."""
     colours = dict(zip(views, _colours(len(views)), strict=True))
     colours |= {name: _MERGED for name, view in views.items() if view and view.merged}
-    panels: dict[str, list[tuple[Box, Any]]] = {}
+    panels: dict[str, list[tuple[ObjectColumns, Any]]] = {}
     merged = {name: view.frame_id for name, view in views.items() if view and view.merged}
     for name, view in views.items():
         if view:
-            near = [b for b in view.boxes if max(map(abs, on_page(b.position))) <= reach]
+            at = view.objects.position
+            near = is_drawable(view.objects) & (np.maximum(abs(at.real), abs(at.imag)) <= reach)
             over = [name] if view.merged else [of for of in merged if merged[of] == view.frame_id]
             headings = [f"{literal(of)}\nin " for of in over if len(merged) > 1] or [""]
             for heading in headings:
                 heading += literal(view.frame_id) or "(no frame id)"
-                panels.setdefault(heading, []).extend((box, colours[name]) for box in near)
+                panels.setdefault(heading, []).append((view.objects.select(near), colours[name]))
 
     # All panels show the same area, so that they have the same scale.
-    points = [0j, *(box.position for boxes in panels.values() for box, _ in boxes)]
-    ys, xs = zip(*map(on_page, points), strict=True)
+    points = np.concatenate([[0j], *(of.position for each in panels.values() for of, _ in each)])
+    ys, xs = points.imag, points.real
     height, width = (max(values) - min(values) + 2 * _MARGIN for values in (xs, ys))
     width = max(width, height / 2.5)  # A road alone would give a narrow strip.
     middle = (min(ys) + max(ys)) / 2
@@ -79,7 +91,8 @@ def draw(
     size = across * (width * inches_per_metre + 1), down * (height * inches_per_metre + 1) + 1
     figure = Figure(figsize=size, layout="constrained")
 
-    for number, (heading, boxes) in enumerate(panels.items(), start=1):
+    unlabelled = 0
+    for number, (heading, topics) in enumerate(panels.items(), start=1):
         axes = figure.add_subplot(down, across, number, axisbelow=True)
         axes.set_xlim(middle + width / 2, middle - width / 2)
         axes.set_ylim(min(xs) - _MARGIN, max(xs) + _MARGIN)
@@ -87,11 +100,12 @@ def draw(
         axes.set_title(heading, fontsize="medium")
         axes.grid(color="0.92")
         axes.plot(0, 0, "k^")
-        _draw_boxes(axes, boxes, POINTS / 72 / inches_per_metre, ids)
+        unlabelled += _draw_panel(axes, topics, LABEL_POINTS / 72 / inches_per_metre, ids)
 
-    figure.suptitle(
-        "\n".join([*map(literal, title), f"arrows: {_ARROW_SECONDS} s of travel"]), size=11
-    )
+    lines = [*map(literal, title), f"arrows: {_ARROW_SECONDS} s of travel"]
+    if unlabelled:
+        lines.append(f"no room for {unlabelled:,} labels: a smaller --range shows more")
+    figure.suptitle("\n".join(lines), size=11)
     keys = [
         Patch(**_paint(colours[name]), label=_legend(name, view)) for name, view in views.items()
     ]
@@ -99,28 +113,50 @@ def draw(
     return figure
 
 
-def _draw_boxes(axes: Axes, boxes: list[tuple[Box, Any]], text_height: float, ids: bool) -> None:
-    """Merged objects are outlines that lie on top, and have the first claim to a label."""
-    labels = []
-    only_merged = all(colour == _MERGED for _, colour in boxes)
-    for box, colour in sorted(boxes, key=lambda entry: entry[1] != _MERGED):
+def _draw_panel(
+    axes: Axes, topics: list[tuple[ObjectColumns, Any]], text_height: float, ids: bool
+) -> int:
+    """Merged objects are outlines that lie on top. Return how many labels found no room."""
+    kinds, boxes, labels = {colour == _MERGED for _, colour in topics}, [], []
+    for objects, colour in topics:
         merged = colour == _MERGED
-        margin = text_height / 4 if merged else 0  # It goes around the radar's own box.
-        corners = list(map(on_page, box.corners(margin)))
-        style: dict[str, Any] = {"zorder": 3, "linewidth": 0.8} if merged else {"zorder": 2}
-        axes.add_artist(Polygon(corners, **_paint(colour), **style))
-        if not (ids and box.uuid):
-            labels.append((box.label.lower(), _LABEL_GREY, corners))
-        elif only_merged or not merged:
-            labels.append((f"{box.label.lower()} {radar_id(box.uuid)}", colour, corners))
-        if is_sane(box.velocity) and abs(box.velocity) >= _SLOWEST_ARROW:
-            travel = box.velocity * _ARROW_SECONDS
-            head = min(0.5 * text_height, abs(travel) / 2)
-            start, step = on_page(box.position), on_page(travel)
-            axes.arrow(
-                *start, *step, color=colour, head_width=head, length_includes_head=True, **style
+        boxes.append(
+            _on_page(corners(objects, text_height / 4 * merged))
+        )  # Around the radar's own.
+        draw_boxes(axes, boxes[-1], **_paint(colour), zorder=2 + merged, linewidth=0.8)
+        moves = (abs(objects.velocity) >= _SLOWEST_ARROW) & (abs(objects.velocity) < FARTHEST)
+        start, step = (
+            _on_page(objects.position[moves]),
+            _on_page(objects.velocity[moves] * _ARROW_SECONDS),
+        )
+        style: Any = {
+            "angles": "xy",
+            "scale_units": "xy",
+            "scale": 1,
+            "units": "inches",
+            "width": 0.008,
+        }
+        axes.quiver(
+            start.real, start.imag, step.real, step.imag, color=colour, headwidth=6, **style
+        )
+        # Where both are drawn, the radars' objects have the ids and the merged ones the labels.
+        is_labelled = len(kinds) == 1 or merged != ids
+        for label, uuid in zip(objects.label.tolist(), objects.uuid.tolist(), strict=True):
+            words = [LABELS[label].lower()] * bool(label) + [str(radar_id(uuid))] * (
+                ids and any(uuid)
             )
-    write_labels(axes, labels, text_height)
+            labels.append((" ".join(words) * is_labelled, colour if ids else _LABEL_GREY))
+    each = np.concatenate(boxes)
+    nearest_first = abs(each.mean(axis=1)).argsort().tolist()
+    return write_labels(
+        axes, each[nearest_first], [labels[at] for at in nearest_first], text_height
+    )
+
+
+def _on_page(vectors: Array) -> Array:
+    """Forward is up. Left is left once the horizontal axis is inverted."""
+    swapped: Array = vectors.imag + 1j * vectors.real
+    return swapped
 
 
 def _paint(colour: Any) -> dict[str, Any]:
@@ -139,4 +175,5 @@ def _legend(name: str, view: TopicView | None) -> str:
         return f"{name} (no frame)"
     if abs(view.late) > _STALE:
         name += f" ({abs(view.late):.1f} s {'later' if view.late > 0 else 'earlier'})"
-    return f"{name} ({view.undrawable} absurd, not drawn)" if view.undrawable else name
+    absurd = np.count_nonzero(~is_drawable(view.objects))
+    return f"{name} ({absurd} absurd, not drawn)" if absurd else name

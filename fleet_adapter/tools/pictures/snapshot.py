@@ -2,20 +2,27 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import combinations
+from contextlib import suppress
+from itertools import combinations, islice
 from typing import NamedTuple
 
+import numpy as np
+
+from fleet_adapter.config import Vehicle
+from fleet_adapter.node.ego import Unknown
+from fleet_adapter.node.inputs import INPUT_TYPES, NoRadarInfo, reader_for
 from fleet_adapter.node.wire.cdr import DecodeError
+from fleet_adapter.node.wire.messages import RADAR_INFO
 from fleet_adapter.node.wire.object_list import ObjectList, read_objects
 from fleet_adapter.tools.bags import BagError
 from fleet_adapter.tools.bags.recording import Recording
-from fleet_adapter.tools.bags.storage import FOREVER
-from fleet_adapter.tools.bags.transforms import STATIC
+from fleet_adapter.tools.bags.storage import Channel
 from fleet_adapter.tools.clock_times import describe_moment
+from fleet_adapter.tools.init.draft import draft
 from fleet_adapter.tools.init.naming import radar_names
-from fleet_adapter.tools.pictures.boxes import Box, boxes_of
-from fleet_adapter.tools.tracks.poses import Poses
-from fleet_adapter.tools.tracks.topics import merged_by_name, named_topics, object_topics
+from fleet_adapter.tools.ledger.poses import Poses
+from fleet_adapter.tools.ledger.rows import ObjectColumns
+from fleet_adapter.tools.ledger.topics import merged_by_name, named_topics, object_topics
 
 _REACH = 10**9  # A frame further from the moment than this, in nanoseconds, is not shown.
 _IN_USE = 25 * 10**7  # ns. A frame so long before a merged message is likely to be in it.
@@ -24,39 +31,88 @@ _MAP = "map"
 
 class TopicView(NamedTuple):
     frame_id: str
-    boxes: list[Box]
-    undrawable: int  # Objects with values that are not finite, or absurd.
+    objects: ObjectColumns
     late: float = 0.0  # s after the moment.
     merged: bool = False
 
 
 def snapshot(
-    recording: Recording, moment: int, names: Sequence[str] = ()
+    recording: Recording, moment: int, names: Sequence[str] = (), vehicle: Vehicle | None = None
 ) -> dict[str, TopicView | None]:
-    """Give the merged frames nearest to a record time, and each radar's frame that went into them.
+    """Give the outputs nearest to a record time or, if the bag has none, the drivers' frames."""
+    has_outputs = any(recording.counts[of.channel] for of in object_topics(recording, vehicle))
+    if not (has_outputs or names or vehicle):
+        vehicle = draft(recording).vehicle(assume="absolute")
+    poses = Poses(recording, vehicle)
+    for channel, _, data in recording.read(
+        poses.channels, (moment - 2 * _REACH, moment + 2 * _REACH)
+    ):
+        poses.receive(channel, data)
+    with np.errstate(all="ignore"):  # Objects may hold anything.
+        if vehicle and not (has_outputs or names):
+            views = _drivers(recording, moment, poses, vehicle)
+        else:
+            views = _outputs(recording, moment, poses, names)
+    if not any(views.values()):
+        when = describe_moment(moment, recording)
+        raise BagError(
+            f"{recording.path} has no frame within a second of {when}; try another --time"
+        )
+    return views
+
+
+def _drivers(
+    recording: Recording, moment: int, poses: Poses, vehicle: Vehicle
+) -> dict[str, TopicView | None]:
+    """Read each radar's frame as the node does or, where that lacks an input, as it was sent."""
+    views: dict[str, TopicView | None] = {}
+    for radar in (of for of in vehicle.radars if of.settings.enabled):
+        channel = Channel(radar.settings.topics.objects, INPUT_TYPES[radar.settings.input].message)
+        views[radar.name], reader = None, reader_for(radar.name, radar.settings, poses.ego)
+        frames = recording.read([channel], (moment - _REACH, moment + _REACH))
+        if not (nearest := min(frames, key=lambda of: abs(of[1] - moment), default=None)):
+            continue
+        for *_, data in islice(
+            recording.read([Channel(radar.settings.topics.radar_info, RADAR_INFO)]), 1
+        ):
+            with suppress(DecodeError):
+                if reader.latch:
+                    reader.latch.offer(data)
+        try:
+            try:
+                _, frame_id, objects = reader.decode(nearest[2])
+            except (NoRadarInfo, Unknown):
+                _, frame_id, objects = reader.decode(nearest[2], as_sent=True)
+        except DecodeError as error:
+            raise BagError(f"a frame on {channel.topic} cannot be decoded: {error}") from None
+        if mount := poses.ego.mounts.between(frame_id, poses.ego.frame):
+            mount.move(objects.values)
+            frame_id = poses.ego.frame
+        views[radar.name] = TopicView(
+            frame_id, ObjectColumns.of(objects), (nearest[1] - moment) / 1e9
+        )
+    return views
+
+
+def _outputs(
+    recording: Recording, moment: int, poses: Poses, names: Sequence[str]
+) -> dict[str, TopicView | None]:
+    """Give the merged messages, and each radar's message that went into them.
 
     Without `names` it takes the tracks, or else the detections. If several of those topics are
     merged ones, as in a bag of two chains, it takes only these.
     """
     known = {topic.name: topic for topic in object_topics(recording)}
-    if not known:
-        raise BagError(
-            f"{recording.path} has no detections or tracks; run `fleet-adapter convert` on it first"
-        )
     tracks = [name for name, topic in known.items() if topic.kind == "tracks"]
     chosen = tracks if 2 * len(tracks) >= len(known) else [of for of in known if of not in tracks]
     if names:
         chosen = [topic.name for topic in named_topics(recording, names)]
+    # Of each topic only the last few messages before the moment are kept, and the first after it.
     frames: dict[str, dict[int, bytes]] = defaultdict(dict)
-    span = moment - _REACH, moment + _REACH
     channels = [known[of].channel for of in {*chosen, *tracks}]  # UUIDs show what is merged.
-    for (topic, _), time, data in recording.read(channels, span):
-        frames[topic][time] = data
-    if frames.keys().isdisjoint(chosen):
-        when = describe_moment(moment, recording)
-        raise BagError(
-            f"{recording.path} has no frame within a second of {when}; try another --time"
-        )
+    for (topic, _), time, data in recording.read(channels, (moment - _REACH, moment + _REACH)):
+        if max(kept := frames[topic], default=0) < moment:
+            frames[topic] = dict([*kept.items()][-2:]) | {time: data}
 
     def read(topic: str, time: int) -> ObjectList:
         try:
@@ -75,10 +131,16 @@ def snapshot(
                 times[topic] = max(used)
     messages = {topic: read(topic, times[topic]) for topic in (*merged, *radars) if topic in times}
 
-    views = {
-        topic: view._replace(late=(times[topic] - moment) / 1e9, merged=topic in merged)
-        for topic, view in _in_one_frame(recording, messages, span).items()
-    }
+    # Each message is moved into the vehicle's frame, or else into the first that it can reach.
+    frame_ids, views = sorted((of.frame_id for of in messages.values()), key=_MAP.__eq__), {}
+    for topic, message in messages.items():
+        for target in poses.ego.frame, *frame_ids:
+            if transform := poses.between(message.frame_id, target, message.stamp):
+                break
+        objects = ObjectColumns.of_message(
+            message, None if target == message.frame_id else transform
+        )
+        views[topic] = TopicView(target, objects, (times[topic] - moment) / 1e9, topic in merged)
     titles = radar_names(radars) if radars else {}
     titles |= {topic: topic if names or len(merged) > 1 else "merged" for topic in merged}
     return {title: views.get(topic) for topic, title in titles.items()}
@@ -94,24 +156,3 @@ def _merged_by_uuids(uuids: dict[str, set[bytes]]) -> list[str]:
             for one, other in combinations([of for of in uuids.values() if of & own], 2)
         )
     ]
-
-
-def _in_one_frame(
-    recording: Recording, messages: dict[str, ObjectList], span: tuple[int, int]
-) -> dict[str, TopicView]:
-    """Move each message into the vehicle's frame, or else into the first that it can reach."""
-    frames = list(dict.fromkeys(message.frame_id for message in messages.values()))
-    poses = Poses(None)
-    if len(frames) > 1 or frames == [_MAP]:
-        for channel in poses.channels:
-            for *_, data in recording.read([channel], FOREVER if channel == STATIC else span):
-                poses.receive(channel, data)
-    views = {}
-    for topic, message in messages.items():
-        for target in poses.ego.frame, *sorted(frames, key=_MAP.__eq__):
-            if transform := poses.between(message.frame_id, target, message.stamp):
-                break
-        boxes = boxes_of(message, None if target == message.frame_id else transform)
-        drawable = [box for box in boxes if box.is_drawable]
-        views[topic] = TopicView(target, drawable, len(boxes) - len(drawable))
-    return views

@@ -3,26 +3,32 @@
 import heapq
 import math
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
 
 import numpy as np
 
-from fleet_adapter.config import LABELS, EgoSettings, Vehicle
-from fleet_adapter.config.text import columns, printable
+from fleet_adapter.config import LABELS, EgoSettings, NodeName, Vehicle
+from fleet_adapter.config.text import columns
 from fleet_adapter.node.inputs.track_ids import radar_id
-from fleet_adapter.node.wire.messages import RADAR_OBJECTS, RADAR_TRACKS
+from fleet_adapter.node.ports import Input
+from fleet_adapter.node.wire.cdr import DecodeError, decode
+from fleet_adapter.node.wire.messages import LOG
 from fleet_adapter.tools.bags import BagError
 from fleet_adapter.tools.bags.recording import Recording
+from fleet_adapter.tools.bags.storage import Channel
 from fleet_adapter.tools.clock_times import describe_moment, find_moment, time_of_day
+from fleet_adapter.tools.ledger.matching import Matcher
+from fleet_adapter.tools.ledger.poses import Poses
+from fleet_adapter.tools.ledger.topics import ObjectTopic, has_frames, recorded_outputs
 from fleet_adapter.tools.playback import Playback
-from fleet_adapter.tools.summary import remarks
-from fleet_adapter.tools.tracks.changes import LOG, changed_settings
-from fleet_adapter.tools.tracks.lives import Query, Sighting, StatePeriod, Track, TrackState
-from fleet_adapter.tools.tracks.search import DriverSearch, OutputSearch, Search
-from fleet_adapter.tools.tracks.sent import is_lasting
-from fleet_adapter.tools.tracks.topics import recorded_outputs
+from fleet_adapter.tools.summary import paragraphs, remarks
+from fleet_adapter.tools.tracks.outputs import recorded_rows
+from fleet_adapter.tools.tracks.search import Query, Search, Sighting
+from fleet_adapter.tools.tracks.stories import StatePeriod, Track, TrackState
 
 _MERGE_RATE = 5.0  # Hz, where radars are merged only to compare them.
-_MOST_CHANGES = 20
+_MOST_LOG_LINES = 20
 _KINDS = "tracks", "detections"
 _TITLES = (
     *("radar", "id", "UUID", "label", "x, y (m)", "m/s", "existence"),
@@ -46,6 +52,7 @@ def list_tracks(
     radius: float = 5.0,
     window: float = 1.0,
     topics: Sequence[str] = (),
+    node: str = NodeName().name,
 ) -> str:
     if not (radius > 0 and window > 0):
         raise BagError("--radius and --window must be greater than 0")
@@ -53,12 +60,17 @@ def list_tracks(
     seconds = (moment - recording.start) / 1e9
     query = Query(seconds, window, place or 0j, math.inf if place is None else radius)
     with np.errstate(all="ignore"):  # Objects may hold anything.
-        search, notes = _search(recording, vehicle, query, topics)
+        if not has_frames(recording, vehicle) and (
+            sent := recorded_outputs(recording, vehicle, topics)
+        ):
+            search, notes = _search_outputs(recording, vehicle, query, sent)
+        else:
+            search, notes = _search_ledger(recording, vehicle, query, topics)
 
     def clock(seconds: float) -> str:
         return time_of_day(recording.start + round(seconds * 1e9))
 
-    found = sorted(search.lives.found.items(), key=lambda of: abs(of[1].position - query.place))
+    found = sorted(search.found.items(), key=lambda of: abs(of[1].report.position - query.place))
     near = "" if place is None else f" within {radius:g} m of {place.real:g}, {place.imag:g}"
     count = f"{len(found) or 'No'} track{'s' * (len(found) != 1)}"
     frame = (vehicle.ego if vehicle else EgoSettings()).frame
@@ -68,47 +80,25 @@ def list_tracks(
     ]
     table = columns([_TITLES, *(_row(*of, clock) for of in found)]) if found else ""
     lives = [_life(track, clock) for track, _ in found]
-    if found and vehicle and isinstance(search, DriverSearch) and search.sent:
-        differing = sum(any(_disagreements(track, kind) for kind in _KINDS) for track, _ in found)
-        notes.insert(
-            1,
-            f"Today's vehicle file would decide otherwise for {differing} of these tracks."
-            if differing
-            else "Today's vehicle file agrees with what was sent.",
-        )
-        if differing and not recording.topics(LOG):
-            notes.append("The bag has no /rosout, which would show settings that were changed.")
-    notes += _gaps_in_knowledge(search)
-    blocks = heading, table.splitlines(), *lives, _changes(recording, moment), notes
-    return "\n\n".join("\n".join(map(printable, lines)) for lines in blocks if lines)
+    log = _log_lines(recording, moment, node)
+    return paragraphs(heading, table.splitlines(), *lives, log, notes)
 
 
-def _search(
+def _search_ledger(
     recording: Recording, vehicle: Vehicle | None, query: Query, names: Sequence[str]
 ) -> tuple[Search, list[str]]:
     """Also give notes on where the fates come from."""
-    search: Search
-    has_frames = any(of.type in (RADAR_OBJECTS, RADAR_TRACKS) for of in +recording.counts)
-    if not has_frames and (outputs := recorded_outputs(recording, vehicle, names)):
-        search = OutputSearch(query, vehicle, outputs)
-        search.run(recording)
-        notes = [
-            "The bag has only outputs. They show what was sent, but not why an object was not."
-        ]
-        if any(topic.kind == "detections" for topic in search.sources):
-            notes.append(
-                "Detections have no ids, so they are followed and numbered by their places."
-            )
-        return search, notes
-
     playback = Playback(recording, vehicle, _MERGE_RATE)
+    ledger, poses = playback.ledger, Poses(recording, playback.manager.vehicle)
     outputs = recorded_outputs(recording, vehicle or playback.manager.vehicle, names)
     sent = [topic for topic in outputs if not topic.radar]
     if not sent and (names or not playback.merges):
         # A radar's two outputs have the same objects, so one will do. Tracks are preferred.
         sent = list({of.radar: of for of in sorted(outputs, key=lambda of: of.kind)}.values())
-    search = DriverSearch(query, playback, sent, decides=bool(vehicle or not sent))
-    search.run()
+    decides = "merged" if playback.merges else "own"
+    search = Search(query, poses, Matcher.of(ledger, poses), decides if vehicle or not sent else "")
+    ports = [Input(of.name, of.kind, partial(search.receive, of)) for of in sent]
+    search.run(ledger.rows(own=True, also=[*poses.inputs, *ports]))
     if sent:
         where = " and ".join(of.name for of in sent if not of.radar) or "the radars' own topics"
         notes = [f"The fates are those that the vehicle really sent on {where}."]
@@ -120,22 +110,48 @@ def _search(
         notes.append(
             "With --config, the vehicle file's `keep` and `merge` explain what is missing."
         )
+    elif count := sum(any(map(track.disagreements, _KINDS)) for track in search.found):
+        notes.append(f"Today's vehicle file would decide otherwise for {count} of these tracks.")
+    elif sent and search.found:
+        notes.append("Today's vehicle file agrees with what was sent.")
     notes += [
         f"The speeds of {name} may be relative to the vehicle. Say which they are with --config."
         for name in playback.assumed
     ]
-    return search, notes + remarks(playback.replay)
+    gaps = _gaps_in_knowledge(search, list(playback.manager.pipelines), sent)
+    return search, [*notes, *remarks(playback.replay), *gaps]
 
 
-def _gaps_in_knowledge(search: Search) -> Iterator[str]:
-    for name, why in search.unseen.items():
-        if name not in search.lives.looked_at:
-            yield f"Nothing is known of {name}: {why}."
-    for name, reason in search.unmerged.items():
-        if reason:
+def _search_outputs(
+    recording: Recording, vehicle: Vehicle | None, query: Query, topics: list[ObjectTopic]
+) -> tuple[Search, list[str]]:
+    """Take the tracks from outputs, and look those of single radars up in the merged ones."""
+    # Detections have no UUIDs, so they are followed only where the bag has no tracks.
+    tracked = {topic.radar for topic in topics if topic.kind == "tracks"}
+    followed = [of for of in topics if of.kind == "tracks" or of.radar not in tracked]
+    own = [topic for topic in followed if topic.radar]
+    sources = {topic: topic.radar or topic.name for topic in own or followed}
+    sent = [*{of.kind: of for of in reversed(topics) if not of.radar}.values()] if own else []
+    poses = Poses(recording, vehicle)
+    search = Search(query, poses, Matcher(poses, sources.values(), 0.0), "" if sent else "own")
+    search.run(recorded_rows(recording, poses, sources, sent, search.receive))
+    notes = ["The bag has only outputs. They show what was sent, but not why an object was not."]
+    if sent:
+        notes.append("A track that is not sent may have been joined to another radar's.")
+    if any(topic.kind == "detections" for topic in sources):
+        notes.append("Detections have no ids, so they are followed and numbered by their places.")
+    return search, [*notes, *_gaps_in_knowledge(search, [*sources.values()], sent)]
+
+
+def _gaps_in_knowledge(search: Search, radars: list[str], sent: list[ObjectTopic]) -> Iterator[str]:
+    for name in radars:
+        if name not in search.seen_then:
+            why = "no transform to the vehicle's frame" if name in search.unplaced else "no frame"
+            yield f"Nothing is known of {name}: it has {why} then."
+        elif reason := search.unmerged.get(name):
             yield f"{name} could not be compared with the others: {_LEFT_OUT.get(reason, reason)}."
-    for topic in search.sent:
-        if topic.name not in search.sent_then:
+    for topic in sent:
+        if topic.name not in search.seen_then:
             yield f"The bag has no usable message on {topic.name} then."
 
 
@@ -144,14 +160,15 @@ def _row(track: Track, sighting: Sighting, clock: _TimeOfDay) -> list[object]:
         f"{radar} {radar_id(track.partners[radar])} ({max(merges / track.merges, 0.01):.0%})"
         for radar, merges in track.joins.most_common()
     )
+    position, velocity, _, _, existence, label, _ = sighting.report
     return [
-        track.source,
+        track.radar,
         radar_id(track.uuid),
-        track.uuid.hex() if len(track.uuid) == 16 else "-",
-        LABELS[sighting.label if sighting.label < len(LABELS) else 0],
-        f"{sighting.position.real:.1f}, {sighting.position.imag:.1f}",
-        f"{sighting.speed:.1f}",
-        f"{sighting.existence:.2f}",
+        track.uuid.hex() if any(track.uuid[4:]) else "-",
+        LABELS[label],
+        f"{position.real:.1f}, {position.imag:.1f}",
+        f"{abs(velocity):.1f}",
+        f"{existence:.2f}",
         clock(track.first),
         clock(track.last),
         partners or ("no other radar" if track.merges else "not compared"),
@@ -168,18 +185,14 @@ def _life(track: Track, clock: _TimeOfDay) -> list[str]:
         lines = list(map(line, timeline.periods))
         if timeline.omitted:
             lines.append(("", f"and {timeline.omitted} more, further from the moment"))
-        lines += [line(of, "BUT by today's vehicle file: ") for of in _disagreements(track, kind)]
+        lines += [line(of, "BUT by today's vehicle file: ") for of in track.disagreements(kind)]
         rows += [("" if number else f"  {kind}", *cells) for number, cells in enumerate(lines)]
     least, greatest = (f"{probability:.2f}" for probability in track.existence)
     existence = least if least == greatest else f"{least} to {greatest}"
-    title = f"{track.source} {radar_id(track.uuid)}, existence probability {existence}"
+    title = f"{track.radar} {radar_id(track.uuid)}, existence probability {existence}"
     if track.has_ended:
         title += f", no longer reported after {clock(track.last)}"
     return [title, *(columns(rows).splitlines() if rows else ["  It is in no message."])]
-
-
-def _disagreements(track: Track, kind: str) -> list[StatePeriod]:
-    return list(filter(is_lasting, track.disagreements[kind].periods))
 
 
 def _words(state: TrackState) -> str:
@@ -194,13 +207,15 @@ def _words(state: TrackState) -> str:
     return f"filtered by {reason}" if kind else "not sent"
 
 
-def _changes(recording: Recording, moment: int) -> list[str]:
-    changes = changed_settings(recording)
-    nearest = heapq.nsmallest(_MOST_CHANGES + 1, changes, key=lambda of: abs(of[0] - moment))
-    if not nearest:
-        return []
-    title = "Settings changed while the bag was recorded"
-    if len(nearest) > _MOST_CHANGES:
-        title += f" (the {_MOST_CHANGES} nearest to the moment)"
-    lines = [f"  {time_of_day(time)}  {words}" for time, words in sorted(nearest[:_MOST_CHANGES])]
-    return [f"{title}:", *lines]
+def _log_lines(recording: Recording, moment: int, node: str) -> list[str]:
+    """Give what the node logged nearest to the moment, which includes each changed setting."""
+
+    def logged() -> Iterator[tuple[int, str]]:
+        for _, time, data in recording.read([Channel(of, LOG) for of in recording.topics(LOG)]):
+            with suppress(DecodeError):
+                if (line := decode(LOG, data))["name"].rpartition(".")[2] == node:
+                    yield time, line["msg"]
+
+    nearest = heapq.nsmallest(_MOST_LOG_LINES, logged(), key=lambda of: abs(of[0] - moment))
+    lines = [f"  {time_of_day(time)}  {words}" for time, words in sorted(nearest)]
+    return ["What the node logged nearest to that time:", *lines] if lines else []

@@ -3,7 +3,6 @@
 import cmath
 from bisect import bisect
 from collections import defaultdict, deque
-from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
 from typing import Any
@@ -13,13 +12,16 @@ import numpy as np
 from fleet_adapter.config import TF_STATIC, EgoSettings, Vehicle
 from fleet_adapter.node.ego import Ego, Transform
 from fleet_adapter.node.ego.transform import UNIT_TOLERANCE
+from fleet_adapter.node.merging.align import predicted
 from fleet_adapter.node.ports import Input
 from fleet_adapter.node.wire.cdr import DecodeError, decode
 from fleet_adapter.node.wire.messages import ODOMETRY, TF_MESSAGE
 from fleet_adapter.node.wire.roles import ROLES
 from fleet_adapter.node.wire.table import Array
+from fleet_adapter.tools.bags.recording import Recording
 from fleet_adapter.tools.bags.storage import Channel
-from fleet_adapter.tools.tracks.pairs import comparable
+from fleet_adapter.tools.bags.transforms import tf_message
+from fleet_adapter.tools.ledger.pairs import comparable
 
 _KEPT = 4000  # Messages of a topic, and poses of a frame.
 _REACH = 2 * 10**9  # ns. Poses that are further from a stamp say nothing about it.
@@ -33,17 +35,17 @@ class Poses:
     Most recordings never need a moving link, so its messages are decoded only on demand.
     """
 
-    def __init__(self, vehicle: Vehicle | None) -> None:
+    def __init__(self, recording: Recording, vehicle: Vehicle | None) -> None:
         # The node has an Ego of its own, but may subscribe to neither of its inputs.
         defaults = EgoSettings()
         ego = Ego.of(vehicle) if vehicle else Ego(defaults.frame, defaults.odometry, TF_STATIC)
+        ego.mounts.add(tf_message(recording.transforms.static))
         self.ego, kinds = ego, (TF_MESSAGE, ODOMETRY)
         self._unread: dict[str, deque[bytes]] = {kind: deque(maxlen=_KEPT) for kind in kinds}
         # By message type, and then by parent and child frame.
         self._links: dict[str, dict[tuple[str, str], _PoseHistory]] = {kind: {} for kind in kinds}
         self._moving = lru_cache(256)(self._through_a_moving_link)
         self.inputs = [
-            ego.tf_static,
             ego.odometry,
             Input("/tf", "tf", partial(self._keep, TF_MESSAGE)),
             Input(ego.odometry.topic, "odometry", partial(self._keep, ODOMETRY)),
@@ -73,25 +75,12 @@ class Poses:
         transform = None if source == target else self.between(source, target, stamp)
         return cmath.rect(1, transform.yaw) if transform else 1
 
-    def predict(self, frames: Sequence[tuple[int, Array, Array]], stamp: int) -> Array:
-        """Move the objects of some frames to a stamp, as the merger does.
-
-        A frame is its stamp, and its positions and velocities in the vehicle's frame. Row 0 of the
-        result has all objects as if they stood still on the ground, and row 1 as they really move.
-        """
-        starts, positions, velocities = zip(*frames, strict=True)
-        steps = np.array([self._own_travel(start, stamp) for start in starts], complex)
-        seconds, travelled, turn = steps.repeat(list(map(len, positions)), axis=0).T
-        standing = np.concatenate(positions) - travelled
-        moving = standing + np.concatenate(velocities) * seconds
-        return comparable(np.array((standing, moving)) * turn)
-
-    def _own_travel(self, start: int, end: int) -> tuple[float, complex, complex]:
-        """Give the seconds, the vehicle's travel, and the factor that undoes its turn."""
-        if not (twist := self.ego.motion.at((start + end) // 2)):
-            return 0.0, 0, 1  # Without odometry the merger moves nothing.
-        travelled, turned = twist.travel(seconds := (end - start) / 1e9)
-        return seconds, travelled, cmath.rect(1, -turned)
+    def moved(self, positions: Array, velocities: Array, start: int, end: int) -> Array:
+        """Move objects in the vehicle's frame from one stamp to another, as the merger does."""
+        if start == end:
+            return positions
+        motion = self.ego.motion.at((start + end) // 2)
+        return predicted(positions, velocities, (end - start) / 1e9, motion)
 
     def _through_a_moving_link(self, source: str, target: str, stamp: int) -> Transform | None:
         fixed = self.ego.mounts.between

@@ -6,6 +6,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from fleet_adapter.config import Vehicle
+from fleet_adapter.node.inputs import INPUT_TYPES
 from fleet_adapter.node.wire.object_list import TYPES
 from fleet_adapter.tools.bags import BagError
 from fleet_adapter.tools.bags.recording import Recording
@@ -21,6 +22,15 @@ class ObjectTopic(NamedTuple):
     @property
     def channel(self) -> Channel:
         return Channel(self.name, TYPES[self.kind])
+
+
+def has_frames(recording: Recording, vehicle: Vehicle | None) -> bool:
+    """Say whether a bag has a driver's frames. Without a vehicle, tracks count as outputs."""
+    if vehicle:
+        read = {radar.settings.topics.objects for radar in vehicle.radars}
+        return any(channel.topic in read for channel in +recording.counts)
+    types = {of.message for of in INPUT_TYPES.values()} - {TYPES["tracks"]}
+    return any(channel.type in types for channel in +recording.counts)
 
 
 def outputs_of(vehicle: Vehicle) -> list[ObjectTopic]:
@@ -46,9 +56,10 @@ def object_topics(recording: Recording, vehicle: Vehicle | None = None) -> list[
     }
     # A name such as `radar` may be a part of every radar's topics, and then it tells nothing.
     telling = {name for name in inputs if sum(name in parts for parts in inputs.values()) < 2}
+    read = {radar.settings.topics.objects for radar in (vehicle.radars if vehicle else ())}
     found = []
     for kind, message_type in TYPES.items():
-        for name in recording.topics(message_type):
+        for name in sorted(set(recording.topics(message_type)) - read):
             named = telling.intersection(name.split("/"))
             guess = ObjectTopic(name, kind, named.pop() if len(named) == 1 else "")
             found.append(outputs.get((name, kind), guess))
@@ -83,7 +94,7 @@ def recorded_outputs(
     topics = named_topics(recording, names, vehicle) if names else object_topics(recording, vehicle)
     topics = [of for of in topics if recording.counts[of.channel]]
     if vehicle:
-        return [topic for topic in topics if names or topic in outputs_of(vehicle)]
+        return topics if names else [topic for topic in outputs_of(vehicle) if topic in topics]
     merged = merged_by_name([topic.name for topic in object_topics(recording)])
     radars = {}
     for kind in TYPES:

@@ -1,4 +1,4 @@
-"""Pair the points of two lists, each point at most once. Points are x + iy."""
+"""Pair the points of two lists by their distance. Points are x + iy."""
 
 import numpy as np
 
@@ -9,6 +9,7 @@ FARTHEST = 1e9  # m
 # Points are sorted along this direction. Objects line up along the road and across it, which would
 # give many the same x or y.
 _SLANT = np.exp(0.7j)
+_GROUPS_APART = 1e4  # m along it.
 _MOST_CANDIDATES = 64  # For one point. Only a heap of objects on one spot has more.
 
 
@@ -18,10 +19,16 @@ def comparable(points: Array) -> Array:
     return points if is_real.all() else np.where(is_real, points, FARTHEST)
 
 
-def close_pairs(points: Array, others: Array, reach: Array | float) -> tuple[Array, Array]:
-    """Give the indices of the pairs, closest first. `reach` is in m around each of `others`."""
-    keys, other_keys = (points * _SLANT).real, (others * _SLANT).real
-    order = keys.argsort(kind="stable")
+def close_pairs(
+    points: Array, others: Array, reach: Array, groups: tuple[Array, Array]
+) -> tuple[Array, Array, Array]:
+    """Give the indices and distances of the pairs, in the order of `others`.
+
+    `reach` is in m around each of `others`. Only points with the same number in `groups` pair.
+    """
+    keys = (points * _SLANT).real + groups[0] * _GROUPS_APART
+    other_keys = (others * _SLANT).real + groups[1] * _GROUPS_APART
+    order = keys.argsort()
     keys = keys[order]
     low = keys.searchsorted(other_keys - reach)
     counts = keys.searchsorted(other_keys + reach, "right") - low
@@ -34,21 +41,20 @@ def close_pairs(points: Array, others: Array, reach: Array | float) -> tuple[Arr
     second = np.arange(len(others)).repeat(counts)
     first = order[np.arange(len(second)) + (low + counts - counts.cumsum())[second]]
     distance = abs(points[first] - others[second])
-    (near,) = (distance <= (reach[second] if isinstance(reach, np.ndarray) else reach)).nonzero()
-    near = near[distance[near].argsort(kind="stable")]
-    return first[near], second[near]
+    is_pair = (distance <= reach[second]) & (groups[0][first] == groups[1][second])
+    return first[is_pair], second[is_pair], distance[is_pair]
 
 
-def one_to_one(points: Array, others: Array, reach: Array | float) -> tuple[Array, Array]:
-    """Keep those of `close_pairs` whose points are in no closer pair."""
-    first, second = close_pairs(points, others, reach)
-    ones, twos = first.tolist(), second.tolist()
-    if len(set(ones)) == len(set(twos)) == len(ones):
-        return first, second
-    taken, others_taken, kept = set(), set(), []
-    for index, (one, two) in enumerate(zip(ones, twos, strict=True)):
+def one_to_one(first: Array, second: Array, distance: Array) -> Array:
+    """Mark the pairs whose points are in no closer pair."""
+    kept: Array = (np.bincount(first)[first] == 1) & (np.bincount(second)[second] == 1)
+    (contested,) = (~kept).nonzero()
+    contested = contested[distance[contested].argsort(kind="stable")]
+    taken, others_taken = set(), set()
+    each = contested, first[contested], second[contested]
+    for index, one, two in zip(*(of.tolist() for of in each), strict=True):
         if one not in taken and two not in others_taken:
             taken.add(one)
             others_taken.add(two)
-            kept.append(index)
-    return first[kept], second[kept]
+            kept[index] = True
+    return kept
