@@ -28,7 +28,8 @@ def as_number(value: Any, default: float = 0.0) -> float:
 
     Pydantic alone would take true for 1, and "nan". YAML writes .inf, which ROS sends as "inf".
     """
-    if math.isinf(default) and str(value).lower().lstrip("+").replace(".i", "i") == str(default):
+    text = str(value).lower().removeprefix("+").replace(".inf", "inf")
+    if math.isinf(default) and text == str(default):
         return default
     if isinstance(value, str) and DECIMAL.fullmatch(value):
         value = float(value)
