@@ -12,6 +12,7 @@ RADAR_TRACK = "radar_msgs/msg/RadarTrack"
 POINT_CLOUD = "sensor_msgs/msg/PointCloud2"
 ODOMETRY = "nav_msgs/msg/Odometry"
 TF_MESSAGE = "tf2_msgs/msg/TFMessage"
+LOG = "rcl_interfaces/msg/Log"
 MARKER_ARRAY = "visualization_msgs/msg/MarkerArray"
 
 NOT_PROVIDED = -1.0
@@ -161,6 +162,12 @@ FIELDS: dict[str, dict[str, str]] = {
         "acceleration_with_covariance": _GEOMETRY + "AccelWithCovariance",
         "orientation_availability": "uint8",
         "is_stationary": "bool",
+    },
+    LOG: {
+        "stamp": "builtin_interfaces/msg/Time",
+        "level": "uint8",
+        **dict.fromkeys(("name", "msg", "file", "function"), "string"),
+        "line": "uint32",
     },
     # Humble, Jazzy and Kilted have the same fields here, and differ only in the constants.
     MARKER_ARRAY: {"markers": _VISUALIZATION + "Marker[]"},
