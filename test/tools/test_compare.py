@@ -86,9 +86,9 @@ def position(entry):
     return entry["kinematics"]["pose_with_covariance"]["pose"]["position"]
 
 
-def plant(aside):
+def plant(aside, at=10**6):
     def change(objects):
-        objects.append(twin := deepcopy(objects[0]))
+        objects.insert(at, twin := deepcopy(objects[0]))
         position(twin)["y"] += aside
         return complex(position(twin)["x"], position(twin)["y"])
 
@@ -259,13 +259,13 @@ def test_a_missing_mount_is_a_finding_and_a_late_one_is_not(tmp_path):
     vehicle, old = load_vehicle(file), "/old/front/objects"
     drive = Drive.of(vehicle)
     messages = [
-        (of, ROLES[drive.roles[of]].type, time, data) for time, of, data in drive.messages(2)
+        (of, ROLES[drive.roles[of]].type, time, data) for time, of, data in drive.messages(3.4)
     ]
     own = vehicle.radars[0].settings.topics.tracks
     messages += [
         (old, *of[1:]) for of in with_own_outputs(tmp_path, messages, file) if of[0] == own
     ]
-    for delay, expected in (0.5, set()), (1.9, {("front", "transform")}):
+    for delay, expected in (0.5, set()), (3.2, {("front", "transform")}):
         late = [
             (topic, kind, time + round(delay * 1e9) * (topic == "/tf_static"), data)
             for topic, kind, time, data in messages
@@ -303,7 +303,7 @@ def test_lost_frames_are_unchecked_and_hide_nothing(tmp_path, drive):
     def is_lost(topic, _, time, __):
         return topic == FRONT + "radar_objects" and 1.0 < (time - START) / 1e9 < 1.4
 
-    messages, place, _ = edited([of for of in drive if not is_lost(*of)], TRACKS, 22, plant(0.3))
+    messages, place, _ = edited([of for of in drive if not is_lost(*of)], TRACKS, 22, plant(0.3, 1))
     comparison = compared(tmp_path, messages)
     assert unexplained(comparison) == {TRACKS: [place]}
     missed = sum(len(decode(of[1], of[3])["objects"]) for of in drive if is_lost(*of))

@@ -30,6 +30,7 @@ UNPLACED = "its frame has no transform to the vehicle's"
 LOST = "a radar has it, and this node lost it"
 
 _FAULTS_OF_OURS = "failed", "internal error"  # These causes of a dropped frame excuse nothing.
+_LONGEST_START = 3.0  # s. A recorder may take so long to find all topics.
 _MOMENTS, _MOMENTS_APART = 3, 1.0  # s
 
 
@@ -85,8 +86,12 @@ class Comparison:
                 )
         return self
 
-    def has_started(self, radar: str) -> bool:
-        return radar in self._started
+    def starts_in_time(self, radar: str) -> bool:
+        """Say whether what precedes a radar's first usable frame is only the recording's start."""
+        if radar in self._started:
+            return self._started[radar] < _LONGEST_START
+        latch, length = self.manager.pipelines[radar].latch, self.ledger.replay.now
+        return bool(latch and not latch.latest) and length < _LONGEST_START
 
     def _note_start(self, rows: Rows) -> None:
         if len(self._started) < len(self._radars) and not (rows.radar and self.manager.merger):

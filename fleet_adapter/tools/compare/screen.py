@@ -38,12 +38,11 @@ class Loss(NamedTuple):
 
 
 def losses(comparison: Comparison) -> list[Loss]:
-    """What is left out before a radar's first usable frame is only the start of the recording."""
     totals: Counter[tuple[str, str]] = Counter()
     lost: Counter[tuple[str, str, str]] = Counter()
     for (topic, radar, verdict, reason, is_early), count in comparison.tally.groups.items():
         totals[topic, radar] += count
-        is_start = is_early and (comparison.has_started(radar) or reason == "no RadarInfo")
+        is_start = is_early and comparison.starts_in_time(radar)
         if verdict == LEFT_OUT and reason not in _NO_LOSS and not is_start:
             lost[topic, radar, reason] += count
     found = [Loss(*key, count, totals[key[:2]]) for key, count in sorted(lost.items())]

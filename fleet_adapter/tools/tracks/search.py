@@ -157,7 +157,9 @@ class Search:
             for origin in message.origins
             for index, report in zip(origin.objects.tolist(), origin.reports.tolist(), strict=True)
         }
-        by_uuid = {uuid: track for track, uuid in sent.items() if uuid}
+        by_uuid, present = {uuid: track for track, uuid in sent.items() if uuid}, set(uuids)
+        # Without odometry, an object that the sender has moved is known only by its UUID.
+        is_clear = not message.unmatched or output == "tracks" or self._poses.ego.motion.stamps
         frames = {
             of.radar: of
             for of in self._matcher.newest_frames(message)
@@ -190,5 +192,8 @@ class Search:
                 elif other := joins and (senders.get(groups[track]) or by_uuid.get(track.uuid)):
                     state = TrackState("joined", "", sent[other], (other.radar, other.uuid))
                     track.note_sent(output, state, decided.get(track), now, moment)
-                elif message.unchecked is None:
+                elif output == "tracks" and track.uuid in present:
+                    state = TrackState("published", "", track.uuid)
+                    track.note_sent(output, state, decided.get(track), now, moment)
+                elif is_clear and message.unchecked is None:
                     track.note_sent(output, None, decided.get(track), now, moment)
