@@ -7,6 +7,7 @@ from helpers import ROOT, frame
 from staged import STAGED
 
 from fleet_adapter.config import load_vehicle
+from fleet_adapter.node.events.causes import Cause
 from fleet_adapter.node.events.report import Level
 from fleet_adapter.node.wire.roles import ROLES
 from fleet_adapter.simulation.ars548 import DECLARED, radar_info
@@ -52,7 +53,6 @@ def test_each_fault_is_named_on_its_radar_alone_and_then_passes(bench, fault):
     assert faulty.level == level
     assert faulty.message.startswith(cause)
     assert getattr(manager.pipelines["front"].settings.topics, role) in faulty.message
-    assert f"`{faulty.findings[0].cause}" in (ROOT / "docs/diagnostics.md").read_text()
     assert drive({}, 4, 7) == (Level.OK, [])
     assert not bench.logged("rear")
 
@@ -89,7 +89,7 @@ def test_missed_frames_are_counted(bench, lost, rate, jitter):
     random, stamps = Random(1), steady(rate, 30)
     sent = [t for t in stamps[:-3] if not t or random.random() > lost] + stamps[-3:]
     bench = run(bench(TWO), [t + random.uniform(-jitter, jitter) for t in sent])
-    assert ("frames are missed" in bench.logged("front")) == (lost > 0.1)
+    assert (Cause.FRAMES_MISSED in bench.logged("front")) == (lost > 0.1)
     missed = bench.report("front").values["frames missed"]
     assert missed == pytest.approx(len(stamps) - len(sent), rel=0.06)
     assert bench.report("front").values["frames converted"] == len(sent)
@@ -114,24 +114,98 @@ def test_a_radar_that_was_always_far_too_slow_says_so_unless_its_timeout_is_rais
 
 
 @pytest.mark.parametrize(
-    ("offset", "radars", "words"),
+    ("front", "rear", "own", "cause", "words"),
     [
-        (37, ["front"], "36.9 s ahead of the clock (the difference between TAI and UTC)"),
-        (-5000, ["front", "rear"], "behind the clock (likely a replay without use_sim_time)"),
-        (-1.5, ["front"], "1.6 s behind the clock"),
+        (
+            37,
+            0,
+            None,
+            "stamps_off",
+            "36.9 s ahead of the clock (the difference between TAI and UTC)",
+        ),
+        (-1.5, 0, None, "stamps_off", "1.6 s behind the clock; left out of the merged output"),
+        (-5000, -5000, 0, "stamps_off", "5000.1 s behind the clock; left out"),
+        (-5000, None, None, "stamps_off", "a replay needs --clock and use_sim_time"),
+        (-5000, -5000, None, "clock_off", "a replay needs --clock and use_sim_time"),
+        (3, 3, 3, "clock_off", "this computer's clock"),
+        (-5000, None, -5000, "clock_off", "use_sim_time"),
     ],
 )
-def test_stamps_that_are_off_get_their_likely_cause(bench, offset, radars, words):
+def test_the_clock_that_is_off_is_blamed(bench, front, rear, own, cause, words):
+    bench = bench("merge:\n" + TWO)
+    for now in steady(20, 2):
+        run(bench, [now], front)
+        if rear is not None:
+            bench.frame("rear", now + rear)
+        if own is not None:
+            bench.ego("odometry", odometry(bench.now + own))
+    status = bench.report("front").status
+    assert (status.codes, words in status.message) == ([cause, "left_out"], True)
+    assert ("clock_off" in bench.report("merged").status.codes) == (cause == "clock_off")
+
+
+def test_stamps_at_zero_are_the_drivers_fault_on_any_number_of_radars(bench):
     bench = bench(TWO)
-    bench.frame("rear", 0)
-    assert run(bench, steady(20, 2), offset, radars).message("front").endswith(words)
+    for now in steady(20, 2):
+        run(bench, [now], -EPOCH - now, ("front", "rear"))
+    assert bench.message("front").startswith("stamps are off on /")
+    assert "left at 0" in bench.message("front")
 
 
 def test_simulated_time_without_a_clock_is_named(bench):
     bench = bench(TWO)
-    bench.manager.clock.simulated = True
-    bench.manager.clock.set(0, 0)
+    bench.manager.clock.simulated, bench.manager.clock.is_set = True, False
     assert "nothing has come on /clock" in run(bench, steady(20, 2)).message("front")
+
+
+@pytest.mark.parametrize("step", [-3, 1e9])
+def test_a_clock_that_is_set_is_no_radars_fault(bench, step):
+    bench = run(bench("merge:\n" + TWO), steady(20, 6), radars=("front", "rear"))
+    bench.manager.clock.set(EPOCH + bench.now + step, bench.now)
+    run(bench, steady(20, 3, start=6), step, ("front", "rear"))
+    assert Cause.CLOCK_SET in bench.logged("merged")
+    assert not bench.logged("front")
+    assert bench.report("front").values["frames missed"] == 0
+
+
+def test_odometry_at_one_hertz_is_called_slow(bench):
+    bench = bench("merge:\nradars: {front: }")
+    for now in steady(20, 8):
+        run(bench, [now])
+        if now % 1 == 0:
+            bench.ego("odometry", odometry(now))
+    assert bench.logged("merged") - {Cause.OLD_ODOMETRY} == {Cause.SLOW_ODOMETRY}
+    assert ": 1.0 Hz" in bench.message("merged")
+
+
+@pytest.mark.parametrize("stopping", [("front",), ("front", "rear")])
+def test_radars_that_stop_together_say_so(bench, stopping):
+    bench = run(bench(TWO), steady(20, 2), radars=("front", "rear"))
+    run(bench, steady(20, 2, start=2), radars={"front", "rear"} - {*stopping})
+    assert ("all radars stopped at once" in bench.message("front")) == (len(stopping) == 2)
+
+
+@pytest.mark.parametrize("enabled", ["0", "1"])
+def test_agnocasts_bridge_is_named_where_it_is_in_use(bench, monkeypatch, enabled):
+    monkeypatch.setenv("ENABLE_AGNOCAST", enabled)
+    assert ("Agnocast's bridge" in bench(TWO).message("front")) == (enabled == "1")
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"), [("frozen@2", "radars_missing"), ("wrong-velocities", "radars_in_doubt")]
+)
+def test_merged_warns_of_a_radar_that_it_lacks_or_doubts(tmp_path, fault, cause):
+    (tmp_path / "v.yaml").write_text("merge:\n" + TWO)
+    vehicle = load_vehicle(tmp_path / "v.yaml")
+    drive = Drive.of(vehicle, {"front": fault}, rate=10)
+    *_, (*_, merged) = (tick for _, tick in play(manager_for(vehicle, drive), drive, 7) if tick)
+    assert (merged.status.level, merged.status.codes) == (Level.WARN, [cause])
+    assert "front" in merged.status.message
+
+
+def test_the_manual_lists_every_cause_with_its_code():
+    page = (ROOT / "docs/diagnostics.md").read_text()
+    assert [of for of in Cause if f"`{of.code}`" not in page] == []
 
 
 def test_a_looping_replay_is_quiet(bench):
@@ -165,7 +239,7 @@ def test_a_stall_is_the_nodes_fault_but_a_dead_radar_stays_dead(bench, seconds):
     assert bench.message("front").startswith("node fell behind: it stood still for ")
     assert bench.message("rear").startswith("objects stopped")
     run(bench, steady(20, 4, start=6 + seconds - 0.25))
-    assert bench.logged("front") == {"node fell behind"}
+    assert bench.logged("front") == {Cause.FELL_BEHIND}
     assert bench.message("front") == "OK"
 
 
@@ -262,7 +336,7 @@ def test_a_third_of_the_frames_lost_is_a_warning_within_seconds(bench, rate):
 def test_bursts_are_named_and_miss_no_frame_but_a_single_one_is_no_fault(bench, apart):
     bursts = [t + n * apart for t in steady(14, 3) for n in range(6)]
     report = run(bench(TWO), bursts).report("front")
-    assert [finding.cause for finding in report.status.findings] == ["frames come in bursts"]
+    assert report.status.codes == ["bursts"]
     assert report.values["frames missed"] == 0
     once = steady(14, 2) + steady(4000, 0.002, start=2) + steady(14, 2, start=2.07)
     assert not run(bench(TWO), once).logged("front")

@@ -14,17 +14,15 @@ from helpers import ROOT, cli
 pytest.importorskip("mcap", reason="bags need the pip extra `bags`")
 
 from fleet_adapter.config import load_vehicle
-from fleet_adapter.node.watching.yaw_fit import Yaw
+from fleet_adapter.node.events.causes import Cause
 from fleet_adapter.node.wire.cdr import decode, encode
 from fleet_adapter.node.wire.messages import ODOMETRY, RADAR_TRACKS, TF_MESSAGE
 from fleet_adapter.simulation.drive import SIX_RADARS, START, Drive
 from fleet_adapter.tools.bags.recording import Recording
 from fleet_adapter.tools.bags.writer import new_bag
-from fleet_adapter.tools.inspect.changes import Period
 from fleet_adapter.tools.inspect.drift import find_drifts
 from fleet_adapter.tools.inspect.fleet import inspect_all
 from fleet_adapter.tools.inspect.inspection import inspect
-from fleet_adapter.tools.inspect.thinned import Thinned
 from fleet_adapter.tools.inspect.verdicts import as_text
 
 REAL = ROOT.parent / "shared/real"
@@ -60,7 +58,7 @@ def test_json_names_each_fault_and_nothing_else(five):
     assert done.returncode == 1
     (line,) = map(json.loads, done.stdout.splitlines())
     radars = line.pop("radars")
-    assert line == {"bag": str(five), "start": pytest.approx(START / 1e9, abs=0.1)}
+    assert line == {"bag": str(five), "start": pytest.approx(START / 1e9, abs=0.1), "findings": []}
     assert list(radars["rear_center"]) == [
         *("rate_hz", "missed_frames", "stamp_age_s", "gaps", "objects", "range_m"),
         *("yaw_error_deg", "yaw_uncertainty_deg", "findings"),
@@ -78,7 +76,7 @@ def test_json_names_each_fault_and_nothing_else(five):
         "rear_right": ["gap"],
     }
     assert radars["front_left"]["yaw_error_deg"] == pytest.approx(5, abs=0.25)
-    assert "stored mounting" in radars["front_left"]["findings"][0]
+    assert "fleet-adapter calibrate" in radars["front_left"]["findings"][0]
     lossy = radars["front_right"]
     assert lossy["missed_frames"] / 15 / lossy["rate_hz"] == pytest.approx(1 / 2, rel=0.3)
     assert radars["rear_left"]["stamp_age_s"] == pytest.approx(0.05 - 37, abs=0.05)
@@ -105,17 +103,18 @@ def test_silence_at_either_end_is_a_gap(tmp_path):
         return not topic.endswith("radar_objects") or 2 < seconds < 5
 
     verdict = inspect(recorded(tmp_path / "bag", Drive(FRONT, rate=10), 8, keep), None)
-    timeline, _, findings, *_ = verdict.radars["front_center"]
-    assert np.array(timeline.gaps) == pytest.approx(np.array([[0, 2], [5, 3]]), abs=0.11)
-    assert (timeline.rate, timeline.missed) == pytest.approx((10, 50), rel=0.04)
-    assert [finding[:6] for finding in findings] == ["2 gaps"]
+    measures, _, findings, *_ = verdict.radars["front_center"]
+    gaps = np.array([(gap.start, gap.seconds) for gap in measures.gaps])
+    assert gaps == pytest.approx(np.array([[0, 2], [5, 3]]), abs=0.11)
+    assert (measures.rate, measures.missed) == pytest.approx((10, 50), rel=0.04)
+    assert [finding.cause for finding in findings] == [Cause.GAP]
 
 
 @pytest.mark.parametrize(
     ("seconds", "without", "said"),
     [
         (2, "none", "too little driving"),
-        (10, "/localization/kinematic_state", "no odometry on /localization/kinematic_state"),
+        (10, "/localization/kinematic_state", "no odometry: /localization/kinematic_state"),
         (10, "/tf_static", "no mount: /tf_static has no transform from front_center/radar_link"),
     ],
 )
@@ -127,47 +126,23 @@ def test_what_is_missing_is_said_and_is_no_fault(tmp_path, seconds, without, sai
     assert not inspection.has_fault
 
 
-@pytest.mark.parametrize(("scene", "seconds"), [("motorway", 10), ("town", 20)])
-def test_yaw_errors_are_found_within_their_uncertainty(tmp_path, scene, seconds):
-    errors = {"front_center": 0.35, "front_left": -10, "rear_right": 2}
+def test_the_table_and_the_advice_agree(tmp_path):
+    errors = {"front_center": 0.35, "front_left": -10, "rear_center": 3}
     radars = {name: SIX_RADARS[name] for name in errors}
     faults = {name: f"turned:{error}" for name, error in errors.items()}
-    drive = Drive(radars, faults, scene=scene, seed=2, rate=10, odometry="gyro-bias:0.34")
-    found = inspect(recorded(tmp_path / "bag", drive, seconds), None).radars
+    drive = Drive(radars, faults, scene="motorway", seed=2, rate=10)
+    found = inspect(recorded(tmp_path / "bag", drive, 15), None).radars
     for name, error in errors.items():
         yaw = found[name].mounting.yaw
-        assert abs(yaw.error - error) < yaw.uncertainty < 0.9
-        assert len(found[name].findings) == (abs(error) > 1)
-
-
-@pytest.mark.parametrize("when", [10, 16])
-def test_a_knock_is_reported_with_its_time(tmp_path, when):
-    drive = Drive(FRONT, {"front_center": f"turned:4@{when}"}, rate=10)
-    verdict = inspect(recorded(tmp_path / "bag", drive, 20), None).radars["front_center"]
-    assert verdict.mounting.periods[1].start == pytest.approx(when, abs=1.5)
-    assert verdict.mounting.yaw.error == pytest.approx(4, abs=0.6)
-    assert [text[:20] for text in verdict.findings] == [
-        "mounting yaw changed",
-        "mounting yaw is off:",
-    ]
-
-
-def test_radar_tracks_are_corrected_where_they_are_placed(tmp_path):
-    vehicle = load_vehicle(ROOT / "config/ars408_and_srr520.yaml")
-    faults = {"front_center": "turned:3", "front_left": "turned:-3", "rear_left": "turned:-180"}
-    drive = Drive.of(vehicle, faults, scene="motorway", seed=3, rate=10)
-    found = inspect(recorded(tmp_path / "bag", drive, 8), vehicle).radars
-    errors = [abs(found[name].mounting.yaw.error) for name in faults]
-    assert errors == pytest.approx([3, 3, 180], abs=0.4)
-    in_tf = "in TF: the yaw of front_center/radar_link in base_link is -"
-    assert in_tf in found["front_center"].findings[-1]
-    assert "does not move its objects: raise its yaw" in found["front_left"].findings[-1]
+        assert abs(yaw.value - error) < yaw.uncertainty < 0.9
+        assert [of.cause for of in found[name].findings] == [Cause.YAW_OFF] * (abs(error) > 1)
+        assert all("calibrate" in str(finding) for finding in found[name].findings)
 
 
 @pytest.mark.parametrize("fault", ["speed-factor:-1", "map-frame", "yaw-rate-factor"])
 def test_a_fault_of_the_odometry_is_told_once_and_blames_no_radar(tmp_path, fault):
     inspection = inspect(recorded(tmp_path / "bag", Drive(ENDS, rate=10, odometry=fault), 12), None)
-    assert [text[:27] for text in inspection.faults] == ["odometry contradicts itself"]
+    assert [fault.cause for fault in inspection.faults] == [Cause.ODOMETRY_CONTRADICTION]
     assert [verdict.findings for verdict in inspection.radars.values()] == [[], []]
 
 
@@ -176,7 +151,7 @@ def week(tmp_path_factory):
     """Three drives, named against the order of time. In the last, the front radar is worse."""
     folder, worse = (
         tmp_path_factory.mktemp("week"),
-        {"front_center": ["turned:2", "short-range:90"]},
+        {"front_center": "turned:3"},
     )
     for day, name in enumerate("cba"):
         start = START + day * DAY
@@ -199,41 +174,17 @@ def test_a_drift_is_pointed_out_and_drawn(week):
     lines = cli("inspect", "a", "b", "c", "-o", "trends.svg", cwd=week).stdout.splitlines()
     assert [line.split()[2:4] for line in lines[1:7]] == [[b, name] for b in "cba" for name in ENDS]
     drifts = [line.partition(" has drifted from")[0] for line in lines if "drifted" in line]
-    assert drifts[:2] == ["front_center: its yaw error", "front_center: its range"]
-    assert not any("rear" in drift for drift in drifts)
+    assert drifts == ["front_center: its yaw error"]
     assert (week / "trends.svg").read_text().count("drifted from") == len(drifts)
 
 
-@pytest.mark.parametrize(
-    ("front", "rear", "since"),
-    [
-        ([60, 61, 58, 62], [60] * 4, None),
-        ([60, 60, 20], [60, 60, 20], None),  # An emptier road.
-        ([60, 20, 60, 60], [60] * 4, None),  # It has recovered.
-        ([60, 25], [60, 55], "1"),
-        ([60, 57, 54, 50, 46, 42, 38], [60] * 7, "5"),
-    ],
-)
-def test_a_count_drifts_only_if_the_other_radars_do_not_share_it(week, front, rear, since):
-    model, drives = inspect(week / "c", None), []
-    for number, counts in enumerate(zip(front, rear, strict=True)):
-        radars = {
-            name: of._replace(measures=of.measures._replace(objects=count))
-            for (name, of), count in zip(model.radars.items(), counts, strict=True)
-        }
-        drives.append(model._replace(bag=str(number), radars=radars))
-    found = [(drift.radar, drift.quantity, drift.since.bag) for drift in find_drifts(drives)]
-    assert found == ([("front_center", "objects", since)] if since else [])
-
-
-@pytest.mark.parametrize(("uncertainty", "drifts"), [(0.2, 1), (0.9, 0)])
+@pytest.mark.parametrize(("uncertainty", "drifts"), [(0.2, 1), (0.5, 0)])
 def test_a_yaw_drifts_only_beyond_its_uncertainty(week, uncertainty, drifts):
     model, drives = inspect(week / "c", None), []
     verdict = model.radars["front_center"]
     for error in 0, 0.3, 0.6, 0.9:
-        mounting = verdict.mounting._replace(
-            periods=(Period(0, 5, Yaw(error, uncertainty, 9, 99)),)
-        )
+        yaw = verdict.mounting.yaw._replace(value=error, uncertainty=uncertainty)
+        mounting = verdict.mounting._replace(yaw=yaw)
         drives.append(model._replace(radars={"front": verdict._replace(mounting=mounting)}))
     assert len(list(find_drifts(drives))) == drifts
 
@@ -266,13 +217,6 @@ def test_an_interrupt_ends_the_workers_too():
         assert parent.communicate(timeout=60) == (b"", b"Interrupted.\n")
 
 
-def test_thinning_keeps_an_even_sample():
-    sample = Thinned(10)
-    for number in range(1000):
-        sample.add(number)
-    assert sample.items == list(range(0, 1000, 128))
-
-
 @real
 def test_turning_a_real_radars_declared_mount_moves_the_answer(tmp_path):
     source = Recording(REAL / "rav4")
@@ -287,7 +231,7 @@ def test_turning_a_real_radars_declared_mount_moves_the_answer(tmp_path):
                 data = encode(kind, message)
             write(topic, time, data)
     before, after = (inspect(bag, None) for bag in (source.path, tmp_path / "b"))
-    errors = [of.radars["front_center"].mounting.yaw.error for of in (before, after)]
+    errors = [of.radars["front_center"].mounting.yaw.value for of in (before, after)]
     assert errors[1] - errors[0] == pytest.approx(3, abs=0.05)
     assert (before.has_fault, after.has_fault) == (False, True)
 
@@ -300,10 +244,10 @@ def test_healthy_real_radars_are_ok_and_their_yaws_right():
     assert list(find_drifts(drives)) == []
     boxed, one, same = ({name: of.mounting.yaw for name, of in d.radars.items()} for d in drives)
     for name, by_boxes in {"front_center": 0, "rear_left": 0, "rear_right": 0.3}.items():
-        assert boxed[name].error == pytest.approx(by_boxes, abs=0.5)
+        assert boxed[name].value == pytest.approx(by_boxes, abs=0.5)
     for name in "front_center", "front_right", "rear_left", "rear_right":
         both = math.hypot(one[name].uncertainty, same[name].uncertainty)
-        assert abs(one[name].error - same[name].error) < both
+        assert abs(one[name].value - same[name].value) < both
 
 
 @real

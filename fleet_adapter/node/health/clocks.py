@@ -25,13 +25,14 @@ def of_radar(
     if timing.off.last >= since:
         if shared := of_all_inputs(radars, ego, clock, now):
             return [shared]
-        is_alone = len(radars) == 1 and _odometry_offset(ego, clock, now) is None
+        is_alone = _sending(radars, now) == 1 and _odometry_offset(ego, clock, now) is None
         offset = Offset(timing.wrong_offset, clock.at(now))
         hint = f" ({_NODES_CLOCK})" if is_alone and not offset.is_explained else ""
         return [
             Finding(Cause.STAMPS_OFF, " on {topic}: {offset}" + hint, topic=topic, offset=offset)
         ]
-    if timing.stray.last >= since:
+    # When a replay loops, a frame may come just before the clock jumps.
+    if timing.stray.last >= max(since, clock.jumped.last + _RECENT):
         return [
             Finding(
                 Cause.STRAY_STAMPS,
@@ -52,7 +53,7 @@ def of_all_inputs(radars: list[Pipeline], ego: Ego, clock: Clock, now: float) ->
         return Finding(Cause.CLOCK_OFF, ": use_sim_time is on, but nothing has come on /clock")
     odometry, offset = _odometry_offset(ego, clock, now), Offset(seconds, clock.at(now))
     if odometry is None:
-        agree = len(radars) > 1 and not offset.is_unset
+        agree = _sending(radars, now) > 1 and not offset.is_unset
     else:
         agree = abs(odometry) > LATE and abs(odometry - seconds) < _RECENT
     return Finding(Cause.CLOCK_OFF, ": {offset}; " + _NODES_CLOCK, offset=offset) if agree else None
@@ -117,6 +118,10 @@ class Offset:
         size, side = abs(self.seconds), "ahead of" if self.seconds > 0 else "behind"
         hint = " (the difference between TAI and UTC)" * self.is_explained
         return f"{size:.{1 if size >= 1 else 2}f} s {side} the clock{hint}"
+
+
+def _sending(radars: list[Pipeline], now: float) -> int:
+    return sum(radar.counters.last_frame >= now - _RECENT for radar in radars)
 
 
 def _odometry_offset(ego: Ego, clock: Clock, now: float) -> float | None:

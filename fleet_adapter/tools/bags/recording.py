@@ -25,7 +25,7 @@ class Recording:
         self.path = stored.path
         self.counts, self.publishers = stored.counts.copy(), stored.publishers.copy()
         self.start, self.end = stored.start, stored.end
-        self._clock = clock = recorded_clock(stored)
+        self.clock = clock = recorded_clock(stored)
         self.follows_clock = clock is not None
         # When the recorder's clock was set, and by how many ns forward.
         self.clock_sets = [] if clock else stored.steps
@@ -57,7 +57,7 @@ class Recording:
 
     def clock_at(self, time: int) -> int:
         """Give what the nodes' clock showed. It differs from `time` only if that has jumped."""
-        return (self._clock or self._stored).shown_at(time)
+        return (self.clock or self._stored).shown_at(time)
 
     @cached_property
     def transforms(self) -> RecordedTransforms:
@@ -68,7 +68,7 @@ class Recording:
         self, wanted: Collection[Channel], span: Span = FOREVER
     ) -> Generator[Message, None, None]:
         """Yield messages by time, from the span's start up to but without its end."""
-        start, clock = self.start, self._clock
+        start, clock = self.start, self.clock
         borrowed = [(of, data) for of in filter(is_static, wanted) for data in self._borrowed]
         if span[0] <= start < span[1]:
             yield from ((of, start, data) for of, data in borrowed)

@@ -8,9 +8,10 @@ from contextlib import suppress
 from fleet_adapter.node.ego.motion import decode_odometry
 from fleet_adapter.node.events.causes import Cause
 from fleet_adapter.node.events.report import PERIOD, Finding
-from fleet_adapter.node.health.clocks import clock_was_set
+from fleet_adapter.node.health.clocks import Offset, clock_was_set
 from fleet_adapter.node.wire.cdr import DecodeError
 from fleet_adapter.node.wire.messages import ODOMETRY
+from fleet_adapter.tools.bags.clock import CLOCK
 from fleet_adapter.tools.bags.recording import Recording
 from fleet_adapter.tools.bags.storage import Channel
 from fleet_adapter.tools.inspect.episodes import Episode, Episodes, Span, in_common
@@ -38,6 +39,15 @@ def assign_blame(
         span = ((time - recording.start) / 1e9,) * 2
         shared.add(None, clock_was_set(size / 1e9), span)
         excused.append(span)
+    if (clock := recording.clock) and clock.topic != CLOCK.topic:
+        wording = (
+            ": {offset}, so the times here follow {topic}. Either a replay was recorded again, "
+            "or the recording computer's clock is wrong"
+        )
+        offset = Offset(clock.offset, recording.start / 1e9 - clock.offset)
+        shared.add(
+            None, Finding(Cause.CLOCK_OFF, wording, offset=offset, topic=clock.topic), (0, math.inf)
+        )
     silences = {name: [(gap.start, gap.end) for gap in of] for name, of in gaps.items()}
     for span, indices in in_common(silences):
         # A radar whose gap is much longer has a fault of its own, and is no witness.
