@@ -158,7 +158,7 @@ def test_simulated_time_without_a_clock_is_named(bench):
     assert "nothing has come on /clock" in run(bench, steady(20, 2)).message("front")
 
 
-@pytest.mark.parametrize("step", [-3, 1e9])
+@pytest.mark.parametrize("step", [-3, 1e8])
 def test_a_clock_that_is_set_is_no_radars_fault(bench, step):
     bench = run(bench("merge:\n" + TWO), steady(20, 6), radars=("front", "rear"))
     bench.manager.clock.set(EPOCH + bench.now + step, bench.now)

@@ -76,9 +76,13 @@ class MergedReporter:
         publishers, ego, watch, clock, *_ = self._context
         counters = self._merger.counters
         lasting = max(since, counters.with_odometry.last + _LOOPING)
+        lacking = [radar.counters for radar in self._radars if radar.timing.off.last < since]
+        missed = [of.unknown for of in lacking if of.converted.last < since <= of.no_odometry.last]
+        if counters.without_odometry.last >= lasting:
+            missed.append(counters.odometry_fault)
         odometry = clocks.of_odometry_rate(ego)
-        if counters.odometry_fault and counters.without_odometry.last >= lasting:
-            odometry = clocks.of_odometry(counters.odometry_fault, ego, clock, publishers, now)
+        if missed and missed[-1]:
+            odometry = clocks.of_odometry(missed[-1], ego, clock, publishers, now)
         all_inputs = clocks.of_all_inputs(self._radars, ego, clock, now)
         yield from filter(None, (all_inputs, odometry, watch.shared_finding))
         yield from (finding for event, finding in ego.faults() if event.last >= since)

@@ -35,8 +35,6 @@ def run(options: Namespace) -> None:
     from fleet_adapter.tools.inspect.inspection import inspect
 
     if options.output:
-        from fleet_adapter.tools.inspect.report import draw_report
-        from fleet_adapter.tools.inspect.trends import draw_trends
         from fleet_adapter.tools.pictures import picture
 
         picture.check_target(options.output)
@@ -60,7 +58,12 @@ def run(options: Namespace) -> None:
         print(text, flush=True)
     for failure in failures:
         print(failure, file=sys.stderr)
-    if options.output and drives:
+    if (
+        options.output and drives
+    ):  # Matplotlib takes its memory only once the work has freed its own.
+        from fleet_adapter.tools.inspect.report import draw_report
+        from fleet_adapter.tools.inspect.trends import draw_trends
+
         draw = partial(draw_trends, drives, drifts) if many else partial(draw_report, drives[0])
         picture.save(draw, options.output)
     if failures or any(drive.has_fault for drive in drives):

@@ -2,19 +2,20 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
-from fleet_adapter.config.text import columns, printable
+from fleet_adapter.config.text import columns
 from fleet_adapter.tools.clock_times import zone
 from fleet_adapter.tools.inspect.drift import Drift
 from fleet_adapter.tools.inspect.inspection import Inspection, Verdict
+from fleet_adapter.tools.summary import paragraphs
 
 _TITLES = "radar", "verdict", "rate", "missed", "gaps", "stamp age", "objects", "range", "yaw error"
 
 
 def as_text(inspection: Inspection) -> str:
     table = columns([_TITLES, *(_row(*radar) for radar in inspection.radars.items())])
-    return _paragraphs(
+    return paragraphs(
         [f"{inspection.bag}: {inspection.covers}"],
         table.splitlines(),
         _faults(inspection) or ["No fault was found."],
@@ -39,7 +40,7 @@ def fleet_as_text(drives: Sequence[Inspection], drifts: Sequence[Drift]) -> str:
         for note, bags in bags_of.items()
     ]
     trends = [str(drift) for drift in drifts] or ["No radar has drifted."]
-    return _paragraphs(
+    return paragraphs(
         table.splitlines(), notes, faults or ["No fault was found."], trends * (len(drives) > 1)
     )
 
@@ -79,10 +80,6 @@ def _faults(inspection: Inspection) -> list[str]:
             radars_of[str(finding)].append(name)
     own = [f"{', '.join(names)}: {finding}" for finding, names in radars_of.items()]
     return own + [*map(str, inspection.faults)]
-
-
-def _paragraphs(*blocks: Iterable[str]) -> str:
-    return "\n\n".join("\n".join(map(printable, lines)) for lines in blocks if lines)
 
 
 def _row(name: str, verdict: Verdict) -> list[object]:
