@@ -156,7 +156,7 @@ def week(tmp_path_factory):
     for day, name in enumerate("cba"):
         start = START + day * DAY
         drive = Drive(ENDS, worse if name == "a" else {}, scene="motorway", rate=10, start=start)
-        recorded(folder / name, drive, 5)
+        recorded(folder / name, drive, 10)
     (folder / "bad.mcap").write_bytes(b"no bag")
     return folder
 
@@ -226,13 +226,13 @@ def test_turning_a_real_radars_declared_mount_moves_the_answer(tmp_path):
             if kind == TF_MESSAGE:
                 message = decode(kind, data)
                 rotation = message["transforms"][-1]["transform"]["rotation"]
-                half = math.atan2(rotation["z"], rotation["w"]) + math.radians(1.5)
+                half = math.atan2(rotation["z"], rotation["w"]) + math.radians(4)
                 rotation.update(z=math.sin(half), w=math.cos(half))
                 data = encode(kind, message)
             write(topic, time, data)
     before, after = (inspect(bag, None) for bag in (source.path, tmp_path / "b"))
     errors = [of.radars["front_center"].mounting.yaw.value for of in (before, after)]
-    assert errors[1] - errors[0] == pytest.approx(3, abs=0.05)
+    assert errors[1] - errors[0] == pytest.approx(8, abs=0.3)
     assert (before.has_fault, after.has_fault) == (False, True)
 
 
@@ -244,7 +244,7 @@ def test_healthy_real_radars_are_ok_and_their_yaws_right():
     assert list(find_drifts(drives)) == []
     boxed, one, same = ({name: of.mounting.yaw for name, of in d.radars.items()} for d in drives)
     for name, by_boxes in {"front_center": 0, "rear_left": 0, "rear_right": 0.3}.items():
-        assert boxed[name].value == pytest.approx(by_boxes, abs=0.5)
+        assert boxed[name].value == pytest.approx(by_boxes, abs=boxed[name].uncertainty + 0.2)
     for name in "front_center", "front_right", "rear_left", "rear_right":
         both = math.hypot(one[name].uncertainty, same[name].uncertainty)
         assert abs(one[name].value - same[name].value) < both

@@ -1,8 +1,7 @@
 """Tell a radar's faults from those of the recording, of its clock, and of what radars share."""
 
 import math
-from collections import deque
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
 from fleet_adapter.node.ego.motion import decode_odometry
@@ -79,9 +78,9 @@ class _Odometry:
     def __init__(self, recording: Recording, topic: str, span: Span) -> None:
         self._recording, self._channel = recording, Channel(topic, ODOMETRY)
         (start, end), margin = span, min(_TOGETHER, (span[1] - span[0]) / 3)
-        self.goes_on = bool(self._last(start + margin, min(end - margin, start + 3 * _TOGETHER)))
-        self._before = self._last(start - _TOGETHER, start + margin)
-        self._after = self._last(end - margin, end + margin / 2)
+        self.goes_on = any(self._read(start + margin, end - margin))
+        self._before = [b"", *self._read(start - _TOGETHER, start + margin)][-1]
+        self._after = next(self._read(end - margin, end + _TOGETHER), b"")
         self.paused = not self.goes_on and bool(self._before or self._after)
         self.is_at_an_end = not start or recording.start + (end + _TOGETHER) * 1e9 > recording.end
 
@@ -96,10 +95,9 @@ class _Odometry:
             return speed > _MOVING and 0 < math.dist(here[:2], there[:2]) < reach
         return False
 
-    def _last(self, start: float, end: float) -> bytes:
+    def _read(self, start: float, end: float) -> Iterator[bytes]:
         first, stop = (self._recording.start + round(time * 1e9) for time in (start, end))
-        messages = deque(self._recording.read([self._channel], (first, stop)), maxlen=1)
-        return messages[0][2] if messages else b""
+        return (data for _, _, data in self._recording.read([self._channel], (first, stop)))
 
 
 def _explain(span: Span, gaps: list[Gap], odometry: _Odometry) -> Finding | None:
