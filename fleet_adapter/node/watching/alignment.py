@@ -122,7 +122,9 @@ def shared_fault(radars: Mapping[str, Alignment]) -> Finding | None:
         half = abs(off.value) / 2
         telling = [yaw for yaw in yaws if yaw is off or yaw.uncertainty < half]
         gaps = (math.remainder(yaw.value - off.value, 360) for yaw in telling)
-        if len(telling) > max(len(radars) / 2, 1) and max(map(abs, gaps)) < min(half, math.degrees(ALIKE)):
+        if len(telling) > max(len(radars) / 2, 1) and max(map(abs, gaps)) < min(
+            half, math.degrees(ALIKE)
+        ):
             return Finding(
                 Cause.ALL_TURNED,
                 ": their standing objects drift alike, so check the frame that they share and the "

@@ -73,6 +73,7 @@ class OdometryCheck:
         self._place, self._heading = 0j, 0.0
         self.driven = 0.0  # m in all
         self._is_followed = False  # Whether the last step is known, and went forward or back.
+        self._by_pose = False  # Whether the pose is good enough for times between two steps.
         self._ego = ego
         self._steps: deque[Step] = deque()
         self._last: tuple[int, Pose | None] = 0, None
@@ -95,7 +96,11 @@ class OdometryCheck:
 
     def place_at(self, stamp: int, twist: Twist) -> tuple[complex, complex]:
         """Give the position, and the heading as a unit vector, a little before or after now."""
-        travelled, turned = twist.travel((stamp - self._last[0]) / 1e9)
+        (start, last), pose = self._last, self._by_pose and self._ego.motion.pose_at(stamp)
+        travelled, turned = twist.travel((stamp - start) / 1e9)
+        if last and pose and last.heading is not None and pose.heading is not None:
+            travelled = (pose.position - last.position) * cmath.rect(1, -last.heading)
+            turned = pose.heading - last.heading
         forward = cmath.rect(1, self._heading)
         return self._place + travelled * forward, forward * cmath.rect(1, turned)
 
@@ -107,11 +112,11 @@ class OdometryCheck:
         end, after = self._newest_pose(start)
         if 0 <= (seconds := (end - start) / 1e9) < _SHORTEST_STEP:
             return
-        self._last, self._is_followed, step = (end, after), False, None
+        self._last, self._is_followed, self._by_pose, step = (end, after), False, False, None
         if 0 < seconds < LONGEST_STEP:
             twist = motion.mean_twist(start - 1, end)
             step = self._step(seconds, twist, before, after) if before and after else None
-            self._follow(step, *twist.travel(seconds))
+            self._follow(step, *twist.travel(seconds), is_fresh=end == motion.stamps[-1])
         error = step.travel_error if step else 0j
         self._agreeing = 0 if step and (error or step.turn_error) else self._agreeing + 1
         self._reversals *= _FADING
@@ -135,11 +140,11 @@ class OdometryCheck:
         first = bisect_left(recent, True, key=lambda stamp: motion.pose_at(stamp) == pose)
         return recent[first] if first and recent[first] >= since else stamps[-1], pose
 
-    def _follow(self, step: Step | None, travel: complex, turn: float) -> None:
+    def _follow(self, step: Step | None, travel: complex, turn: float, is_fresh: bool) -> None:
         """Go by the pose where it is smooth, since a twist has a bias and shows no side slip."""
         agrees = step and step.heading is not None and not (step.travel_error or step.turn_error)
         if step and agrees and _is_forward(step.pose_travel, step.pose_turn):
-            travel, turn = step.pose_travel, step.pose_turn
+            travel, turn, self._by_pose = step.pose_travel, step.pose_turn, is_fresh
         self._place += travel * cmath.rect(1, self._heading)
         self._heading += turn
         self.driven += abs(travel)

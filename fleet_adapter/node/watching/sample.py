@@ -47,6 +47,7 @@ class Sample(NamedTuple):
     odometry_is_suspect: bool
     place: complex  # m: where the vehicle is on the map.
     forward: complex  # Its heading there, as a unit vector.
+    trail: Array | None = None  # These two shortly before and after, which only a survey keeps.
 
 
 class Misalignment(NamedTuple):
@@ -108,20 +109,14 @@ class Sightings(NamedTuple):
         return carried
 
     def without(self, error: Misalignment, axis: complex) -> "Sightings":
-        """Give what a radar without this error would have seen."""
+        """Give what a radar without this error would have seen, but for the delay."""
 
         def straightened(vector: Array) -> Array:
             unmirrored = axis**2 * vector.conj() if error.mirrored else vector
             return unmirrored * cmath.rect(1, -error.yaw)
 
-        turned_back = np.exp(-1j * self.yaw_rate * error.delay)
-        way_back = self.own_velocity * error.delay * (1 + turned_back) / 2
-        fixed = self._replace(
-            beam=straightened(self.beam),
-            seconds=self.seconds - error.delay,
-            origin=self.origin + self.forward * (error.shift * turned_back - way_back),
-            forward=self.forward * turned_back,
-        )
+        origin = self.origin + self.forward * error.shift
+        fixed = self._replace(beam=straightened(self.beam), origin=origin)
         return fixed._replace(velocity=fixed.carried + straightened(self.velocity - self.carried))
 
 

@@ -1,10 +1,11 @@
 """Turn the errors that were measured into the keys of `correction`."""
 
 import math
-from collections.abc import Mapping
 
 from fleet_adapter.config import Correction
 from fleet_adapter.node.watching.alignment import Alignment, Estimate
+from fleet_adapter.node.watching.sample import Misalignment
+from fleet_adapter.tools.calibrate.solving import Calibration
 
 # A smaller change does nothing that a user would notice.
 _LEAST = {"yaw_deg": 0.2, "x": 0.25, "y": 0.25, "delay": 0.015}
@@ -32,18 +33,32 @@ def totals_of(radar: Alignment | None, present: Correction) -> dict[str, Estimat
     return totals
 
 
-def worthwhile(radars: Mapping[str, Alignment]) -> dict[str, list[str]]:
+def worthwhile(found: Calibration) -> dict[str, list[str]]:
     """Give each radar's keys that should be changed."""
-    worth = {
-        (name, key): abs(change.value) / max(change.uncertainty, _LEAST[key])
-        for name, radar in radars.items()
+    changes = {
+        (name, key): change
+        for name, radar in found.radars.items()
         for key, change in changes_of(radar).items()
-        if change
+        if change and abs(change.value) >= _LEAST[key]
     }
-    worth |= {(name, "mirrored"): math.inf for name, radar in radars.items() if radar.mirrored}
-    keys: dict[str, list[str]] = {}
-    if max(worth.values(), default=0) >= _CLEARLY:
-        for (name, key), times in worth.items():
-            if times >= 1:
-                keys.setdefault(name, []).append(key)
-    return keys
+    worth = {at: abs(of.value) / max(of.uncertainty, _LEAST[at[1]]) for at, of in changes.items()}
+    worth |= {(name, "mirrored"): math.inf for name, of in found.radars.items() if of.mirrored}
+    if max(worth.values(), default=0) < _CLEARLY:
+        return {}
+    # Radars that overlap are far better known relative to each other than each by itself. To turn
+    # or delay only some of them would move their objects apart.
+    linked = {name for pair in found.overlaps for name in pair}
+    together = {key for (name, key), times in worth.items() if name in linked and times >= 1}
+    keys: dict[str, list[str]] = {name: [] for name in found.radars}
+    for (name, key), times in worth.items():
+        if times >= 1 or (name in linked and key in together - {"x", "y"}):
+            keys[name].append(key)
+    return {name: own for name, own in keys.items() if own}
+
+
+def removed_error(radar: Alignment, keys: list[str]) -> Misalignment:
+    """Give the part of a radar's error that these keys correct."""
+    yaw, x, y, delay = (
+        of.value if of and key in keys else 0 for key, of in changes_of(radar).items()
+    )
+    return Misalignment(radar.mirrored, -math.radians(yaw), delay, complex(x, y))

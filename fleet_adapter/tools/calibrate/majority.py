@@ -20,10 +20,11 @@ _CONTRADICTED = 1.25  # Uncertainties.
 
 
 def anchored(solution: Solution, radars: Sequence[int]) -> tuple[Solution, set[int]]:
-    """Give the solution under those assumptions, and the radars whose places stay in dispute."""
+    """Give the solution under those assumptions, and the radars that are far apart in a tie."""
     held = [(radar, key) for radar in radars for key in _TOLERANCES]
     values, errors = (array.copy() for array in solution)
-    disputed: set[tuple[int, int]] = set()
+    unknown: set[tuple[int, int]] = set()
+    disputed: set[int] = set()
     while held:
         at = [unknowns_of(radar)[key] for radar, key in held]
         is_delay = np.array([key == DELAY for _, key in held])
@@ -38,7 +39,9 @@ def anchored(solution: Solution, radars: Sequence[int]) -> tuple[Solution, set[i
         worst = held[misfits.argmax()]
         equals = compress(held, np.isclose(misfits, misfits.max(), rtol=0.005))
         tied = {(radar, key) for radar, key in equals if key == worst[1] != DELAY}
-        disputed |= tied if len(tied) > 1 else set()
+        if len(tied) > 1:
+            unknown |= tied
+            disputed |= {radar for radar, _ in tied if misfits.max() > 2 * _CONTRADICTED}
         held = [of for of in held if of != worst]
     else:
         return solution, set()
@@ -50,6 +53,6 @@ def anchored(solution: Solution, radars: Sequence[int]) -> tuple[Solution, set[i
     places = np.array(at)[~is_delay]
     errors[places] = 0
     errors[places, -1] = np.sqrt(uncertainties**2 - tolerances.diagonal() ** 2)[~is_delay]
-    for radar, key in disputed:
+    for radar, key in unknown:
         errors[unknowns_of(radar)[key]] = np.inf
-    return Solution(values, errors), {radar for radar, _ in disputed}
+    return Solution(values, errors), disputed

@@ -19,6 +19,7 @@ _CELL, _WINDOW = 0.25, 5  # m, and the cells in a row over which offsets are cou
 _PEAK = 3.7  # Standard deviations by which the true offset is more common than those beside it.
 _MOST_PAIRS = 500_000
 
+
 def pairs_of(one: Sightings, other: Sightings, looks_apart: int) -> tuple[Array, ...]:
     """Give the indices of the reports that might be one object, with their gaps and velocity."""
     first, second = _neighbours(one, other, looks_apart)
@@ -68,6 +69,7 @@ def equations(one: Sightings, other: Sightings, radars: tuple[int, int]) -> Equa
         weights = weights * np.exp(-((abs(gaps[at] - offset) / (2 * _CELL * noise[at])) ** 2))
         scatter = abs(offset)
     return Equations(rows[0], rows[1:], unknowns, one.look, weights, scatter)
+
 
 def _peak(first: Array, second: Array, gaps: Array) -> tuple[complex, float, Array]:
     """Give the gap that stands out, how clearly, and each pair's weight."""

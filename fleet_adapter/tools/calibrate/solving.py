@@ -11,6 +11,7 @@ from fleet_adapter.node.watching.sample import Misalignment, Sample, Sightings
 from fleet_adapter.node.watching.standing import DELAY, YAW, X, Y, unknowns_of
 from fleet_adapter.tools.calibrate import overlaps as overlapping
 from fleet_adapter.tools.calibrate.majority import anchored
+from fleet_adapter.tools.calibrate.survey import DELAYS, delayed
 
 _MATCHINGS = 5  # Each fit brings the radars' objects nearer, so that more of them are matched.
 _MOST_STEPS = 10_000  # Of a radar.
@@ -25,12 +26,16 @@ class Calibration(NamedTuple):
 class _Radar:
     """A radar's measurements, and the errors that have been found so far."""
 
-    def __init__(self, samples: Sequence[Sample], steps: Sightings, guess: standing.Guess) -> None:
-        self.pose, self.guess, self.error = samples[-1].radar, guess, guess.error
-        self.steps, self.sightings = steps, Sightings.of(samples)
+    def __init__(self, samples: Sequence[Sample], guess: standing.Guess) -> None:
+        self.samples, self.axis = samples, samples[-1].radar.axis
+        self.guess, self.error = guess, guess.error
 
-    def corrected(self, sightings: Sightings) -> Sightings:
-        return sightings.without(self.error, self.pose.axis)
+    def sightings(self, error: Misalignment) -> Sightings:
+        return Sightings.of(delayed(self.samples, error.delay)).without(error, self.axis)
+
+    def equations(self, number: int) -> Equations | None:
+        steps = standing.steps_of(delayed(self.samples, self.error.delay)).at_most(_MOST_STEPS)
+        return standing.equations(steps.without(self.error, self.axis), number)
 
 
 def calibrate(samples: Mapping[str, Sequence[Sample]]) -> Calibration:
@@ -41,8 +46,8 @@ def calibrate(samples: Mapping[str, Sequence[Sample]]) -> Calibration:
         steps, axis = standing.steps_of(own).at_most(_MOST_STEPS), own[-1].radar.axis
         if guess := standing.guess(steps, axis):
             unfitted[name] = Alignment(axis, guess, None)
-            if standing.equations(steps.without(guess.error, axis), 0):
-                named[name] = _Radar(own, steps, guess)
+            if (radar := _Radar(own, guess)).equations(0):
+                named[name] = radar
     if not named:
         return Calibration(unfitted, [], [])
     names, radars = list(named), list(named.values())
@@ -58,7 +63,7 @@ def calibrate(samples: Mapping[str, Sequence[Sample]]) -> Calibration:
     quantities = {YAW: ANGLE, DELAY: TIME, X: LENGTH, Y: LENGTH}
     fitted = {
         name: Alignment(
-            radar.pose.axis,
+            radar.axis,
             radar.guess,
             *(Estimate.of(solution, unknowns_of(at)[key], of) for key, of in quantities.items()),
         )
@@ -75,12 +80,12 @@ def _find_mirrored(radars: list[_Radar]) -> None:
         for radar in radars
         if 0 <= radar.guess.mirror_evidence <= 1 and abs(radar.guess.yaw_if_mirrored) < ALIKE
     ]
-    others = [radar.corrected(radar.sightings) for radar in radars if radar not in unsure]
+    others = [radar.sightings(radar.error) for radar in radars if radar not in unsure]
     for radar in unsure if others else ():
         flipped = Misalignment(True, radar.guess.yaw_if_mirrored)
         plain, mirrored = (
             max(overlapping.strength_of(seen, other) for other in others)
-            for seen in (radar.sightings.without(e, radar.pose.axis) for e in (radar.error, flipped))
+            for seen in map(radar.sightings, (radar.error, flipped))
         )
         if mirrored > max(1.5 * plain, 1):
             radar.error = flipped
@@ -88,7 +93,7 @@ def _find_mirrored(radars: list[_Radar]) -> None:
 
 
 def _fit(radars: list[_Radar], overlaps: Mapping[tuple[int, int], Equations]) -> Solution:
-    kinds = (standing.equations(of.corrected(of.steps), at) for at, of in enumerate(radars))
+    kinds = (radar.equations(number) for number, radar in enumerate(radars))
     start, priors = standing.start_and_priors([radar.error for radar in radars])
     return solve([*filter(None, kinds), *overlaps.values()], start, priors)
 
@@ -96,11 +101,12 @@ def _fit(radars: list[_Radar], overlaps: Mapping[tuple[int, int], Equations]) ->
 def _take_over(solution: Solution, radars: list[_Radar]) -> None:
     for at, radar in enumerate(radars):
         yaw, delay, x, y = solution.values[unknowns_of(at)[: Y + 1]].tolist()
+        delay = min(max(delay, DELAYS[0]), DELAYS[1])  # The fit itself can go beyond them.
         radar.error = Misalignment(radar.error.mirrored, yaw, delay, complex(x, y))
 
 
 def _overlaps(radars: list[_Radar]) -> Iterator[tuple[tuple[int, int], Equations]]:
-    seen = [radar.corrected(radar.sightings) for radar in radars]
+    seen = [radar.sightings(radar.error) for radar in radars]
     for one, other in combinations(range(len(radars)), 2):
         if equations := overlapping.equations(seen[one], seen[other], (one, other)):
             yield (one, other), equations

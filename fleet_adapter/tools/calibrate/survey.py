@@ -2,15 +2,25 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Sequence
+from functools import partial
 
+import numpy as np
+
+from fleet_adapter.node.ego import Twist
 from fleet_adapter.node.manager import Manager
 from fleet_adapter.node.watching import standing
 from fleet_adapter.node.watching.alignment import HARMLESS, align_alone
+from fleet_adapter.node.watching.odometry import OdometryCheck
 from fleet_adapter.node.watching.sample import Sample
+from fleet_adapter.tools.calibrate.missing import Missing, Obstacles
 
 _MOST_OBJECTS = 300_000
-_SAMPLE_SIZE = 20  # A sample without objects takes as much memory as this many.
+_SAMPLE_SIZE = 30  # A sample without objects takes as much memory as this many.
 _RUN = 8  # Looks in a row that are kept or dropped together, so that their steps survive.
+_TRAIL = np.arange(-0.3, 0.85, 0.1)  # s before each stamp, at which the vehicle's place is kept.
+_SMOOTHING = 0.1  # s to each side, over which its velocity is taken.
+DELAYS = _TRAIL[0] + _SMOOTHING, _TRAIL[-1] - _SMOOTHING  # The least and the most for `delayed`.
 
 
 class Survey:
@@ -19,16 +29,19 @@ class Survey:
     def __init__(self) -> None:
         self.samples: dict[str, list[Sample]] = defaultdict(list)
         self.knocked: set[str] = set()  # Radars of which only the time after a knock is kept.
+        self.missing: dict[str, Missing] = {}  # Why each radar has no yaw, if it has none.
         self._size, self._stride = 0, 1
         self._earlier_looks = self._last_look = 0
 
     def listen(self, manager: Manager) -> None:
         """Take the samples of a further drive."""
         self._earlier_looks = self._last_look
-        manager.watch.observers.append(self._add)
+        self._obstacles = Obstacles(manager)
+        manager.watch.observers.append(partial(self._add, manager.watch.odometry))
 
     def finish(self, manager: Manager) -> None:
         """End a drive. If a radar was knocked on the way, forget what it saw before."""
+        self.missing = {name: self._obstacles.missing(of) for name, of in manager.pipelines.items()}
         for name, check in manager.watch.turned.items():
             if check.finding or check.shared_finding:
                 since = self._earlier_looks + check.doubted_since
@@ -38,11 +51,14 @@ class Survey:
                     self.samples[name] = after
                     self.knocked.add(name)
 
-    def _add(self, name: str, sample: Sample) -> None:
+    def _add(self, odometry: OdometryCheck, name: str, sample: Sample) -> None:
         self._last_look = look = self._earlier_looks + sample.look
         if look // _RUN % self._stride:
             return
-        self.samples[name].append(sample._replace(look=look))
+        velocity = sample.own_velocity - 1j * sample.yaw_rate * sample.radar.position
+        twist = Twist(velocity.real, velocity.imag, 0.0, sample.yaw_rate)
+        trail = [odometry.place_at(sample.stamp - round(at * 1e9), twist) for at in _TRAIL.tolist()]
+        self.samples[name].append(sample._replace(look=look, trail=np.array(trail).T))
         self._size += _SAMPLE_SIZE + len(sample.beams)
         if self._size > _MOST_OBJECTS:
             self._stride *= 2
@@ -50,6 +66,31 @@ class Survey:
                 samples[:] = [kept for kept in samples if not kept.look // _RUN % self._stride]
             kept = (sample for samples in self.samples.values() for sample in samples)
             self._size = sum(_SAMPLE_SIZE + len(sample.beams) for sample in kept)
+
+
+def delayed(samples: Sequence[Sample], delay: float) -> list[Sample]:
+    """Give the samples as they would be if their objects were known to be this much older."""
+    times = delay + _SMOOTHING, delay, delay - _SMOOTHING
+    shares = np.array([np.interp(times, _TRAIL, row) for row in np.eye(len(_TRAIL))])
+    (before, places, after), (was, forwards, will_be) = (
+        np.array([sample.trail for sample in samples]) @ shares
+    ).transpose(1, 2, 0)
+    forwards /= abs(forwards)
+    rates = np.angle(will_be / was) / (2 * _SMOOTHING)
+    velocities = (after - before) / forwards / (2 * _SMOOTHING)
+    velocities += 1j * rates * samples[-1].radar.position
+    return [
+        sample._replace(
+            stamp=sample.stamp - round(delay * 1e9),
+            own_velocity=velocity,
+            yaw_rate=rate,
+            place=place,
+            forward=forward,
+        )
+        for sample, velocity, rate, place, forward in zip(
+            samples, velocities, rates, places, forwards, strict=True
+        )
+    ]
 
 
 def _differ(*parts: list[Sample]) -> bool:

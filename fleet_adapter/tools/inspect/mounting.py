@@ -9,12 +9,12 @@ from fleet_adapter.node.events.report import Finding
 from fleet_adapter.node.manager import Manager
 from fleet_adapter.node.watching.alignment import Alignment, Estimate, own_fault, shared_fault
 from fleet_adapter.tools.calibrate.corrections import changes_of, worthwhile
-from fleet_adapter.tools.calibrate.missing import Missing, Obstacles
+from fleet_adapter.tools.calibrate.missing import Missing
 from fleet_adapter.tools.calibrate.solving import calibrate
 from fleet_adapter.tools.calibrate.survey import Survey
 
 _HARMLESS_DELAY = 0.2  # s. The objects of real radars are up to this much older than their stamps.
-_HARMLESS_SHIFT = 0.4  # m
+_HARMLESS_SHIFT = 0.6  # m. Radars join their objects across this.
 _CURE = "Run `fleet-adapter calibrate` on this drive"
 
 
@@ -37,21 +37,21 @@ class MountSurvey:
     """Make it before the replay. It listens to the samples that the node's own check takes."""
 
     def __init__(self, manager: Manager) -> None:
-        self._manager, self._survey, self._obstacles = manager, Survey(), Obstacles(manager)
+        self._manager, self._survey = manager, Survey()
         self._survey.listen(manager)
 
     def judge(self) -> tuple[dict[str, Mounting], list[Finding]]:
         """Give each radar's mounting, and the faults that belong to no radar."""
         self._survey.finish(self._manager)
-        radars, _, disputes = calibrate(self._survey.samples)
+        radars, _, disputed = found = calibrate(self._survey.samples)
         shared, mountings = shared_fault(radars), {}
-        improvable = {} if shared else worthwhile(radars)
+        improvable = {} if shared else worthwhile(found)
         for name, pipeline in self._manager.pipelines.items():
             radar, remarks = radars.get(name), []
             if shared and shared.cause is Cause.ODOMETRY_MIRRORED:
                 radar, missing = None, Missing("wrong odometry", "it is left-handed")
             else:
-                missing = self._obstacles.missing(pipeline)
+                missing = self._survey.missing[name]
             faults = list(_faults(radar, len(radars) == 1)) if radar and not shared else []
             if name in self._survey.knocked:
                 what = " during the drive, and its figures are those of the time after that"
@@ -64,11 +64,11 @@ class MountSurvey:
             )
             missing_yaw = None if yaw else missing
             mountings[name] = Mounting(mount, missing_yaw, yaw, delay, direction, faults, remarks)
-        if shared or any(mounting.findings for mounting in mountings.values()):
-            disputes = []  # A radar that is on another's topic, say, is misplaced too.
+        # A radar with another fault, such as one on another's topic, may only seem misplaced.
+        if shared or not disputed or any(mountings[name].findings for name in disputed):
+            return mountings, [shared] if shared else []
         what = ": {radars} place the same objects apart. Measure their positions on the vehicle"
-        disputed = (Finding(Cause.MOUNTS_DISAGREE, what, radars=", ".join(of)) for of in disputes)
-        return mountings, [shared] if shared else list(disputed)
+        return mountings, [Finding(Cause.MOUNTS_DISAGREE, what, radars=" and ".join(disputed))]
 
 
 def _faults(radar: Alignment, is_alone: bool) -> Iterator[Finding]:
@@ -79,7 +79,7 @@ def _faults(radar: Alignment, is_alone: bool) -> Iterator[Finding]:
         what = ": they are {delay} older than their stamps. " + _CURE
         yield Finding(Cause.LATE, what, delay=radar.delay)
     for axis, shift in ("x", radar.x), ("y", radar.y):
-        if shift and shift.exceeds(_HARMLESS_SHIFT):
+        if shift and shift.exceeds(0) and abs(shift.value) > _HARMLESS_SHIFT:
             what = ": by its neighbours' objects, its {axis} needs {shift}. " + _CURE
             yield Finding(Cause.MISPLACED, what, axis=axis, shift=shift)
 

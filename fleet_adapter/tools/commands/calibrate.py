@@ -1,0 +1,44 @@
+"""Print a vehicle file with the radars' corrections that ordinary drives determine."""
+
+from argparse import ArgumentParser, Namespace
+from functools import partial
+from pathlib import Path
+
+from fleet_adapter.config import NodeName, load_vehicle
+from fleet_adapter.tools.commands import add_node_options, add_transforms_option
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "bags", nargs="+", type=Path, metavar="bag", help="recordings of one vehicle's drivers"
+    )
+    parser.add_argument("--config", metavar="VEHICLE.yaml", required=True, help="the vehicle")
+    add_transforms_option(parser)
+    add_node_options(parser)
+    parser.add_argument("--json", action="store_true", help="print all numbers as JSON instead")
+    parser.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        metavar="FILE.png",
+        help="also draw where the radars see, and how well they agree",
+    )
+
+
+def run(options: Namespace) -> None:
+    from fleet_adapter.tools.calibrate import printout
+    from fleet_adapter.tools.calibrate.drives import measure
+
+    if options.output:
+        from fleet_adapter.tools.calibrate.coverage import draw_coverage
+        from fleet_adapter.tools.pictures import picture
+
+        picture.check_target(options.output)
+    vehicle = load_vehicle(options.config, NodeName(options.name, options.namespace))
+    survey, found = measure(options.bags, vehicle, options.transforms)
+    if options.json:
+        print(printout.as_json(vehicle, found), flush=True)
+    else:
+        print(printout.as_vehicle_file(options.config, vehicle, survey, found), flush=True)
+    if options.output:
+        picture.save(partial(draw_coverage, survey, found), options.output)
