@@ -58,7 +58,6 @@ def worthwhile(found: Calibration) -> dict[str, list[str]]:
 
 def removed_error(radar: Alignment, keys: list[str]) -> Misalignment:
     """Give the part of a radar's error that these keys correct."""
-    yaw, x, y, delay = (
-        of.value if of and key in keys else 0 for key, of in changes_of(radar).items()
-    )
+    changes = changes_of(radar).items()
+    yaw, x, y, delay = (change.value if change and key in keys else 0 for key, change in changes)
     return Misalignment(radar.mirrored, -math.radians(yaw), delay, complex(x, y))

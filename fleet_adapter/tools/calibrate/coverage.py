@@ -1,5 +1,7 @@
 """Draw where each radar saw objects, and how well those that overlap agree."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -10,12 +12,13 @@ from fleet_adapter.node.wire.table import Array
 from fleet_adapter.tools.calibrate.corrections import removed_error, worthwhile
 from fleet_adapter.tools.calibrate.overlaps import pairs_of
 from fleet_adapter.tools.calibrate.solving import Calibration
-from fleet_adapter.tools.calibrate.survey import Survey
+from fleet_adapter.tools.calibrate.survey import Survey, delayed
 from fleet_adapter.tools.pictures.picture import literal, on_page
 
 _EXTENT = 60.0  # m to each side
 _NEAR = 1.0  # m within which two radars agree on an object.
 _BLIND = "0.82"
+_BELOW: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.07), "frameon": False}
 
 Seen = tuple[Sightings, RadarPose]
 
@@ -27,13 +30,16 @@ def draw_coverage(survey: Survey, found: Calibration) -> Figure:
     for name, samples in survey.samples.items():
         if not any(len(sample.beams) for sample in samples):
             continue
-        before[name] = after[name] = sightings, pose = Sightings.of(samples), samples[-1].radar
+        before[name] = after[name] = Sightings.of(samples), (pose := samples[-1].radar)
         if name in changes:
             error = removed_error(found.radars[name], changes[name])
             moved = RadarPose(pose.position + error.shift, pose.axis * np.exp(-1j * error.yaw))
-            after[name] = sightings.without(error, pose.axis), moved
+            after[name] = (
+                Sightings.of(delayed(samples, error.delay)).without(error, pose.axis),
+                moved,
+            )
     figure = Figure(figsize=(13, 7.5), layout="constrained")
-    left, right = figure.subplots(1, 2, width_ratios=(3, 2))
+    left, right = figure.subplots(1, 2, gridspec_kw={"width_ratios": (3, 2)})
     _draw_map(left, after)
     for seen, colour, title, at in (before, "0.6", "before", -0.2), (after, "C0", "after", 0.2):
         shares = [100 * _agreement(seen[one], seen[other]) for one, other in found.overlaps]
@@ -45,7 +51,7 @@ def draw_coverage(survey: Survey, found: Calibration) -> Figure:
     right.set_xlabel(f"objects in the common view that both have within {_NEAR:g} m (%)")
     right.set_title("Agreement, before and after the corrections" if names else "No views overlap")
     if names:
-        right.legend(loc="upper center", bbox_to_anchor=(0.5, -0.07), ncol=2, frameon=False)
+        right.legend(ncol=2, **_BELOW)
     return figure
 
 
@@ -62,9 +68,7 @@ def _draw_map(axes: Axes, radars: dict[str, Seen]) -> None:
     axes.set(xlim=(_EXTENT, -_EXTENT), ylim=(-_EXTENT, _EXTENT), aspect="equal")
     axes.set(xlabel="y, to the left (m)", ylabel="x, forward (m)")
     axes.set_title("Where each radar saw objects, once corrected")
-    axes.legend(
-        handles=keys, loc="upper center", bbox_to_anchor=(0.5, -0.07), ncol=4, frameon=False
-    )
+    axes.legend(handles=keys, ncol=4, **_BELOW)
 
 
 def _in_view(places: Array, radar: Seen) -> Array:

@@ -3,11 +3,14 @@
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 from fleet_adapter.config import Vehicle
 from fleet_adapter.node.events.causes import Cause
+from fleet_adapter.node.events.report import Finding
 from fleet_adapter.node.health.mix_ups import with_mix_ups
+from fleet_adapter.node.pipeline import Pipeline
 from fleet_adapter.node.watching.alignment import own_fault, shared_fault
 from fleet_adapter.tools.bags import BagError
 from fleet_adapter.tools.bags.recording import Recording
@@ -31,11 +34,10 @@ def measure(
         lines = (f"{name}: {survey.missing[name]}" for name in pipelines)
         raise BagError("No radar can be calibrated. " + ". ".join(lines))
 
-    faults = {pipelines[name]: own_fault(radar, False) for name, radar in found.radars.items()}
-    explained = with_mix_ups(
-        {of: list(filter(None, [faults.get(of)])) for of in pipelines.values()}
-    )
-    for fault in shared_fault(found.radars), *(of for own in explained.values() for of in own):
+    faults: dict[Pipeline, list[Finding]] = {pipeline: [] for pipeline in pipelines.values()}
+    for name, radar in found.radars.items():
+        faults[pipelines[name]] += filter(None, [own_fault(radar, is_alone=False)])
+    for fault in shared_fault(found.radars), *chain(*with_mix_ups(faults).values()):
         if fault and fault.cause in (Cause.ODOMETRY_MIRRORED, Cause.SWAPPED, Cause.SHARED_FRAME):
             raise BagError(f"No correction can mend this: {fault}")
     return survey, found

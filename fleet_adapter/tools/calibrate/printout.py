@@ -19,9 +19,8 @@ def as_json(vehicle: Vehicle, found: Calibration) -> str:
     for name, present in _corrections(vehicle).items():
         radar = found.radars.get(name)
         radars[name] = {
-            key: total
-            and {"value": round(total.value, 4), "uncertainty": round(total.uncertainty, 4)}
-            for key, total in totals_of(radar, present).items()
+            key: of and {"value": round(of.value, 4), "uncertainty": round(of.uncertainty, 4)}
+            for key, of in totals_of(radar, present).items()
         }
         mirrored += [name] * (present.mirrored != bool(radar and radar.mirrored))
     return json.dumps({"radars": radars, "mirrored": mirrored})
@@ -31,9 +30,7 @@ def as_vehicle_file(config: str, vehicle: Vehicle, survey: Survey, found: Calibr
     # The user may send this text anywhere, so only a whole path is sure to lead to the file.
     lines = [_entry("extends", os.path.abspath(os.path.expanduser(config)))]
     changes, corrections = worthwhile(found), _corrections(vehicle)
-    lines.append(
-        "radars:  # Uncertainties are at 95%." if changes else "# Nothing needs to change."
-    )
+    lines.append("radars:  # ± is at 95%." if changes else "# Nothing needs to change.")
     for name, keys in changes.items():
         lines += [f"  {_entry(name, {}).removesuffix(' {}')}", "    correction:"]
         totals = totals_of(found.radars[name], corrections[name])
@@ -82,9 +79,7 @@ def _notes(
         yield "delay is not determined: brake, accelerate and turn near standing objects"
     if radar and (places := " and ".join(key for key in "xy" if not getattr(radar, key))):
         if name in found.disputed:
-            cure = (
-                f"{' and '.join(found.disputed)} place the same objects apart; measure the mounts"
-            )
+            cure = f"{' and '.join(found.disputed)} disagree about places; measure the mounts"
         elif any(name in pair for pair in found.overlaps):
             cure = "drive longer, in traffic and at several speeds"
         else:

@@ -28,11 +28,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     from fleet_adapter.tools.calibrate import printout
     from fleet_adapter.tools.calibrate.drives import measure
+    from fleet_adapter.tools.pictures import picture
 
     if options.output:
-        from fleet_adapter.tools.calibrate.coverage import draw_coverage
-        from fleet_adapter.tools.pictures import picture
-
         picture.check_target(options.output)
     vehicle = load_vehicle(options.config, NodeName(options.name, options.namespace))
     survey, found = measure(options.bags, vehicle, options.transforms)
@@ -41,4 +39,6 @@ def run(options: Namespace) -> None:
     else:
         print(printout.as_vehicle_file(options.config, vehicle, survey, found), flush=True)
     if options.output:
+        from fleet_adapter.tools.calibrate.coverage import draw_coverage
+
         picture.save(partial(draw_coverage, survey, found), options.output)
