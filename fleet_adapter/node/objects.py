@@ -88,9 +88,6 @@ class RadarFrame(NamedTuple):
     objects: Objects
 
 
-Reading = RadarFrame  # This goes.
-
-
 def _at_once(function: np.ufunc, *operands: Array) -> Array:
     result: Array = function(*operands)
     return result

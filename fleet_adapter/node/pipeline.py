@@ -56,7 +56,6 @@ class Pipeline:
         self.queue = None
         if merged:
             self.queue = RadarQueue(radar.name, timing, radar.settings, self.mount, self.frozen)
-        self.reads_tracks = self.latch is None  # This goes.
 
         topics = radar.settings.topics
         self.frames = Input(topics.objects, self.input_type.role, self.on_objects)
