@@ -40,6 +40,9 @@ def test_packages_are_needed_only_by_the_files_that_use_them(rig):
     adapter = node_after(rig, f"{NO_EXTRAS}; {NO_MARKERS}", rig.vehicle("a"))
     rig.drive("a")
     assert "there will be no markers: visualization_msgs/msg/MarkerArray is needed" in adapter.log
+    [refusal] = rig.set({"radars.a.correction.yaw_deg": 2.0})
+    assert "install or update the ROS package tf2_msgs" in refusal
+    rig.convert("a")
     adapter.end()
     adapter = node_after(rig, NO_EXTRAS, rig.vehicle("a", sections="merge: {rate: 20}"))
     assert rig.until(adapter.poll) == 78

@@ -127,7 +127,7 @@ def test_nothing_is_observed_or_kept_without_a_subscriber(bench, vehicle):
     manager = bench.manager
 
     def costs():
-        return manager.pipelines["a"].keeps_latest, manager.merger and [*manager.merger.observers]
+        return [*(manager.merger or manager.pipelines["a"]).observers]
 
     before, sent = costs(), watch(manager)
     run(bench, 0.3, a=[60 + 0j])
@@ -163,18 +163,16 @@ def test_six_radars_of_fifty_objects_fit_into_two_megabits(file):
     assert sum(len(points(found[f"objects/{name}"])) for name in manager.pipelines) > 250
 
 
-def test_objects_keep_moving_while_the_health_checks_skip_frames(tmp_path):
-    """Without `merge`, those checks keep a radar's frames for only half of each second."""
-    (file := tmp_path / "vehicle.yaml").write_text(
-        "radars: {front_center: {input: radar_tracks, velocities: relative}}"
-    )
-    vehicle = load_vehicle(file)
-    manager = Manager(vehicle, lambda _: [], 0.0, live=True)
-    sent = watch(manager)
-    for _ in play(manager, Drive.of(vehicle, objects=10), 3):
-        pass
-    drawn = [picture(data)["objects/front_center"][0].header.stamp for data in sent[5:]]
-    assert np.diff([stamp.sec + stamp.nanosec / 1e9 for stamp in drawn]).max() < 0.3
+def test_object_that_one_radar_gives_to_each_output_has_one_outline(bench):
+    bench = bench(RADARS + "merge: {keep: {detections: {min_range: 40}}}")
+    sent = watch(bench.manager)
+    run(bench, 1, a=[39.9 + 0j], b=[40.1 + 0j])
+    found = picture(sent[-1])
+    assert {name for name in found if name.startswith(("merged", "removed"))} == {
+        "merged/outlines",
+        "merged/uuids",
+    }
+    assert texts(found["merged/uuids"]) == [seen.uuid.hex()[:12] for seen in bench.last()]
 
 
 @pytest.mark.parametrize("vehicle", [RADARS, MERGE])

@@ -3,17 +3,18 @@
 import math
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
+from typing import Any
 
-from fleet_adapter.config.text import printable
 from fleet_adapter.node.ego import Ego
 from fleet_adapter.node.ego.transform import IDENTITY
 from fleet_adapter.node.events.report import Level, Report
-from fleet_adapter.node.markers.array import WHITE, Colour, MarkerArray
+from fleet_adapter.node.markers.array import WHITE, MarkerArray
 from fleet_adapter.node.markers.objects import draw_fates, draw_frame
 from fleet_adapter.node.markers.vehicle import draw_in_list, draw_mount, draw_zones, radar_colours
 from fleet_adapter.node.merging import Merger
 from fleet_adapter.node.merging.fates import Fates
-from fleet_adapter.node.pipeline import Pipeline
+from fleet_adapter.node.pipeline import Arrival, Pipeline
 from fleet_adapter.node.ports import Output
 from fleet_adapter.node.timing.clock import Clock
 
@@ -36,6 +37,12 @@ class Markers:
         self._radars, self._merger, self._live = radars, merger, live
         self._ego, self._clock = ego, clock
         self._colours = radar_colours([radar.name for radar in radars])
+        self._frames: dict[str, Arrival] = {}  # Each radar's last, where there is no merger.
+        self._observed: list[tuple[list[Any], object]] = (
+            [(merger.observers, self._observe)]
+            if merger
+            else [(radar.observers, partial(self._keep, radar.name)) for radar in radars]
+        )
         self._active = False
         self._now = -math.inf
         self._due = -math.inf  # When the next picture may be drawn.
@@ -46,14 +53,9 @@ class Markers:
             return
         self._now = now
         if self.output.wanted != self._active:
-            self._active, self._due = self.output.wanted, now
-            if self._merger:  # Every tick is observed, drawn or not, so that UUIDs stay the same.
-                observers = self._merger.observers
-                (observers.append if self._active else observers.remove)(self._observe)
-        if not self._merger:
-            for radar in self._radars:  # The health checks switch this off between their samples.
-                radar.keeps_latest = self._active
-                radar.latest = radar.latest if self._active else None
+            self._active, self._due, self._frames = self.output.wanted, now, {}
+            for observers, observe in self._observed:
+                (observers.append if self._active else observers.remove)(observe)
         # A merger's pictures are drawn in `_observe`. If it sends nothing, the states still show.
         grace = _STALE + 1 / self._merger.settings.rate if self._merger else 0
         if self._active and now >= self._due + grace:
@@ -63,24 +65,26 @@ class Markers:
         if fates.stamp is not None and self._now >= self._due:
             self._draw(fates)
 
+    def _keep(self, radar: str, arrival: Arrival) -> None:
+        self._frames[radar] = arrival
+
     def _draw(self, fates: Fates | None) -> None:
+        self._due = self._now + _LONGEST_PAUSE  # In case this fails.
         stamp = (fates and fates.stamp) or max(round(self._clock.at(self._now) * 1e9), 0)
         array = MarkerArray(stamp, self._ego.frame)
-        try:
-            draw_zones(array, self._ego.zones.by_name)
-            self._draw_radars(array, stamp)
-            if fates:
-                draw_fates(array, fates, self._colours)
-            elif not self._merger:
-                self._draw_frames(array)
-        except Exception as error:  # A fault in a picture must not reach the other outputs.
-            array = MarkerArray(stamp, self._ego.frame)
-            text = printable(f"cannot draw: {error!r}")
-            array.text("radars/states", text, (0, 0, 0), 2, Colour(1, 0, 0))
+        draw_zones(array, self._ego.zones.by_name)
+        self._draw_radars(array, stamp)
+        if fates:
+            draw_fates(array, fates, self._colours)
+        for radar, (_, arrived, _, frame, passed) in self._frames.items():
+            if frame and self._now - arrived < _STALE:
+                array.set_header(frame.stamp, frame.frame_id)
+                objects = frame.objects if passed is None else frame.objects.select(passed)
+                draw_frame(array, radar, objects, self._colours[radar])
         data = array.finish()
         pause = min(max(len(data) / _BYTES_PER_SECOND, _SHORTEST_PAUSE), _LONGEST_PAUSE)
         self._due = self._now + (pause if self._live else 0)
-        with suppress(RuntimeError):  # Neither must the middleware's refusal to send it.
+        with suppress(RuntimeError):  # A picture that the middleware refuses is no fault.
             self.output.send(data)
 
     def _draw_radars(self, array: MarkerArray, stamp: int) -> None:
@@ -101,9 +105,3 @@ class Markers:
             without_mount.append("merged")
         for line, name in enumerate(without_mount):
             draw_in_list(array, name, statuses.get(name), line, self._colours.get(name, WHITE))
-
-    def _draw_frames(self, array: MarkerArray) -> None:
-        for radar in self._radars:
-            if radar.latest and self._now - radar.counters.converted.last < _STALE:
-                array.set_header(radar.latest.stamp, radar.latest.frame_id)
-                draw_frame(array, radar.name, radar.latest.objects, self._colours[radar.name])

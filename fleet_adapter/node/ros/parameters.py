@@ -12,6 +12,7 @@ from rclpy.parameter import Parameter
 from fleet_adapter.config import ConfigError, NodeName, Vehicle, load_vehicle, notes
 from fleet_adapter.config.parameters import (
     FIXED,
+    NODE_SWITCHES,
     differences,
     explain_unknown,
     is_label_limit,
@@ -25,10 +26,13 @@ from fleet_adapter.config.text import printable
 from fleet_adapter.node.manager import Manager
 from fleet_adapter.node.ros import log
 from fleet_adapter.node.ros.loop import parameter_overrides
+from fleet_adapter.node.ros.topics import message_class
 
-_SWITCHES = {  # Each one's default and description.
-    "locked": (False, "Whether every parameter is read-only."),
-    "protect_slow_links": (True, "Whether a full UDP socket is replaced, so that no send waits."),
+_DESCRIPTIONS = {
+    "config": "The vehicle file.",
+    "use_sim_time": "Whether the node's clock is /clock.",
+    "locked": "Whether every parameter is read-only.",
+    "protect_slow_links": "Whether a full UDP socket is replaced, so that no send waits.",
 }
 
 
@@ -45,30 +49,24 @@ def load_and_declare(node: Node) -> Vehicle:
     for note in notes.warnings(vehicle):
         log.warning(node, note)
 
-    switches = {name: overrides.get(name, default) for name, (default, _) in _SWITCHES.items()}
-    locked = switches["locked"]
-    declared = [
-        ("config", os.path.abspath(os.path.expanduser(file)), _about("The vehicle file.", locked)),
-        *((name, value, _about(_SWITCHES[name][1], locked)) for name, value in switches.items()),
-        *((name, value, _describe(name, locked)) for name, value in parameters(vehicle).items()),
-    ]
-    node.declare_parameters("", declared, ignore_override=True)
-    if locked:
-        clock = _about("Whether the node's clock is /clock.", locked)
-        clock.name, clock.type = "use_sim_time", Parameter.Type.BOOL.value
-        node.set_descriptor(clock.name, clock)
+    values = {"config": os.path.abspath(os.path.expanduser(file)), **parameters(vehicle)}
+    values |= {name: overrides.get(name, default) for name, default in NODE_SWITCHES.items()}
+    declared = {name: _describe(name, value, values["locked"]) for name, value in values.items()}
+    node.set_descriptor("use_sim_time", declared.pop("use_sim_time"))  # rclpy has declared it.
+    rows = [(name, values[name], descriptor) for name, descriptor in declared.items()]
+    node.declare_parameters("", rows, ignore_override=True)
     return vehicle
 
 
-def _describe(name: str, locked: bool = False) -> ParameterDescriptor:
-    key = key_of(name)
-    return _about(key.description, locked, key.live)
-
-
-def _about(description: str, locked: bool, live: bool = False) -> ParameterDescriptor:
-    constraints = "" if live and not locked else "Fixed while the node runs."
+def _describe(name: str, value: Any, locked: bool = False) -> ParameterDescriptor:
+    key = None if name in _DESCRIPTIONS else key_of(name)
+    is_live = not locked and (key.live if key else name == "use_sim_time")
     return ParameterDescriptor(
-        description=description, additional_constraints=constraints, read_only=locked
+        name=name,
+        type=Parameter.Type.from_parameter_value(value).value,
+        description=key.description if key else _DESCRIPTIONS[name],
+        additional_constraints="" if is_live else "Fixed while the node runs.",
+        read_only=locked,
     )
 
 
@@ -97,15 +95,20 @@ def set_atomically(
         else:
             reasons.append(f"{name}: {FIXED}")
     vehicle, refused = tune_vehicle(manager.vehicle, changes) if changes else (manager.vehicle, [])
+    changed = differences(manager.vehicle, vehicle)
+    if any(".correction." in name for name in changed):
+        try:
+            message_class("tf_static")  # The node may now have to subscribe to it.
+        except ConfigError as error:
+            reasons.append(str(error))
     if reasons := reasons + refused:
         return SetParametersResult(successful=False, reason=printable("; ".join(reasons)))
 
-    changed = differences(manager.vehicle, vehicle)
     for name, (_, new) in changed.items():
         if node.has_parameter(name):
             to_store.append(Parameter(name, value=new))
         else:
-            node.declare_parameter(name, new, _describe(name), ignore_override=True)
+            node.declare_parameter(name, new, _describe(name, new), ignore_override=True)
     result = store(to_store) if to_store else SetParametersResult(successful=True)
     if result.successful and changed:
         manager.configure(vehicle)
