@@ -25,13 +25,14 @@ class Playback:
 
     def __init__(self, recording: Recording, vehicle: Vehicle | None, rate: float) -> None:
         self.assumed: list[str] = []  # The radars whose velocities are only assumed absolute.
+        self.relays: dict[str, str] = {}  # The topics that only repeat a radar's, with that one.
         if vehicle is None:
             found = draft(recording)
             vehicle = found.vehicle(assume="absolute")  # Absolute ones need no odometry.
             if vehicle.merge:
                 topics: Any = dict(vehicle.merge.topics)  # A section is built from plain mappings.
                 vehicle = replace(vehicle, merge=Merge(topics=topics, rate=rate))
-            self.assumed = found.undecided
+            self.assumed, self.relays = found.undecided, found.relays
         elif object_topics(recording, vehicle) and not has_frames(recording, vehicle):
             raise BagError(
                 f"{recording.path} has converted objects, but no radar's own frames. "

@@ -1,12 +1,13 @@
 """Tell what became of each radar's frames, with the causes that diagnostics would have given."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 
 from fleet_adapter.config.text import columns, printable
 from fleet_adapter.node.events.causes import Cause
 from fleet_adapter.node.events.report import Finding
 from fleet_adapter.node.wire.messages import RADAR_OBJECTS, RADAR_TRACKS
-from fleet_adapter.tools.advice import odometry_advice
+from fleet_adapter.tools.advice import odometry_advice, tf_advice
 from fleet_adapter.tools.bags import BagError
 from fleet_adapter.tools.init.naming import folder_of, radar_of
 from fleet_adapter.tools.ledger.ledger import Ledger
@@ -78,12 +79,14 @@ def paragraphs(*blocks: list[str]) -> str:
     return "\n\n".join("\n".join(map(printable, lines)) for lines in blocks if lines)
 
 
-def remarks(replay: Replay) -> list[str]:
+def remarks(replay: Replay, relays: Mapping[str, str] = {}) -> list[str]:
     """Say what a user should know about the bag and how it was read, a line for each thing."""
     recording, ego = replay.recording, replay.manager.ego
-    lines = [f"No radar reads {topic}" for topic in _unread_topics(replay)]
-    if recording.follows_clock:
-        lines.append("The stamps follow the bag's /clock, so all times are on that clock.")
+    lines = [f"{relay} only repeats {topic}." for relay, topic in relays.items()]
+    lines += [f"No radar reads {topic}" for topic in _unread_topics(replay) if topic not in relays]
+    lines += tf_advice(recording, ego.tf_static.topic)
+    if clock := recording.clock:
+        lines.append(f"The stamps follow {clock.topic}, so all times are on that clock.")
     if recording.transforms_from:
         lines.append(f"The transforms are taken from {recording.transforms_from}.")
     if ego.odometry in replay.manager.inputs:

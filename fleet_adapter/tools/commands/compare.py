@@ -33,7 +33,7 @@ def run(options: Namespace) -> None:
     from fleet_adapter.tools.compare import screen
     from fleet_adapter.tools.compare.against import TwoFiles
     from fleet_adapter.tools.compare.comparison import Comparison
-    from fleet_adapter.tools.pictures.picture import check_target, save
+    from fleet_adapter.tools.pictures.picture import check_target, make_room, save
 
     vehicle = named_vehicle(options, options.config)
     if options.output:
@@ -57,6 +57,7 @@ def run(options: Namespace) -> None:
     if options.json:
         sys.stderr.writelines(printable(note) + "\n" for note in notes)
     if options.output:
+        make_room()
         from fleet_adapter.tools.pictures.comparison import draw
 
         save(lambda: draw(result), options.output)

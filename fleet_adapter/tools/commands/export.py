@@ -1,5 +1,6 @@
 """Write every report's fate and every status as two tables, for a notebook or a spreadsheet."""
 
+import os
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
@@ -17,6 +18,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # pyarrow's own hoards 30 MB.
     from fleet_adapter.tools.bags.recording import Recording
     from fleet_adapter.tools.export import export
 

@@ -74,6 +74,7 @@ class Comparison:
                 self._note_start(rows)
                 self._account_until(rows.time)
             self._account_until(math.inf)
+        del self._matcher, matcher  # Their frames make room for a picture.
         summary.refuse_if_empty("nothing can be compared")
         for topic in self.tally.topics:
             reasons = {group.reason for group in self.tally.groups if group.topic == topic}

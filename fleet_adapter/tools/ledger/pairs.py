@@ -28,7 +28,7 @@ def close_pairs(
     """
     keys = (points * _SLANT).real + groups[0] * _GROUPS_APART
     other_keys = (others * _SLANT).real + groups[1] * _GROUPS_APART
-    order = keys.argsort()
+    order = keys.argsort(kind="stable")  # Objects on one spot pair in their order.
     keys = keys[order]
     low = keys.searchsorted(other_keys - reach)
     counts = keys.searchsorted(other_keys + reach, "right") - low

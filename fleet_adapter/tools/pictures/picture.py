@@ -1,5 +1,6 @@
 """What all pictures share: users' text stays text, and a file is replaced whole or not at all."""
 
+import ctypes
 import io
 import os
 import warnings
@@ -23,10 +24,16 @@ def check_target(target: Path) -> None:
     """Refuse before the work what could not be saved after it."""
     if target.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise BagError(f"{target} must end in .png, .svg or .pdf")
-    if not find_spec("matplotlib"):  # It is imported after the work, whose memory it then reuses.
+    if not find_spec("matplotlib"):  # It is imported only after the work: see `make_room`.
         raise ModuleNotFoundError(name="matplotlib")
     if not target.parent.is_dir():
         raise BagError(f"cannot write {target}: there is no folder {target.parent}")
+
+
+def make_room() -> None:
+    """Hand the memory that the work has freed back to the system, before matplotlib is imported."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):  # Only glibc has and needs it.
+        trim(0)
 
 
 def save(draw: Callable[[], "Figure"], target: Path) -> None:

@@ -119,7 +119,7 @@ def _search_ledger(
         for name in playback.assumed
     ]
     gaps = _gaps_in_knowledge(search, list(playback.manager.pipelines), sent)
-    return search, [*notes, *remarks(playback.replay), *gaps]
+    return search, [*notes, *remarks(playback.replay, playback.relays), *gaps]
 
 
 def _search_outputs(
