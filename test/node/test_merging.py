@@ -602,9 +602,10 @@ def test_neighbours_are_those_that_a_full_search_finds(count):
     reach = random.uniform(0.5, 6, count)
     gap = position[:, None] - position
     near = np.maximum(abs(gap.real), abs(gap.imag)) <= reach[:, None] + reach
-    begin = position.real - reach
-    found = sorted(zip(*neighbours(position.real, position.imag, reach), strict=True))
-    assert found == list(zip(*(near & (begin[:, None] < begin)).nonzero(), strict=True))
+    radar = np.sort(random.integers(3, size=count))
+    pairs = zip(*neighbours(position.real, position.imag, reach, radar), strict=True)
+    expected = zip(*(near & (radar[:, None] < radar)).nonzero(), strict=True)
+    assert sorted(map(sorted, pairs)) == sorted(map(list, expected))
 
 
 @pytest.mark.parametrize("scene", ["motorway", "town", "jam"])

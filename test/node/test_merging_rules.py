@@ -124,9 +124,7 @@ def test_the_fates_have_exactly_what_is_published_and_each_measurement_once(vehi
     assert list(told) == list(sent[MERGED[0]])
     for now, fates in told.items():
         outputs = fates.detections, fates.tracks
-        for role, kind, output in zip(
-            MERGED, ("detections", "tracks"), outputs, strict=True
-        ):
+        for role, kind, output in zip(MERGED, ("detections", "tracks"), outputs, strict=True):
             message = read_objects(kind, sent[role][now])
             assert message.plane("position").tolist() == output.objects.plane(POSITION).tolist()
             assert (

@@ -4,12 +4,14 @@ Radars claim covariances that are too small, or none, so the gates come from a m
 radars' reports of one object differ, along the line of sight and across it.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from fleet_adapter.config import LABELS
 from fleet_adapter.node import objects as row
 from fleet_adapter.node.merging.neighbours import neighbours
-from fleet_adapter.node.objects import ACCELERATION, POSITION, SIZE, VELOCITY, Objects, X, Y
+from fleet_adapter.node.objects import ACCELERATION, POSITION, SIZE, VELOCITY, X, Y
 from fleet_adapter.node.wire.table import Array
 
 # Standard deviations of the difference: a fixed part, one per metre of length, one per metre of
@@ -48,24 +50,36 @@ _IS_VEHICLE = np.isin(LABELS, [*_LENGTH_OF, "BICYCLE"])
 _MAY_BE_ONE = ~(np.outer(_IS_PERSON, _IS_VEHICLE) | np.outer(_IS_VEHICLE, _IS_PERSON))  # By labels.
 
 
-def associate(objects: Objects, labels: Array, radar: Array, before: Array) -> Array:
-    """Give each object the index of one member of its group, the same for all members.
+class Candidates(NamedTuple):
+    """The pairs of reports that may be of one object."""
 
-    `radar` says which radar each object is from. `before` has its group in the last message, or -1.
-    """
-    values = objects.values
+    first: Array
+    second: Array
+    distance: Array  # These three have an entry for each report.
+    speed: Array
+    length: Array
+
+
+def find_candidates(values: Array, labels: Array, radar: Array) -> Candidates | None:
     x, y = values[X : X + ACCELERATION], values[Y : Y + ACCELERATION]  # Position and velocity.
     distance, speed = np.sqrt(x * x + y * y)
     length, measured = np.minimum(values[X + SIZE], _LONGEST), values[row.SIZE_MEASURED]
-    if unmeasured := np.count_nonzero(measured) < len(measured):
+    if np.count_nonzero(measured) < len(measured):
         usual = np.maximum(_LENGTH_BY_LABEL[labels], np.interp(speed, *_LENGTH_BY_SPEED))
         length = np.where(measured, length, usual)
     reach = _REACH * (0.4 + np.maximum(0.1 * length, 0.008 * distance))  # The larger deviation.
-    first, second = neighbours(values[X], values[Y], reach)
-    (of_two_radars,) = (radar[first] - radar[second]).nonzero()
-    if not len(of_two_radars):
-        return np.arange(len(radar))
-    first, second = first[of_two_radars], second[of_two_radars]
+    first, second = neighbours(values[X], values[Y], reach, radar)
+    return Candidates(first, second, distance, speed, length) if len(first) else None
+
+
+def associate(values: Array, labels: Array, candidates: Candidates, before: Array) -> Array:
+    """Give each report the index of one member of its group, the same for all members.
+
+    `before` has its group in the last message, or -1.
+    """
+    first, second, distance, speed, length = candidates
+    x, y = values[X : X + ACCELERATION], values[Y : Y + ACCELERATION]
+    measured = values[row.SIZE_MEASURED]
 
     # From here on, each array has an entry for each pair.
     traits = np.concatenate((speed, length, measured, before)).reshape(4, -1)
@@ -91,7 +105,7 @@ def associate(objects: Objects, labels: Array, radar: Array, before: Array) -> A
     # The rest forbids a match whatever its cost.
     matches &= _MAY_BE_ONE[labels[first], labels[second]]
     apart = np.hypot(dx[POSITION], dy[POSITION])
-    if unmeasured:
+    if np.count_nonzero(both_measured) < len(first):
         is_vehicle = (longer >= _VEHICLE_LENGTH) | (both_measured > 0)
         near = np.where(faster > _WALKING, _NEAR_IF_WALKING, _NEAR)
         matches &= is_vehicle | (apart <= near)
@@ -106,7 +120,7 @@ def associate(objects: Objects, labels: Array, radar: Array, before: Array) -> A
         across = _across(values, np.array((first[far], second[far])), offset)
         matches[far] = (across < _LANE).all(axis=0)
     (gated,) = matches.nonzero()
-    return _join(first[gated], second[gated], cost[gated], len(radar))
+    return _join(first[gated], second[gated], cost[gated], len(labels))
 
 
 def _across(values: Array, which: Array, gap: Array) -> Array:

@@ -9,6 +9,7 @@ from fleet_adapter.node.ego import Twist
 from fleet_adapter.node.inputs.track_ids import variant
 from fleet_adapter.node.merging.align import predicted
 from fleet_adapter.node.merging.choose import first_of_group
+from fleet_adapter.node.merging.memory import Index
 from fleet_adapter.node.objects import POSITION, UUID, VELOCITY, Objects
 from fleet_adapter.node.wire.table import Array
 
@@ -50,6 +51,7 @@ class Identities:
         """`period` is that of the ticks."""
         self._longest_gap = period + _OUTAGE
         self._last = _Tracks(0.0, *np.zeros((4, 0)))
+        self._index: Index | None = None
         self._state = np.zeros((4, 1), int)
         self._uuids = np.zeros((2, 1), UUID)  # Own and shown.
         self._gone: dict[bytes, tuple[float, complex, complex]] = {}  # When, where, how fast.
@@ -58,13 +60,14 @@ class Identities:
     def assign(
         self,
         objects: Objects,
+        index: Index,
         radar: Array,
         group: Array,
-        previous: Array,
         seconds: float,
         motion: Twist | None,
     ) -> Array:
-        """Return the UUID of each object's group. `previous` has its index in the last call."""
+        """Return the UUID of each object's group."""
+        previous, self._index = index.places_in(self._index), index
         tracks = _Tracks(
             seconds, objects.uuids, radar, objects.plane(POSITION), objects.plane(VELOCITY)
         )
@@ -97,7 +100,7 @@ class Identities:
         return result
 
     def _follow(self, tracks: _Tracks, previous: Array, motion: Twist | None) -> Array:
-        """Correct `previous` where a radar has swapped ids, or given one to another object."""
+        """Correct each track's last index where a radar has swapped ids, or has reused one."""
         last, elapsed = self._last, tracks.seconds - self._last.seconds
         if not len(last.radar):
             return np.full(len(previous), -1)

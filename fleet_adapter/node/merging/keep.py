@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Sequence
+from functools import reduce
+from operator import or_
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +25,7 @@ _ROUNDING = {
 
 class Failure(NamedTuple):
     reason: str  # A key, or the name of a zone.
-    reports: Array  # Those that fail it, as a mask or as indices.
+    reports: Array  # Whether each one fails it.
 
 
 class _Limit(NamedTuple):
@@ -80,16 +82,18 @@ def in_zones(zones: Zones, radars: Sequence[str], reports: Reports) -> list[Fail
     for name, zone in zones.by_name.items():
         if zone.enabled and len(found := inside(zone, reports.x, reports.y)):
             applies = np.array([zone.applies_to(radar) for radar in radars])
-            failures.append(Failure(name, found[applies[reports.about[RADAR, found].astype(int)]]))
+            is_inside = np.zeros(len(reports.x), bool)
+            is_inside[found] = applies[reports.about[RADAR, found].astype(int)]
+            failures.append(Failure(name, is_inside))
     return failures
 
 
 def passing(failures: list[Failure], count: int) -> Array:
     """Return the indices of the reports that fail nothing."""
-    passes = np.ones(count, bool)
-    for failure in failures:
-        passes[failure.reports] = False
-    return passes.nonzero()[0]
+    if not failures:
+        return np.arange(count)
+    indices: Array = (~reduce(or_, [failure.reports for failure in failures])).nonzero()[0]
+    return indices
 
 
 def _length(first: Array, *others: Array) -> Array:

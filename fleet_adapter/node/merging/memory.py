@@ -15,34 +15,47 @@ _LEAST_EXISTENCE = 0.05
 _DEAD_BAND = 2.0  # The factor by which a track's uncertainty must change before that counts.
 
 
+class Index:
+    """Finds reports among those of an earlier message, by their UUIDs."""
+
+    def __init__(self, uuids: Array) -> None:
+        halves = uuids.view(np.int64)
+        codes = halves[::2] + halves[1::2] * _MIXER  # The UUIDs hashed to 64 bits.
+        self.order = codes.argsort()
+        self.codes = codes[self.order]
+
+    def places_in(self, earlier: "Index | None") -> Array:
+        """Give each report its index in the earlier message, or -1."""
+        places = np.full(len(self.codes), -1)
+        if earlier:
+            found = earlier.codes[:-1].searchsorted(self.codes)
+            (known,) = (earlier.codes[found] == self.codes).nonzero()
+            places[self.order[known]] = earlier.order[found[known]]
+        return places
+
+
 class Memory(NamedTuple):
-    """Each array has an entry for each report of one message."""
+    """It steadies the groups and the choice in them. The arrays have an entry for each report."""
 
-    codes: Array = np.zeros(0, int)  # The UUIDs hashed to 64 bits, and sorted.
-    order: Array = np.zeros(0, int)  # The report that each of those belongs to.
-    uncertainty: Array = np.zeros(0)
-    group: Array = np.zeros(0, int)  # Equal for those that were joined, or -1 for none.
+    uuids: Index
+    uncertainty: Array
+    group: Array  # Equal for those that were joined, or -1 for none.
 
-    def equals(self, other: "Memory") -> bool:
-        return self is other or all(map(np.array_equal, self, other))
+    def content(self) -> list[bytes]:
+        return [of.tobytes() for of in (self.uuids.codes, self.uuids.order, *self[1:])]
 
-    def recall(self, objects: Objects) -> tuple["Memory", Array]:
-        """Return what is known of these reports, and each one's index in this memory, or -1."""
-        halves = objects.uuids.view(np.int64)
-        codes = halves[::2] + halves[1::2] * _MIXER
-        order, uncertainty = codes.argsort(), _uncertainty(objects.values)
-        sorted_codes = codes[order]
-        if not len(self.codes):
-            previous, group = np.full((2, len(codes)), -1)
-            return Memory(sorted_codes, order, uncertainty, group), previous
-        places = np.empty(len(codes), int)
-        places[order] = self.codes[:-1].searchsorted(sorted_codes)  # Faster when sorted.
-        is_new, previous = self.codes[places] != codes, self.order[places]
-        held, group = self.uncertainty[previous], self.group[previous]
-        previous[is_new] = group[is_new] = -1
-        # Holding the value within a dead band keeps the choice among a group from flickering.
-        changed = is_new | (uncertainty > held * _DEAD_BAND) | (held > uncertainty * _DEAD_BAND)
-        return Memory(sorted_codes, order, np.where(changed, uncertainty, held), group), previous
+
+def recall(before: Memory | None, objects: Objects) -> Memory:
+    """Return what is known of some reports, in their order."""
+    index, uncertainty = Index(objects.uuids), _uncertainty(objects.values)
+    previous = index.places_in(before.uuids if before else None)
+    if not before:
+        return Memory(index, uncertainty, previous)
+    held, is_new = before.uncertainty[previous], previous < 0
+    # Holding the value within a dead band keeps the choice among a group from flickering.
+    changed = is_new | (uncertainty > held * _DEAD_BAND) | (held > uncertainty * _DEAD_BAND)
+    group = np.where(is_new, -1, before.group[previous])
+    return Memory(index, np.where(changed, uncertainty, held), group)
 
 
 def _uncertainty(values: Array) -> Array:

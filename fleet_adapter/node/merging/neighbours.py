@@ -1,14 +1,12 @@
 """Find the objects that lie near each other, in bounded time."""
 
 import math
-from functools import cache
 
 import numpy as np
 
 from fleet_adapter.node.wire.table import Array
 
-LONGEST_REACH = 6.0  # m
-
+_LONGEST_REACH = 6.0  # m
 _FEW = 40  # Objects. Up to here, trying every pair is faster than the sweep.
 _STRIP_LENGTH = 1e5  # m. Longer than any two objects can be apart.
 # So many pairs are compared at most. Six radars of 200 objects in a jam need a fifth of them.
@@ -16,25 +14,18 @@ _MOST_PAIRS = 30_000
 _SHORTEST_REACH = 0.5  # m
 
 
-def neighbours(x: Array, y: Array, reach: Array) -> tuple[Array, Array]:
-    """Return the pairs of indices whose squares, `reach` to each side, overlap.
-
-    The first of a pair is the one whose square begins at the lower x.
-    """
-    reach = np.minimum(reach, LONGEST_REACH)
+def neighbours(x: Array, y: Array, reach: Array, radar: Array) -> tuple[Array, ...]:
+    """Return the pairs of two radars' reports whose squares, `reach` to each side, overlap."""
+    reach = np.minimum(reach, _LONGEST_REACH)
     if len(x) > _FEW:
-        return _sweep(x, y, reach)
-    order = (x - reach).argsort()
-    earlier, later = _all_pairs(len(x))
-    first, second = order[earlier], order[later]
-    apart = np.maximum(abs(x[first] - x[second]), abs(y[first] - y[second]))
-    (near,) = (apart <= reach[first] + reach[second]).nonzero()
-    return first[near], second[near]
-
-
-@cache
-def _all_pairs(count: int) -> tuple[Array, ...]:
-    return np.triu_indices(count, 1)
+        first, second = _sweep(x, y, reach)
+        (of_two_radars,) = (radar[first] - radar[second]).nonzero()
+        return first[of_two_radars], second[of_two_radars]
+    apart = np.maximum(abs(x[:, None] - x), abs(y[:, None] - y))
+    pairs: tuple[Array, ...] = (
+        (apart <= reach[:, None] + reach) & (radar[:, None] < radar)
+    ).nonzero()
+    return pairs
 
 
 def _sweep(x: Array, y: Array, reach: Array) -> tuple[Array, Array]:

@@ -7,10 +7,10 @@ import numpy as np
 from fleet_adapter.config import Keep
 from fleet_adapter.node.merging import choose
 from fleet_adapter.node.merging.align import IS_NEW, IS_OVERDUE, RADAR, Reports
-from fleet_adapter.node.merging.associate import associate
+from fleet_adapter.node.merging.associate import associate, find_candidates
 from fleet_adapter.node.merging.identify import Identities
 from fleet_adapter.node.merging.keep import Failure, Sorter, passing
-from fleet_adapter.node.merging.memory import Memory
+from fleet_adapter.node.merging.memory import Index, Memory, recall
 from fleet_adapter.node.ports import Output
 from fleet_adapter.node.wire.table import Array
 
@@ -22,19 +22,24 @@ class Groups:
     write to it. Each array has an entry for each report that has passed.
     """
 
-    def __init__(self, reports: Reports, passed: Array, before: Memory) -> None:
+    def __init__(self, reports: Reports, passed: Array, before: Memory | None) -> None:
         self.passed, self._before = passed, before
         self.objects, self.about = objects, about = reports.select(passed)
-        labels, radar = reports.labels[passed], about[RADAR]
-        known, self.previous = before.recall(objects)
-        self.group = group = associate(objects, labels, radar, known.group)
-        self.memory = known._replace(group=group)
-        self.order = choose.best_first(objects.values, about[IS_OVERDUE], known.uncertainty, radar)
-        choose.fill_in(objects.values, labels, self.order, group)
-        choose.make_safe_for_autoware(objects.values)
+        values, labels, radar = objects.values, reports.labels[passed], about[RADAR]
+        self.group = self.order = np.arange(len(passed))  # See `associate` and `best_first`.
+        self.memory = None  # Reports that are all far apart need none, as is usual at long range.
+        if candidates := find_candidates(values, labels, radar):
+            known = recall(before, objects)
+            self.group = associate(values, labels, candidates, known.group)
+            self.memory = Memory(known.uuids, known.uncertainty, self.group)
+            self.order = choose.best_first(values, about[IS_OVERDUE], known.uncertainty, radar)
+            choose.fill_in(values, labels, self.order, self.group)
+        choose.make_safe_for_autoware(values)
 
-    def is_of(self, passed: Array, before: Memory) -> bool:
-        return passed.tobytes() == self.passed.tobytes() and before.equals(self._before)
+    def is_of(self, passed: Array, before: Memory | None) -> bool:
+        own = self._before
+        is_same = own is before or bool(own and before and own.content() == before.content())
+        return is_same and passed.tobytes() == self.passed.tobytes()
 
 
 class Decision(NamedTuple):
@@ -62,7 +67,7 @@ class MergedOutput:
         self.forget()
 
     def forget(self) -> None:
-        self._memory = Memory()
+        self._memory: Memory | None = None
         self._identities: Identities | None = None
 
     def follow_subscribers(self) -> None:
@@ -100,7 +105,6 @@ class MergedOutput:
             return Decision(failures, groups, source, published)
         self._identities = self._identities or Identities(self._period)
         motion, radar = reports.frames[0].motion, groups.about[RADAR]
-        uuids = self._identities.assign(
-            groups.objects, radar, group, groups.previous, seconds, motion
-        )
+        index = groups.memory.uuids if groups.memory else Index(groups.objects.uuids)
+        uuids = self._identities.assign(groups.objects, index, radar, group, seconds, motion)
         return Decision(failures, groups, source, published, uuids)
