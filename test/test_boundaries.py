@@ -55,9 +55,14 @@ def test_checking_a_file_loads_no_heavy_library():
 
 
 NODE = [
-    *("ros", "manager", "health", "markers", "watching", "batch", "pipeline", "merging"),
-    *("inputs", "conversion", "staging", "ego", "timing", "events", "wire"),
+    *("ros", "manager", "health", "markers", "watching", "pipeline", "merging", "frozen"),
+    *("inputs", "conversion", "staging", "ego", "timing", "objects", "ports", "events", "wire"),
 ]
+
+
+def test_every_part_of_the_node_has_its_place_in_that_order():
+    files = (file.relative_to(PACKAGE / "node") for file in (PACKAGE / "node").rglob("*.py"))
+    assert {file.parts[0].removesuffix(".py") for file in files} == {*NODE, "__init__"}
 
 
 @pytest.mark.parametrize(
