@@ -1,5 +1,7 @@
 """`init` on point clouds, on other adapters' TrackedObjects, and on bags without a radar."""
 
+from itertools import chain
+
 import numpy as np
 import pytest
 
@@ -40,7 +42,7 @@ def tracked(topic, count=4, late=21, kind=TRACKED_OBJECTS, **options):
 
 @pytest.fixture
 def drafted(tmp_path):
-    return lambda *topics: draft(Recording(write_mcap(tmp_path / "a.mcap", sum(topics, []))))
+    return lambda *topics: draft(Recording(write_mcap(tmp_path / "a.mcap", chain(*topics))))
 
 
 @pytest.mark.parametrize(

@@ -173,9 +173,10 @@ def test_the_old_chain_goes_before_a_trial_of_ours_and_is_no_second_publisher(dr
     assert "The merged tracks were in map, and will be in base_link." in found.notes
     recording = Recording(tmp_path / "a.mcap")
     recording.publishers[old[0][:2]] = 2  # As when both chains ran.
-    replay = Playback(recording, None, rate=5).replay
+    playback = Playback(recording, None, rate=5)
+    replay = playback.replay
     assert replay.manager.vehicle.merge.topics == vehicle.merge.topics
-    summary = Summary(replay)
+    summary = Summary(playback.ledger)
     assert list(replay.run())
     assert old[0][0] not in summary.table()
 
