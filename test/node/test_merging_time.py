@@ -258,7 +258,7 @@ def test_a_step_of_the_clock_costs_at_most_two_messages(bench, step, whose):
     assert increasing(messages[1:])
     assert abs(vehicle.ages()[-1]) < 0.15
     assert [seen.uuid for seen in messages[-1]] == [seen.uuid for seen in first]
-    assert not any(vehicle.bench.logged(name) for name in PLACES)
+    assert [vehicle.bench.logged(name) for name in PLACES] == [set()] * 3
 
 
 @pytest.mark.parametrize("step", [-3600, -0.5, -0.05, 0.05, 0.2, 0.5, 3600])
@@ -282,7 +282,7 @@ def test_a_replay_at_ten_times_the_speed_with_a_coarse_clock_loses_nothing(bench
     assert len(messages) > 7 * 15
     assert {radars_in(message) for message in messages} == {"abc"}
     assert increasing(messages)
-    assert not any(vehicle.bench.logged(name) for name in PLACES)
+    assert [vehicle.bench.logged(name) for name in PLACES] == [set()] * 3
 
 
 def test_frames_that_waited_in_a_queue_are_not_published(bench):

@@ -40,7 +40,7 @@ class Timing(Intervals):
         self.last: FrameTime | None = None
         self._clock = clock
         self._uncounted: list[tuple[int | None, float]] = []
-        self._wrong_in_a_row = 0
+        self._wrong_in_a_row = _RUN  # So the first frame is no stray.
         self._strikes = 0.0  # Each wrong frame adds 1, and each right one takes 0.5 off.
         self._usual_offset = 0.0  # Before any step of the clock.
         self._interval = _LONGEST_PERIOD
