@@ -60,12 +60,12 @@ def run(bench, seconds, **positions):
 def test_each_object_is_drawn_with_its_fate(bench):
     bench = bench(MERGE)
     sent = watch(bench.manager)
-    run(bench, 1, a=[10 + 0j, 30 + 0j, 60 + 0j], b=[60.1 + 0j])
+    run(bench, 1, a=[10 + 0j, 30 + 0j, 60 + 0j], b=[10.2 + 0j, 60.1 + 0j])
     found = picture(sent[-1])
     bright, dimmed = found["objects/a"]
     assert (points([bright]), points([dimmed])) == ([30, 60], [10])
     assert dimmed.color.a < bright.color.a
-    assert points(found["objects/b"]) == [60.1]
+    assert points(found["objects/b"]) == [60.1, 10.2]
     assert found["objects/b"][0].color != bright.color
     assert texts(found["merged/uuids"]) == sorted(seen.uuid.hex()[:12] for seen in bench.last())
     assert texts(found["removed/reasons"]) == ["detections:min_range", "min_range"]

@@ -69,13 +69,12 @@ def draw_fates(array: MarkerArray, fates: Fates, colours: Mapping[str, Colour]) 
 
     uuids, texts = np.where(in_tracks, tracks.uuid, detections.uuid), _TextPlaces()
     why = np.where(in_detections, "", reasons[detections.reason]), reasons[tracks.reason]
-    for place, is_published, uuid, *both in zip(
-        *(column[shown].tolist() for column in (centres, published, uuids, *why)), strict=True
-    ):
+    labelled = (column[shown].tolist() for column in (centres, published, uuids, *why))
+    for place, is_published, uuid, *both in zip(*labelled, strict=True):
         if is_published:
             at = texts.beside(place, _LEFT)
             array.text("merged/uuids", uuid.hex()[:_UUID_DIGITS], at, _TEXT, WHITE)
-        if reason := _why_missing(*both):
+        if (reason := _why_missing(*both)) and not texts.is_said_near(place, reason):
             array.text("removed/reasons", reason, texts.beside(place, _RIGHT), _TEXT, _REASON)
 
 
@@ -91,6 +90,15 @@ class _TextPlaces:
 
     def __init__(self) -> None:
         self._taken: set[tuple[int, int]] = set()  # A cell is half a text wide and a text high.
+        self._said: set[tuple[str, int, int]] = set()  # A cell is as large as a text's offset.
+
+    def is_said_near(self, place: Point, text: str) -> bool:
+        """Removed reports are not joined, so several radars may give one object one reason."""
+        x, y = (round(value / _TEXT_OFFSET) for value in place[:2])
+        if (text, x, y) in self._said:
+            return True
+        self._said.update(product([text], (x - 1, x, x + 1), (y - 1, y, y + 1)))
+        return False
 
     def beside(self, place: Point, side: int) -> Point:
         """Return the nearest free place for a text on one side of an object, and take it."""
