@@ -163,6 +163,19 @@ def test_six_radars_of_fifty_objects_fit_into_two_megabits(file):
     assert sum(len(points(found[f"objects/{name}"])) for name in manager.pipelines) > 250
 
 
+@pytest.mark.parametrize(("tracks", "outline"), [(0, "outlines"), (99, "only in detections")])
+def test_detection_keeps_its_outline_between_two_measurements(bench, tracks, outline):
+    bench = bench(
+        f"radars: {{a: , b: , c: }}\nmerge: {{keep: {{tracks: {{min_range: {tracks}}}}}}}"
+    )
+    sent = watch(bench.manager)
+    run(bench, 0.5, a=[60 + 0j], b=[60.1 + 0j], c=[])
+    run(bench, 0.1, c=[])
+    found = picture(sent[-1])
+    assert {name for name in found if "merged" in name} == {f"merged/{outline}", "merged/uuids"}
+    assert len(found["merged/uuids"]) == 1
+
+
 def test_object_that_one_radar_gives_to_each_output_has_one_outline(bench):
     bench = bench(RADARS + "merge: {keep: {detections: {min_range: 40}}}")
     sent = watch(bench.manager)

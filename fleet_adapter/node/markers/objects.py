@@ -8,7 +8,7 @@ import numpy as np
 
 from fleet_adapter.node import objects as rows
 from fleet_adapter.node.markers.array import WHITE, Colour, MarkerArray, Point
-from fleet_adapter.node.merging.fates import NEWER_FRAME, REPEATED, Fates
+from fleet_adapter.node.merging.fates import ALREADY_SENT, NEWER_FRAME, REPEATED, Fates
 from fleet_adapter.node.objects import Objects
 from fleet_adapter.node.wire.table import Array
 
@@ -40,7 +40,8 @@ def draw_frame(array: MarkerArray, radar: str, objects: Objects, colour: Colour)
 def draw_fates(array: MarkerArray, fates: Fates, colours: Mapping[str, Colour]) -> None:
     """Draw one tick of the merger: a dot for each report, and an outline for each object."""
     reports, detections, tracks = fates.reports, fates.detections, fates.tracks
-    in_detections, in_tracks = detections.source >= 0, tracks.source >= 0
+    in_detections = (detections.source >= 0) | (detections.fate == ALREADY_SENT)
+    in_tracks = tracks.source >= 0
     published, centres = in_detections | in_tracks, _centres(reports)
     reasons = np.array(fates.reasons)
     shown = _has_place(reports) & ~np.isin(reasons, (NEWER_FRAME, REPEATED))[tracks.reason]
@@ -53,7 +54,9 @@ def draw_fates(array: MarkerArray, fates: Fates, colours: Mapping[str, Colour]) 
 
     # Of an object's reports, the one that stands for it gets the outline: in the tracks, if it can.
     each = np.arange(len(centres))
-    source = np.where(in_tracks, tracks.source, np.where(in_detections, detections.source, each))
+    _, firsts, groups = np.unique(detections.uuid, return_index=True, return_inverse=True)
+    detected = np.where(detections.source >= 0, detections.source, firsts[groups])
+    source = np.where(in_tracks, tracks.source, np.where(in_detections, detected, each))
     in_detections[source[in_detections]] = True
     shown &= source == each
     values = reports.values.copy()
