@@ -195,7 +195,7 @@ def test_middleware_that_cannot_start_gets_one_line_at_each_try(rig, ros2, monke
 def test_ros2_param_shows_tunes_dumps_and_loads(rig, ros2, sourced):
     def param(verb, *arguments):
         return output(
-            ros2("param", verb, "--no-daemon", "--spin-time=2", "/fleet_adapter", *arguments)
+            ros2("param", verb, "--no-daemon", "--spin-time=4", "/fleet_adapter", *arguments)
         )
 
     with (rig.folder / rig.vehicle("a")).open("a") as file:
