@@ -1,10 +1,12 @@
-"""How the rows of Objects become tracks and detections."""
+"""Write a stage's objects as DetectedObjects and TrackedObjects."""
 
 import numpy as np
 
 from fleet_adapter.node import objects as row
 from fleet_adapter.node.objects import VELOCITY, X, Y, Z, turned
+from fleet_adapter.node.ports import Output
 from fleet_adapter.node.staging import Program, Stage
+from fleet_adapter.node.wire.frame import pack_rows, with_count
 from fleet_adapter.node.wire.messages import DETECTED_OBJECT, TRACKED_OBJECT
 from fleet_adapter.node.wire.object_list import ACCEL, POSE, TWIST, entries
 from fleet_adapter.node.wire.table import Array, Layout, layout
@@ -17,7 +19,7 @@ _SHARED = (
 )
 
 
-class Tables:
+class _OutputTables:
     """The objects of one output or both for a stage, and the program that writes them.
 
     Zeros stand for the rest: the bounding box's type, its empty footprint, and other covariances.
@@ -103,3 +105,32 @@ class Tables:
             to=self._field("kinematics.orientation_availability", table=0),
         )
         self._field("kinematics.has_twist", table=0)[...] = True
+
+
+def convert(
+    stage: Stage,
+    header: bytes,
+    outputs: list[Output],
+    selections: tuple[Array | None, Array | None],
+) -> list[tuple[Output, bytes]]:
+    """Write the detections and the tracks, as far as they are wanted. At least one must be.
+
+    Each has the objects with the indices in its selection, or all of them.
+    """
+    tables = stage.part(_OutputTables, outputs[0].wanted, outputs[1].wanted)
+    tables.program.run()
+    return [
+        (outputs[kind], _pack(stage, header, layout, rows, selections[kind]))
+        for kind, layout, rows in tables.written
+    ]
+
+
+def _pack(
+    stage: Stage, header: bytes, layout: Layout, rows: memoryview, which: Array | None
+) -> bytes:
+    counts = stage.class_counts
+    if which is None or len(which) == stage.count:
+        return pack_rows(header, layout, rows[: stage.count * layout.size], counts)
+    chosen = np.frombuffer(rows, f"V{layout.size}").take(which).view("u1").data
+    counts = counts and [counts[index] for index in which.tolist()]
+    return pack_rows(with_count(header, len(which)), layout, chosen, counts)

@@ -1,5 +1,13 @@
-"""Room for one frame's objects, kept for each size of frame."""
+"""The machinery of the per-frame path: reading, checking and converting on shared buffers.
 
+A frame has too few objects for arithmetic to matter. The time goes into slicing and allocating
+arrays, and into loading code, since the node sleeps between frames and wakes with cold caches.
+So the arrays of a `Stage` are made once, a `Program` records the numpy calls on them once, and
+each frame only replays those calls. What leaves a stage is a copy: bytes, or Objects.
+"""
+
+import inspect
+import operator
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, TypeVar
@@ -13,6 +21,45 @@ Kind = TypeVar("Kind")
 
 _STAGES_KEPT = 64
 _LARGEST_KEPT = 1024  # Objects. The memory of a larger frame is given back.
+# Without their dispatch to other array libraries.
+_PUTMASK, _COPYTO = inspect.unwrap(np.putmask), inspect.unwrap(np.copyto)
+
+
+class Program:
+    """A list of calls, which `run` makes again.
+
+    With `do = Program()`, `total = do(np.add, a, b)` records an addition and returns the array
+    that each run writes to. A plain `a + b` would be worked out once, and never again.
+    """
+
+    def __init__(self) -> None:
+        self._steps: list[tuple[Callable[..., object], tuple[Any, ...]]] = []
+
+    def __call__(
+        self, function: np.ufunc, first: Array, *others: Array | float, to: Array | None = None
+    ) -> Array:
+        """A number becomes a whole array, since numpy takes a slower path for scalars."""
+        operands = [np.full_like(first, of) if np.isscalar(of) else of for of in others]
+        result: Array = function(first, *operands) if to is None else to
+        self.call(function, first, *operands, result)
+        return result
+
+    def call(self, function: Callable[..., object], *arguments: Any) -> None:
+        self._steps.append((function, arguments))
+
+    def copy(self, source: Array | float, *, to: Array, where: Array | None = None) -> Array:
+        if where is None:
+            self.call(operator.setitem, to, ..., np.asarray(source))
+        else:
+            self.call(_COPYTO, to, source, "same_kind", where)
+        return to
+
+    def put(self, value: Array | float, *, to: Array, where: Array) -> None:
+        self.call(_PUTMASK, to, where, np.asarray(value, to.dtype))
+
+    def run(self) -> None:
+        for function, arguments in self._steps:
+            function(*arguments)
 
 
 class Stage:
