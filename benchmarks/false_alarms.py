@@ -69,9 +69,8 @@ def main():
                 lines = list(alarms(cut(source, start, seconds, Path(folder, "cut")), vehicle))
             cuts, found = cuts + 1, found + len(lines)
             for line in lines:
-                print(
-                    f"{source.path.name}, {seconds:g} s from {(start - source.start) / 1e9:.1f} s: {line}"
-                )
+                at = (start - source.start) / 1e9
+                print(f"{source.path.name}, {seconds:g} s from {at:.1f} s: {line}")
     print(f"{found} alarms on {cuts} cuts")
 
 

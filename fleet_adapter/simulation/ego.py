@@ -5,7 +5,6 @@ import itertools
 import math
 import struct
 from collections.abc import Container, Iterator, Mapping
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -86,7 +85,7 @@ def _misreported(states: EgoStates, seconds: Array, faults: Plan) -> EgoStates:
     """Apply the odometry's faults. All but one leave the pose right."""
     left_handed = faults.covers(OdometryFault.LEFT_HANDED, seconds)
     mirrored = (*map(np.conj, states[:3]), -states.yaw_rate)
-    states = EgoStates(*map(partial(np.where, left_handed), mirrored, states))
+    states = EgoStates(*(np.where(left_handed, *of) for of in zip(mirrored, states, strict=True)))
     velocity = states.velocity * faults.amount(OdometryFault.SPEED_FACTOR, seconds, 1.0)
     velocity = np.where(
         faults.covers(OdometryFault.UNSIGNED_SPEED, seconds), abs(velocity), velocity

@@ -4,7 +4,7 @@ from enum import Enum, unique
 
 
 @unique
-class Cause(str, Enum):
+class Cause(Enum):
     """The value is the phrase that a finding starts with. Users' scripts rely on the names."""
 
     # A radar has no output:
@@ -88,7 +88,4 @@ class Cause(str, Enum):
 
     @property
     def phrase(self) -> str:
-        return self.value
-
-    def __str__(self) -> str:
         return self.value

@@ -25,15 +25,14 @@ class Finding:
 
     __slots__ = "cause", "numbers", "wording"
 
-    def __init__(self, cause: Cause | str, wording: str = "", **numbers: Any) -> None:
-        self.cause, self.wording, self.numbers = Cause(cause), wording, numbers
+    def __init__(self, cause: Cause, wording: str = "", **numbers: Any) -> None:
+        self.cause, self.wording, self.numbers = cause, wording, numbers
 
     def followed_by(self, wording: str, **numbers: Any) -> "Finding":
         return Finding(self.cause, self.wording + wording, **self.numbers | numbers)
 
     def __str__(self) -> str:
-        detail = self.wording.format_map(self.numbers) if self.numbers else self.wording
-        return self.cause.phrase + detail
+        return self.cause.phrase + self.wording.format_map(self.numbers)
 
     def __repr__(self) -> str:
         return f"<{self.cause.code}: {self}>"

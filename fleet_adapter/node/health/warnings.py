@@ -81,8 +81,8 @@ def of_objects(radar: Pipeline, ego: Ego) -> Iterator[Finding]:
     if (count := len(at_origin(frame.objects, mount.position if mount else 0j))) >= _FEWEST_SLOTS:
         yield Finding(
             Cause.EMPTY_SLOTS,
-            " on {topic}: {count} of {all} are at the radar itself. They are left out of the merged "
-            "output, but not of its own. Have the driver drop them",
+            " on {topic}: {count} of {all} are at the radar itself. They are left out of the "
+            "merged output, but not of its own. Have the driver drop them",
             topic=radar.frames.topic,
             count=count,
             all=len(frame.objects.uuids),

@@ -49,7 +49,7 @@ class _Block(NamedTuple):
     first_time: int
     last_time: int
     size: int  # When decompressed.
-    index: int = 0  # The offset of its index of the busiest channel's messages, if it has one.
+    index_at: int = 0  # The offset of its index of the busiest channel's messages, if it has one.
 
 
 class McapFile:
@@ -100,7 +100,7 @@ class McapFile:
             yield from (time for _, time, _ in self.as_written({self.busiest}))
             return
         for block in _each(self._select({self.busiest}, FOREVER)):
-            self._stream.seek(block.index + _INDEX_HEAD - _UINT32.size)
+            self._stream.seek(block.index_at + _INDEX_HEAD - _UINT32.size)
             (length,) = _UINT32.unpack(self._stream.read(_UINT32.size))
             entries = _INDEX_ENTRY.iter_unpack(self._stream.read(min(length, block.size)))
             yield from (time for time, _ in sorted(entries, key=itemgetter(1)))

@@ -19,7 +19,7 @@ _MOST_STEPS = 16  # A file with more is out of order.
 _AnyMessage = TypeVar("_AnyMessage", Message, FileMessage)
 
 
-class Step(NamedTuple):
+class ClockStep(NamedTuple):
     """The recorder's clock was set between two messages of a file's busiest channel."""
 
     messages: int  # Of that channel, before the step.
@@ -57,9 +57,9 @@ def sorted_on_disk(messages: Iterable[FileMessage]) -> Iterator[FileMessage]:
         yield from database.execute("SELECT * FROM messages ORDER BY time, rowid")
 
 
-def find_steps(times: Iterable[int]) -> list[Step]:
+def find_steps(times: Iterable[int]) -> list[ClockStep]:
     """Find where the clock was set, from one channel's record times in the order of the file."""
-    steps: list[Step] = []
+    steps: list[ClockStep] = []
     start = after = period = longest = 0
     for count, (before, after) in enumerate(pairwise(times), 1):
         start = start or before
@@ -69,14 +69,14 @@ def find_steps(times: Iterable[int]) -> list[Step]:
         elif len(steps) == _MOST_STEPS or not after:
             return []
         else:
-            steps.append(Step(count, before, after, after - before - period))
+            steps.append(ClockStep(count, before, after, after - before - period))
     # Messages that are merely out of place leap forward as far as back, or end where others start.
     out_of_place = any(abs(step.size) < 2 * longest for step in steps)
     return [] if out_of_place or abs(after - start) <= 2 * longest else steps
 
 
 def without_steps(
-    messages: Iterable[FileMessage], busiest: int, steps: Sequence[Step]
+    messages: Iterable[FileMessage], busiest: int, steps: Sequence[ClockStep]
 ) -> Iterator[FileMessage]:
     """Take messages in the order of the file, and date them by the clock's last setting."""
     ahead, shift = list(steps), sum(step.size for step in steps)

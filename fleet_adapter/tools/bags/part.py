@@ -16,7 +16,7 @@ from typing import NamedTuple
 from fleet_adapter.tools.bags import BagError
 from fleet_adapter.tools.bags.folder import PartFiles, plain_name
 from fleet_adapter.tools.bags.mcap_file import McapFile
-from fleet_adapter.tools.bags.ordering import Step, find_steps, without_steps
+from fleet_adapter.tools.bags.ordering import ClockStep, find_steps, without_steps
 from fleet_adapter.tools.bags.packing import MAGIC, decompress_file, decompress_message
 from fleet_adapter.tools.bags.sqlite_file import SqliteFile, connect, copy_with_logs, logs
 from fleet_adapter.tools.bags.storage import FOREVER, Channel, FileMessage, Message, Span
@@ -41,7 +41,9 @@ class Contents(NamedTuple):
     counts: Counter[Channel]
     publishers: Counter[Channel]
     span: Span  # The first and the last record time, if there is a message.
-    steps: list[Step]  # Of the recorder's clock. All times are as it ran after the last of them.
+    steps: list[
+        ClockStep
+    ]  # Of the recorder's clock. All times are as it ran after the last of them.
 
 
 class OpenPart:

@@ -26,7 +26,6 @@ class Recording:
         self.counts, self.publishers = stored.counts.copy(), stored.publishers.copy()
         self.start, self.end = stored.start, stored.end
         self.clock = clock = recorded_clock(stored)
-        self.follows_clock = clock is not None
         # When the recorder's clock was set, and by how many ns forward.
         self.clock_sets = [] if clock else stored.steps
         # The times at which the nodes' clock jumped, also as when a simulator restarts.

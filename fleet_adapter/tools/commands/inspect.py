@@ -58,9 +58,8 @@ def run(options: Namespace) -> None:
         print(text, flush=True)
     for failure in failures:
         print(failure, file=sys.stderr)
-    if (
-        options.output and drives
-    ):  # Matplotlib takes its memory only once the work has freed its own.
+    if options.output and drives:
+        picture.make_room()
         from fleet_adapter.tools.inspect.report import draw_report
         from fleet_adapter.tools.inspect.trends import draw_trends
 

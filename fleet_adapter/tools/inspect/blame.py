@@ -108,11 +108,11 @@ def _explain(span: Span, gaps: list[Gap], odometry: _Odometry) -> Finding | None
     if odometry.is_at_an_end:  # The drive is just shorter than the bag.
         return None
     if not any(gap.is_lost for gap in gaps):
-        what = "were written up to {seconds:.1f} s late, and no radar is to blame. The recorder stalled"
+        what = "were written up to {seconds:.1f} s late. The recorder stalled"
     elif odometry.took_no_time(seconds):
         return clock_was_set(seconds)
     else:
-        what = "are missing for {seconds:.1f} s, and no radar is to blame. The recorder lost them"
+        what = "are missing for {seconds:.1f} s. The recorder lost them"
     cure = ": check its disk, its cache size and its computer's load"
     return Finding(Cause.RECORDING_GAP, f": all inputs {what}{cure}", seconds=seconds)
 

@@ -1,4 +1,4 @@
-"""Collect what the node's statuses say during a replay, and when. Times are seconds into the bag."""
+"""Collect what the node's statuses say during a replay, and when. Times are s into the bag."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence

@@ -112,7 +112,7 @@ def _inspect(bag: Path, playback: Playback, curves: bool) -> Inspection:
         *(_dated(episode, start, length) for episode in shared),
         *of_all_mounts,
     ]
-    notes = _mounting_notes(radars) + remarks(playback.replay)
+    notes = _mounting_notes(radars) + remarks(playback.replay, playback.relays)
     return Inspection(
         bag, start, length, describe_drive(recording), ego.frame, radars, faults, notes
     )

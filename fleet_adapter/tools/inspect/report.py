@@ -54,7 +54,7 @@ def draw_report(inspection: Inspection) -> Figure:
 
 
 def _caption(name: str, verdict: Verdict) -> list[str]:
-    findings = verdict.findings or ["OK"]
+    findings = [*map(str, verdict.findings)] or ["OK"]
     return [line for text in findings for line in textwrap.wrap(f"{name}: {text}", _LINE)]
 
 

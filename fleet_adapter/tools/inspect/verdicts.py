@@ -79,7 +79,7 @@ def _faults(inspection: Inspection) -> list[str]:
         for finding in verdict.findings:
             radars_of[str(finding)].append(name)
     own = [f"{', '.join(names)}: {finding}" for finding, names in radars_of.items()]
-    return own + [*map(str, inspection.faults)]
+    return [*own, *map(str, inspection.faults)]
 
 
 def _row(name: str, verdict: Verdict) -> list[object]:
