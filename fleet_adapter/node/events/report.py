@@ -32,7 +32,10 @@ class Finding:
         return Finding(self.cause, self.wording + wording, **self.numbers | numbers)
 
     def __str__(self) -> str:
-        return self.cause.phrase + self.wording.format_map(self.numbers)
+        try:
+            return self.cause.phrase + self.wording.format_map(self.numbers)
+        except (LookupError, TypeError, ValueError):  # A slip in a wording must not end the node.
+            return f"{self.cause.phrase}: {self.numbers}"
 
     def __repr__(self) -> str:
         return f"<{self.cause.code}: {self}>"

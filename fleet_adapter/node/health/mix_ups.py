@@ -1,7 +1,6 @@
 """Recognise radars that are mixed up: swapped, in one frame, or one and the same."""
 
 import math
-from collections.abc import Mapping
 
 import numpy as np
 
@@ -13,8 +12,10 @@ from fleet_adapter.node.pipeline import Pipeline
 _FAR_OFF = math.radians(15)  # No workshop mounts a radar that badly, and no two look so alike.
 
 
-def with_mix_ups(findings: Mapping[Pipeline, list[Finding]]) -> dict[Pipeline, list[Finding]]:
+def with_mix_ups(findings: dict[Pipeline, list[Finding]]) -> dict[Pipeline, list[Finding]]:
     """Replace each finding of a wrong yaw that a mix-up explains. A correction would hide that."""
+    if not any(findings.values()):
+        return findings
     declared = {radar: mount.yaw for radar in findings if (mount := radar.mount.corrected())}
     astray = {  # The direction in which each really looks, if that is far from its mount's.
         radar: finding.numbers["direction"]
@@ -26,7 +27,10 @@ def with_mix_ups(findings: Mapping[Pipeline, list[Finding]]) -> dict[Pipeline, l
 
     def explained(radar: Pipeline) -> Finding | None:
         frame = radar.mount.frame
-        if len(sharing := [other.name for other in declared if other.mount.frame == frame]) > 1:
+        if (
+            len(sharing := [other.name for other in declared if other.mount.named_frame == frame])
+            > 1
+        ):
             return Finding(
                 Cause.SHARED_FRAME,
                 ": {radars} send in {frame}, but do not look the same way. Give each driver the "
@@ -52,8 +56,8 @@ def with_mix_ups(findings: Mapping[Pipeline, list[Finding]]) -> dict[Pipeline, l
 
 def read_twice(radar: Pipeline, radars: list[Pipeline]) -> list[Finding]:
     """Find a relay: two radars in one place never measure exactly the same."""
-    frame, own = radar.mount.frame, radar.latest
-    if not (frame and own and len(own.objects.uuids)):
+    frame, own = radar.mount.named_frame, radar.latest
+    if not (own and len(own.objects.uuids) and radar.mount.frame == frame):
         return []
     same = [
         other.name

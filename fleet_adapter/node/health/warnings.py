@@ -75,7 +75,8 @@ def of_objects(radar: Pipeline, ego: Ego) -> Iterator[Finding]:
             "{metres:.0f} m. Restart the driver, and then the radar",
             **freeze._asdict(),
         )
-    if not (frame := radar.latest):
+    is_clean = radar.queue and radar.settings.merged and not radar.queue.absurd_objects
+    if is_clean or not (frame := radar.latest):
         return
     mount = radar.mount.corrected() if frame.frame_id == ego.frame else None
     if (count := len(at_origin(frame.objects, mount.position if mount else 0j))) >= _FEWEST_SLOTS:
