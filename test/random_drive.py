@@ -78,10 +78,18 @@ def drive(seed, clocks_off=(0, 0, 0, 0.14, 0.25, -0.2, -0.35, 37, -1000)):
     return sorted(sent, key=lambda message: message.time)
 
 
-def run(vehicle, messages, is_wanted=lambda _port, _now: True, observer=None):
+def run(
+    vehicle,
+    messages,
+    is_wanted=lambda _port, _now: True,
+    observer=None,
+    resolution=0.0,
+    started=0.0,
+):
     """Return what each topic has sent by the tick's time. Subscribers change between ticks."""
-    manager, sent = Manager(vehicle, lambda _: [], 0.0, live=True), defaultdict(dict)
+    manager, sent = Manager(vehicle, lambda _: [], started, live=True), defaultdict(dict)
     manager.clock.set(EPOCH, 0.0)
+    manager.clock.resolution, manager.deadline = resolution, 0.0
     ports, inputs = (
         [*manager.outputs, manager.markers.output],
         {of.topic: of for of in manager.inputs},

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from time import perf_counter
-from typing import Any
 
 from fleet_adapter.config import Vehicle
 from fleet_adapter.node.ego import Ego
@@ -83,7 +82,7 @@ class Manager:
             self._stalls.note_tick(self.deadline + self.clock.resolution, now)
         self._running = True
         self.deadline = now + HEARTBEAT
-        self._guarded(self.markers.tick, now, now)
+        self._guarded(self.markers.tick, now)
         if merger := self.merger:
             if (late := now - self._next_merge) >= -_ROUNDING:
                 self._next_merge = (
@@ -111,9 +110,8 @@ class Manager:
     def merge(self, now: float) -> None:
         """Run the merger and its observers, whether or not a tick is due."""
         if merger := self.merger:
-            started, fates = perf_counter(), merger.merge(now)
-            for observer in merger.observers.copy() if fates else ():
-                self._guarded(observer, fates, now)
+            started = perf_counter()
+            self._guarded(merger.merge, now)
             merger.counters.processing_seconds += perf_counter() - started
 
     def reports(self, now: float) -> list[Report]:
@@ -148,10 +146,10 @@ class Manager:
         reports = self.reporter.reports(now)
         return [*reports, self._merged_reporter.report(now)] if self.merger else reports
 
-    def _guarded(self, work: Callable[[Any], object], argument: object, now: float) -> None:
+    def _guarded(self, work: Callable[[float], None], now: float) -> None:
         """On a vehicle, what only looks on must not stop the node. At a desk its error shows."""
         try:
-            work(argument)
+            work(now)
         except Exception as error:
             if not self._live:
                 raise

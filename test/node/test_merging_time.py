@@ -368,3 +368,22 @@ def test_a_fault_in_the_health_code_stops_no_output(bench, monkeypatch):
     for name in (*PLACES, "merged"):
         assert rig.report(name).status.codes == ["internal_error"]
     assert sum("Traceback" in line for report in rig.history["a"] for line in report.news) == 1
+
+
+def test_a_lasting_fault_in_merging_keeps_the_trackers_time_going(bench, monkeypatch):
+    monkeypatch.setattr("fleet_adapter.node.merging.output.passing", lambda *_: 1 / 0)
+    rig = bench(THREE)
+    messages = drive(rig, 2)
+    assert [message.stamp for message in messages] == pytest.approx(
+        [ns(0.05 + n / 2) for n in range(4)], abs=1000
+    )
+    assert "internal_error" in rig.report("merged").status.codes
+    assert len(rig.messages("tracks", "a")) == 40
+
+
+def test_a_failing_observer_changes_no_message_on_a_vehicle(bench):
+    rig, plain = bench(THREE, live=True), bench(THREE)
+    rig.manager.merger.observers.append(lambda _: 1 / 0)
+    assert len(drive(rig, 1)) == len(drive(plain, 1)) == 20
+    assert rig.sent == plain.sent
+    assert "internal_error" in rig.report("merged").status.codes

@@ -52,7 +52,7 @@ def account(
         objects.values[: len(moved.values), at] = moved.values
     outputs = [
         _of_output(decision, at, fate.copy(), reason.copy(), codes, len(objects.values))
-        for decision in decisions or [Decision([])] * 2
+        for decision in decisions
     ]
     return Fates(stamp, located, objects, reported, list(codes), *outputs)
 

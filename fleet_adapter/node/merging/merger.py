@@ -68,7 +68,7 @@ class Merger:
         self.period = period = 1 / settings.rate
         self.detections = MergedOutput(self.outputs[0], period, is_tracks=False)
         self.tracks = MergedOutput(self.outputs[1], period, is_tracks=True)
-        # The manager passes each tick's fates to these. Add and remove them in place.
+        # Each is called at the end of a tick. Add and remove them in place.
         self.observers: list[Callable[[Fates], object]] = []
         for queue in queues:
             queue.observers = self.observers
@@ -85,49 +85,62 @@ class Merger:
         for queue in self.queues:
             queue.timing.late, queue.counts_ages = max(LATE, settings.max_age), "age" in quantities
 
-    def merge(self, now: float) -> Fates | None:
-        """Run one tick. Return its fates if anyone observes them, and if anything has happened."""
+    def merge(self, now: float) -> None:
+        """Run one tick, and then tell the observers. Only they can raise."""
         try:
-            return self._merge(now)
-        except Exception as error:  # A fault of ours must not stop the radars' own outputs.
-            self.counters.crash(error, now)
-            self.detections.forget()
-            self.tracks.forget()
-            for queue in self.queues:  # It may be what the code cannot take.
-                queue.frame = None
-            return None
+            stamp, reports, decisions = self._publish(now)
+        except Exception as error:  # A fault of ours must not stop the node, or the tracker.
+            stamp, reports, decisions = self._recover(error, now), None, []
+        try:
+            if self.observers:
+                self._tell_observers(stamp, reports, decisions)
         finally:
             for queue in self.queues:
                 queue.passed_over.clear()
                 if queue.frame:
                     queue.frame.is_new = False
 
-    def _merge(self, now: float) -> Fates | None:
+    def _publish(self, now: float) -> tuple[int | None, Reports | None, list[Decision]]:
         usable = self._usable_frames(now)
         if any(frame.is_new for frame in usable.values()):
             newest = max([frame.time.smooth_stamp for frame in usable.values()])
-            smooth_stamp: int | None = self._stamps.with_new_frame(newest, now)
+            smooth_stamp = self._stamps.with_new_frame(newest, now)
+        elif (due := self._stamps.without_new_frame(bool(usable), now)) is None:
+            return None, None, []
         else:
-            smooth_stamp = self._stamps.without_new_frame(bool(usable), now)
+            smooth_stamp = due
+        stamp = smooth_stamp + self._clock.steps
+        reports, decisions = self._decide(self._at_tick(usable, smooth_stamp, now), smooth_stamp)
+        if send(self._messages(decisions, stamp), self.counters, now):
+            self.counters.published.record(now)
+        return stamp, reports, decisions
 
-        stamp, reports, decisions = None, None, list[Decision]()
-        if smooth_stamp is not None:
-            stamp = smooth_stamp + self._clock.steps
-            reports, decisions = self._decide(
-                self._at_tick(usable, smooth_stamp, now), smooth_stamp
-            )
-            if send(self._messages(decisions, stamp), self.counters, now):
-                self.counters.published.record(now)
-        if not self.observers:
+    def _recover(self, error: Exception, now: float) -> int | None:
+        """Drop all that may have caused an error. Return the stamp of an empty message, if sent."""
+        self.counters.crash(error, now)
+        self.detections.forget()
+        self.tracks.forget()
+        for queue in self.queues:
+            queue.frame = None
+        if (smooth_stamp := self._stamps.after_error(now)) is None:
             return None
+        stamp = smooth_stamp + self._clock.steps
+        send(self._messages([_NOTHING, _NOTHING], stamp), self.counters, now)
+        return stamp
+
+    def _tell_observers(
+        self, stamp: int | None, reports: Reports | None, decisions: list[Decision]
+    ) -> None:
         frames = [
             (queue.name, frame)
             for queue in self.queues
             for frame in (*queue.passed_over, queue.frame)
             if frame and (stamp is not None or frame.left_out)
         ]
-        has_news = frames or stamp is not None
-        return account(frames, self._ego, stamp, reports, decisions) if has_news else None
+        if frames or stamp is not None:
+            fates = account(frames, self._ego, stamp, reports, decisions or [_NOTHING, _NOTHING])
+            for observer in self.observers.copy():
+                observer(fates)
 
     def _usable_frames(self, now: float) -> Usable:
         oldest = now - self._clock.resolution - self.settings.max_age

@@ -19,7 +19,7 @@ class MergedStamps:
         """`period` is that of the ticks."""
         self._clock, self._period, self._started = clock, period, now
         self._last: int | None = None
-        self._last_sent = -math.inf
+        self._last_sent = self._next_after_error = -math.inf
         self._silent_since: float | None = None
 
     def with_new_frame(self, newest: int, now: float) -> int:
@@ -38,7 +38,17 @@ class MergedStamps:
         is_sparse = now - self._silent_since >= _FULL_RATE
         if waited <= (_SPARSE_PERIOD - self._period / 2 if is_sparse else 0):
             return None
-        return self._advance(round(clock.at(now) * 1e9) - clock.steps, now)
+        return self._present(now)
+
+    def after_error(self, now: float) -> int | None:
+        """Return the clock's time, if an empty message is due in place of one that has failed."""
+        if now < self._next_after_error or not self._clock.is_set:
+            return None
+        self._next_after_error = now + _SPARSE_PERIOD - self._period / 2
+        return self._present(now)
+
+    def _present(self, now: float) -> int:
+        return self._advance(round(self._clock.at(now) * 1e9) - self._clock.steps, now)
 
     def _advance(self, stamp: int, now: float) -> int:
         """Return `stamp`, or a later one if it is not far enough after the last message's."""
