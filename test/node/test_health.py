@@ -291,7 +291,7 @@ def test_a_refusing_middleware_is_named_and_costs_one_output_only(bench):
 def test_a_fault_of_ours_is_called_so_with_one_traceback(bench, monkeypatch):
     bench = bench(TWO)
     with monkeypatch.context() as patch:
-        patch.setattr("fleet_adapter.node.conversion.converter.pack_rows", lambda *_, **__: 1 / 0)
+        patch.setattr("fleet_adapter.node.conversion.pack_rows", lambda *_, **__: 1 / 0)
         bench.frame("front")
         bench.frame("front", 0.05)
     bench.frame("rear")

@@ -141,6 +141,7 @@ OTHER_BAGS = {
     "a short hole": (TWO, lost(3, 3.7), {}, "recording_gap"),
     "a hole without odometry": (TWO, lost(3, 5), {"odometry": "missing"}, "recording_gap"),
     "a hole at a standstill": (TWO, lost(3, 5), {"situations": "standstill"}, "recording_gap"),
+    "a stall that is a gap for one radar": (TWO, stalled(3, 3.45), {}, "recording_gap"),
     "a long stall": (ONE, stalled(2, 6), {}, "recording_gap"),
     "all radars fall silent": (TWO, lost(3, 5, "radar"), {}, "all_radars"),
     "all radars end early": (TWO, lost(6, 99, "radar"), {}, "all_radars"),

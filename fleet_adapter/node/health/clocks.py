@@ -14,6 +14,7 @@ from fleet_adapter.node.wire.messages import ODOMETRY
 
 _TAI = 37  # s ahead of UTC.
 _RECENT = 1.0  # s. Inputs that have sent within this time, and differ by less, are compared.
+_UNSET = 2.0  # s. A stamp that is this near to 0 was never set.
 _SLOW_INTERVALS = 3  # One long interval is only a gap.
 _NODES_CLOCK = "a replay needs --clock and use_sim_time; otherwise check this computer's clock"
 
@@ -75,9 +76,11 @@ def of_odometry(
         )
     if slow := of_odometry_rate(ego):
         return slow
-    if abs(seconds := _odometry_offset(ego, clock, now) or 0) > LATE and clock.is_set:
+    offset = Offset(-missed.numbers.get("age", 0), clock.at(now))  # A single stamp may be 0.
+    if not offset.is_unset:
+        offset = Offset(_odometry_offset(ego, clock, now) or 0, clock.at(now))
+    if abs(offset.seconds) > LATE and clock.is_set:
         cure = "Have its node stamp with the ROS clock, and synchronise its computer"
-        offset = Offset(seconds, clock.at(now))
         wording = " on {topic}: {offset}. " + cure
         return Finding(Cause.ODOMETRY_STAMPS_OFF, wording, topic=topic, offset=offset)
     return missed
@@ -109,7 +112,7 @@ class Offset:
 
     def __init__(self, seconds: float, clock: float) -> None:
         self.seconds = seconds
-        self.is_unset = abs(clock + seconds) < _RECENT < clock / 2  # The stamp is 0.
+        self.is_unset = abs(clock + seconds) < _UNSET < clock / 2  # The stamp is 0.
         self.is_explained = self.is_unset or round(abs(seconds)) == _TAI
 
     def __str__(self) -> str:

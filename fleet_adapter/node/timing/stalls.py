@@ -1,6 +1,7 @@
 """Notice when the node itself has fallen behind, so that the radars are not blamed."""
 
 import math
+from time import perf_counter
 
 from fleet_adapter.node.events.event import Event
 
@@ -26,9 +27,10 @@ class Stalls:
             self.seconds = now - due
 
     def note_load(self, processing_seconds: float, now: float) -> None:
-        if self._load and processing_seconds - self._load[0] > _BUSY * (now - self._load[1]):
+        steady = perf_counter()  # `now` may be simulated time.
+        if self._load and processing_seconds - self._load[0] > _BUSY * (steady - self._load[1]):
             self._overloaded = now
-        self._load = processing_seconds, now
+        self._load = processing_seconds, steady
 
     def explain(self, since: float) -> bool:
         """Say whether the node has stalled, or had no time to spare, since a time."""

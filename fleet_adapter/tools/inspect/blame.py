@@ -20,6 +20,13 @@ _TOGETHER = 0.5  # s between the last frames of inputs that stop at once.
 _AFTERMATH = 6.0  # s after a gap, in which the node still reports its frames as missed.
 _MOVING = 1.0  # m/s
 _SAID_OF_GAPS = Cause.STOPPED, Cause.NO_FRAMES, Cause.FRAMES_MISSED, Cause.LOW_RATE
+# What the node may say before it knows a cause.
+_SYMPTOMS = {
+    Cause.STAMPS_OFF: [Cause.STRAY_STAMPS, Cause.FRAMES_REPEATED],
+    Cause.FRAMES_MISSED: [Cause.LOW_RATE],
+    Cause.ODOMETRY_STAMPS_OFF: [Cause.OLD_ODOMETRY],
+    Cause.SLOW_ODOMETRY: [Cause.OLD_ODOMETRY],
+}
 # What a network, a clock, a recorder or /tf_static can do to all radars.
 _SHAREABLE = (
     *(Cause.FRAMES_MISSED, Cause.LOW_RATE, Cause.FRAMES_REPEATED, Cause.TWO_PUBLISHERS),
@@ -50,11 +57,14 @@ def assign_blame(
     silences = {name: [(gap.start, gap.end) for gap in of] for name, of in gaps.items()}
     for span, indices in in_common(silences):
         # A radar whose gap is much longer has a fault of its own, and is no witness.
+        longest = (span[1] - span[0]) + min(span[1] - span[0], 2 * _TOGETHER)
         witnesses = {
             name: gaps[name][index]
             for name, index in indices.items()
-            if gaps[name][index].seconds < span[1] - span[0] + 2 * _TOGETHER
+            if gaps[name][index].seconds < longest
         }
+        if not any(gap.is_long for gap in witnesses.values()):
+            continue
         odometry_then = _Odometry(recording, odometry, span)
         if len(witnesses) + odometry_then.paused > 1:
             if finding := _explain(span, list(witnesses.values()), odometry_then):
@@ -66,7 +76,12 @@ def assign_blame(
     episodes.excuse(None, Cause, _with_aftermath(excused))
     for name in gaps:
         episodes.excuse(name, Cause, _with_aftermath(excused))
-        episodes.excuse(name, _SAID_OF_GAPS, _with_aftermath(silences[name]))
+        long_gaps = [(gap.start, gap.end) for gap in gaps[name] if gap.is_long]
+        episodes.excuse(name, _SAID_OF_GAPS, _with_aftermath(long_gaps))
+    for own in episodes.of.values():
+        for cause in own.keys() & _SYMPTOMS.keys():
+            for symptom in _SYMPTOMS[cause]:
+                own.pop(symptom, None)
     alike = [of for cause in _SHAREABLE if (of := _on_all_radars(cause, list(gaps), episodes))]
     faults = [*shared.of[None].values(), *alike, *episodes.of[None].values()]
     return {name: list(own.values()) for name, own in own_gaps.items()}, faults

@@ -69,7 +69,7 @@ def inspect(
             found.radars[name]["velocities"] = "relative"
         playback = Playback(recording, found.vehicle(assume="absolute"), _MERGE_RATE)
         inspection = _inspect(bag, playback, curves)
-        notes.append(f"The drive shows that {', '.join(misread)} has `velocities: relative`.")
+        notes.append(f"The drive shows `velocities: relative` for {', '.join(misread)}.")
     return inspection._replace(notes=inspection.notes + notes)
 
 
@@ -97,12 +97,12 @@ def _inspect(bag: Path, playback: Playback, curves: bool) -> Inspection:
         mounting, own = mountings[name], episodes.of[name].values()
         if mounting.missing and wrong_odometry and ego.motion.stamps:
             mounting = mounting._replace(missing=Missing("wrong odometry"))
+        measures = timeline.measures(own_gaps.get(name, timeline.gaps))
         findings = [
-            *_of_gaps(own_gaps.get(name, []), start),
+            *_of_gaps(measures.gaps if timeline.frames else [], start),
             *(_dated(episode, start, length) for episode in own),
             *misaligned[manager.pipelines[name]],
         ]
-        measures = timeline.measures(own_gaps.get(name, timeline.gaps))
         spans = [span for episode in own for span in episode.spans]
         drawn = timeline.curves() if curves else None
         radars[name] = Verdict(measures, mounting, findings, spans, drawn)

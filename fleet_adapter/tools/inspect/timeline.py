@@ -12,8 +12,9 @@ from fleet_adapter.node.objects import POSITION, RadarFrame
 from fleet_adapter.node.pipeline import Arrival, Pipeline
 from fleet_adapter.node.wire.table import Array
 
-_SHORTEST_GAP = 0.5  # s
-_GAP_PERIODS = 5  # Shorter silences are only missed frames.
+# A silence is a fault if it is longer than so many s and periods. Half of that is noted too, since
+# a silence of all radars is a little longer for some than for others.
+_SHORTEST_GAP, _GAP_PERIODS = 0.5, 5
 _COUNTING = 1.2  # s after a gap, by which the node has counted the frames that are missing in it.
 _MOST_ROWS = 20_000  # Of a longer drive, only every second frame is kept, then every fourth...
 _BINS = 240
@@ -25,6 +26,7 @@ class Gap:
     start: float  # When the last frame before it came, or 0.
     end: float
     is_lost: bool = True  # If not, its frames were only recorded late.
+    is_long: bool = True  # If not, it is only some missed frames.
     missed: int = 0  # Frames.
 
     @property
@@ -69,8 +71,8 @@ class Timeline:
     def finish(self, length: float) -> None:
         self._length, timeout = length, self._radar.settings.timeout
         self._follow_the_node(self._last)
-        least = min(timeout, _GAP_PERIODS * (self._period or math.inf))
-        self.gaps = [gap for gap in self.gaps if gap.seconds > least]
+        for gap in self.gaps:
+            gap.is_long = gap.seconds > self._shortest_gap()
         # A recorder takes a moment to find each topic, so at the ends only the timeout counts.
         for gap in Gap(0.0, self._first), Gap(self._last, length):
             if gap.seconds > timeout:
@@ -81,7 +83,9 @@ class Timeline:
 
     def measures(self, own_gaps: list[Gap]) -> Measures:
         """What is missing in the other gaps does not count against the radar."""
-        inner = [g for g in self.gaps if g.is_lost and self._first <= g.start < self._last]
+        inner = [
+            g for g in self.gaps if g.is_lost and g.is_long and self._first <= g.start < self._last
+        ]
         seconds = self._last - self._first - sum(gap.seconds for gap in inner)
         intervals = self.frames - 1 - len(inner)
         excused = sum(gap.missed for gap in self.gaps) - sum(gap.missed for gap in own_gaps)
@@ -90,7 +94,7 @@ class Timeline:
             rate=intervals / seconds if intervals > 0 and seconds > 0 else None,
             usual_rate=self._period and 1 / self._period,
             missed=self._missed - excused if self._period else None,
-            gaps=own_gaps,
+            gaps=[gap for gap in own_gaps if gap.is_long],
             age=age,
             objects=objects and int(objects),
             range=reach and round(reach, 1),
@@ -117,7 +121,9 @@ class Timeline:
         self._follow_the_node(now)
         if not self.frames:
             self._first = now
-        elif (silence := now - self._last) > _SHORTEST_GAP:
+        elif (silence := now - self._last) > (
+            self._shortest_gap() if self._period else _SHORTEST_GAP
+        ) / 2:
             self.gaps.append(Gap(self._last, now, is_lost=not age - self._age > silence / 2))
         if not self.frames % self._stride:
             sight = (len(frame.objects.uuids), self._reach(frame)) if frame else (math.nan,) * 2
@@ -126,6 +132,10 @@ class Timeline:
             if len(self._columns[0]) == _MOST_ROWS:
                 self._columns, self._stride = [of[::2] for of in self._columns], 2 * self._stride
         self.frames, self._last, self._age = self.frames + 1, now, age
+
+    def _shortest_gap(self) -> float:
+        periods = _GAP_PERIODS * (self._period or math.inf)
+        return max(_SHORTEST_GAP, min(self._radar.settings.timeout, periods))
 
     def _follow_the_node(self, now: float) -> None:
         timing = self._radar.timing
