@@ -7,6 +7,7 @@ import argparse
 import sys
 import time
 from pathlib import Path
+from statistics import median
 
 ROOT = Path(__file__).resolve().parent.parent
 sys.path[:0] = [str(ROOT), str(ROOT / "test")]
@@ -33,12 +34,11 @@ def main() -> None:
             frames = sum(radar.counters.converted.count for radar in manager.pipelines.values())
             costs[kind].append((time.process_time() - started) / frames * 1e6)
 
-    rows = [("input", "CPU, µs a frame", "÷ radar_tracks")]
+    rows = [("input", "CPU, µs a frame", "÷ radar_tracks", "median")]
     for kind, cost in costs.items():
         ratios = [own / other for own, other in zip(cost, costs["radar_tracks"], strict=True)]
-        rows.append(
-            (kind, f"{min(cost):.0f} to {max(cost):.0f}", f"{min(ratios):.2f} to {max(ratios):.2f}")
-        )
+        spans = f"{min(cost):.0f} to {max(cost):.0f}", f"{min(ratios):.2f} to {max(ratios):.2f}"
+        rows.append((kind, *spans, f"{median(ratios):.2f}"))
     print(columns(rows))
 
 

@@ -157,6 +157,16 @@ def test_a_delay_gives_the_own_outputs_the_earlier_stamp_and_its_odometry(start,
     assert rig.manager.pipelines["a"].latest.stamp == ns(0)
 
 
+@pytest.mark.parametrize("kind", INPUTS)
+def test_merging_keeps_the_drivers_stamp_and_predicts_over_the_delay(start, kind):
+    rig = start(kind, {"delay": 0.1}, merge=True)
+    rig.ego("odometry", odometry(-0.1, OWN_VELOCITY, OWN_YAW_RATE))
+    rig.send("a", reported(kind, "base_link"))
+    rig.until(0.05)
+    ahead = (PLACE + 0.1 * (VELOCITY - OWN_VELOCITY)) * cmath.rect(1, -0.1 * OWN_YAW_RATE)
+    assert (rig.last().stamp, rig.last()[0].position) == (ns(0), pytest.approx(ahead, abs=0.02))
+
+
 def test_a_delay_makes_no_stamp_negative(start):
     rig = start("objects", {"delay": 0.25})
     rig.send("a", frame(1, stamp=10**8))
@@ -167,9 +177,10 @@ def test_a_delay_makes_no_stamp_negative(start):
 def test_it_is_live_and_leaves_no_trace(start, vehicle_file, kind):
     rig, data = start(kind, {}), reported(kind, "base_link", **ALL)
     radar = rig.manager.pipelines["a"]
+    assert (rig.manager.ego.tf_static in rig.manager.inputs) == (kind != "objects")
     for correction in {}, ALL, {}:
         rig.manager.configure(load_vehicle(vehicle_file(file(kind, correction))))
-        assert radar.needs_transforms == (kind != "objects" or bool(correction))
+        assert rig.manager.ego.tf_static in rig.manager.inputs or not correction
         rig.send("a", data)
     assert_true(rig.messages("tracks", "a")[1])
     before, corrected, after = rig.sent[radar.outputs[1].topic]
