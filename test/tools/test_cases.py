@@ -145,6 +145,12 @@ OTHER_BAGS = {
     "a long stall": (ONE, stalled(2, 6), {}, "recording_gap"),
     "all radars fall silent": (TWO, lost(3, 5, "radar"), {}, "all_radars"),
     "all radars end early": (TWO, lost(6, 99, "radar"), {}, "all_radars"),
+    "all radars fall silent, without odometry": (
+        TWO,
+        lost(3, 6, "radar_objects"),
+        {"odometry": "missing"},
+        "all_radars",
+    ),
     "no transforms": (TWO, lost(-1, 99, "tf_static"), {}, None),
     "the drive starts late": (TWO, lost(0, 3), {}, None),
     "forward by seconds": (TWO, clock_set(4), {}, "clock_set"),

@@ -41,6 +41,7 @@ def assign_blame(
     """Leave each radar only its own episodes. Give its own gaps, and the faults of no radar."""
     own_gaps = {name: dict(enumerate(of)) for name, of in gaps.items()}
     shared, excused = Episodes((), merges=True), []
+    length = (recording.end - recording.start) / 1e9
     for time, size in recording.clock_sets:
         span = ((time - recording.start) / 1e9,) * 2
         shared.add(None, clock_was_set(size / 1e9), span)
@@ -65,9 +66,9 @@ def assign_blame(
         }
         if not any(gap.is_long for gap in witnesses.values()):
             continue
-        odometry_then = _Odometry(recording, odometry, span)
-        if len(witnesses) + odometry_then.paused > 1:
-            if finding := _explain(span, list(witnesses.values()), odometry_then):
+        others = _OtherTopics(recording, odometry, span)
+        if len(witnesses) + others.odometry_paused > 1:
+            if finding := _explain(span, list(witnesses.values()), others, length):
                 shared.add(None, finding, span)
             excused.append(span)
             for name in witnesses:
@@ -87,17 +88,17 @@ def assign_blame(
     return {name: list(own.values()) for name, own in own_gaps.items()}, faults
 
 
-class _Odometry:
-    """What the odometry did while all radars were silent."""
+class _OtherTopics:
+    """What the odometry did while all radars were silent or, if the bag has none, any topic."""
 
-    def __init__(self, recording: Recording, topic: str, span: Span) -> None:
-        self._recording, self._channel = recording, Channel(topic, ODOMETRY)
+    def __init__(self, recording: Recording, odometry: str, span: Span) -> None:
+        self._recording, own = recording, [Channel(odometry, ODOMETRY)]
         (start, end), margin = span, min(_TOGETHER, (span[1] - span[0]) / 3)
-        self.goes_on = any(self._read(start + margin, end - margin))
-        self._before = [b"", *self._read(start - _TOGETHER, start + margin)][-1]
-        self._after = next(self._read(end - margin, end + _TOGETHER), b"")
-        self.paused = not self.goes_on and bool(self._before or self._after)
-        self.is_at_an_end = not start or recording.start + (end + _TOGETHER) * 1e9 > recording.end
+        watched = own if recording.counts[own[0]] else list(recording.counts)
+        self.go_on = any(self._read(watched, start + margin, end - margin))
+        self._before = [b"", *self._read(own, start - _TOGETHER, start + margin)][-1]
+        self._after = next(self._read(own, end - margin, end + _TOGETHER), b"")
+        self.odometry_paused = not self.go_on and bool(self._before or self._after)
 
     def took_no_time(self, seconds: float) -> bool:
         """Say whether the vehicle was driving before and after, and yet has not got anywhere."""
@@ -110,21 +111,21 @@ class _Odometry:
             return speed > _MOVING and 0 < math.dist(here[:2], there[:2]) < reach
         return False
 
-    def _read(self, start: float, end: float) -> Iterator[bytes]:
+    def _read(self, channels: list[Channel], start: float, end: float) -> Iterator[bytes]:
         first, stop = (self._recording.start + round(time * 1e9) for time in (start, end))
-        return (data for _, _, data in self._recording.read([self._channel], (first, stop)))
+        return (data for _, _, data in self._recording.read(channels, (first, stop)))
 
 
-def _explain(span: Span, gaps: list[Gap], odometry: _Odometry) -> Finding | None:
+def _explain(span: Span, gaps: list[Gap], others: _OtherTopics, length: float) -> Finding | None:
     seconds = span[1] - span[0]
-    if odometry.goes_on:
-        wording = ": no frames for {seconds:.1f} s, while the odometry went on" + _SHARED
+    if others.go_on or span[1] >= length:
+        wording = ": no frames for {seconds:.1f} s, while the recording went on" + _SHARED
         return Finding(Cause.ALL_RADARS, wording, seconds=seconds)
-    if odometry.is_at_an_end:  # The drive is just shorter than the bag.
+    if not span[0]:  # The recorder was started before everything else.
         return None
     if not any(gap.is_lost for gap in gaps):
         what = "were written up to {seconds:.1f} s late. The recorder stalled"
-    elif odometry.took_no_time(seconds):
+    elif others.took_no_time(seconds):
         return clock_was_set(seconds)
     else:
         what = "are missing for {seconds:.1f} s. The recorder lost them"
