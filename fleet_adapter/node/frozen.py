@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from fleet_adapter.node.ego import Ego, Twist
+from fleet_adapter.node.ego import Ego, Pose, Twist
 from fleet_adapter.node.objects import POSITION, VELOCITY, Objects, X, Y
 
 _LEAST_TIME = 1.0  # s. A driver may send faster than its radar measures.
@@ -22,31 +22,31 @@ class FrozenCheck:
     def __init__(self, ego: Ego) -> None:
         self.found: Freeze | None = None
         self._ego = ego
-        self._list = b""  # The positions and ids.
-        self._stamp = 0
-        self._seconds = self._metres = 0.0
+        self._objects, self._stamp = Objects.none(), 0  # The last frame's.
+        self._seconds, self._travelled = 0.0, 0j  # Since the list has stayed the same.
+        self._start: Pose | None = None  # Where the vehicle was then.
 
     def add(self, stamp: int, frame_id: str, objects: Objects) -> None:
-        values, uuids = objects
-        # Evenly spaced posts can be in the same places a second later, but with other ids.
-        listed = values[X].tobytes() + values[Y].tobytes() + uuids.tobytes()
-        before, self._stamp = self._stamp, stamp
-        if listed != self._list or not listed:
-            self.found, self._list, self._seconds, self._metres = None, listed, 0.0, 0.0
+        before, is_same = self._stamp, _is_same_list(objects, self._objects)
+        self._objects, self._stamp = objects, stamp
+        if not is_same:
+            self.found, self._seconds, self._travelled = None, 0.0, 0j
         elif stamp > before and (twist := self._ego.motion.at(stamp)):
+            if not self._seconds:
+                self._start = self._ego.motion.pose_at(before)
             self._seconds += (stamp - before) / 1e9
-            self._metres += self._travel(before, stamp, twist)
-            is_due = self._seconds >= _LEAST_TIME and self._metres >= _LEAST_TRAVEL
+            self._travelled += twist.travel((stamp - before) / 1e9)[0]
+            metres = self._metres(stamp)
+            is_due = self._seconds >= _LEAST_TIME and metres >= _LEAST_TRAVEL
             if self.found or (is_due and self._must_have_moved(frame_id, objects, twist)):
-                self.found = Freeze(len(uuids), self._seconds, self._metres)
+                self.found = Freeze(len(objects.uuids), self._seconds, metres)
 
-    def _travel(self, start: int, end: int, twist: Twist) -> float:
+    def _metres(self, stamp: int) -> float:
         """Go by the twist or, if that says less, by the pose. Either may be wrong."""
-        metres = abs(twist.travel((end - start) / 1e9)[0])
-        first, last = map(self._ego.motion.pose_at, (start, end))
-        if first and last and last.position:  # A pose that is not filled in is at 0.
-            return min(metres, abs(last.position - first.position))
-        return metres
+        start, end = self._start, self._ego.motion.pose_at(stamp)
+        if start and end and end.position:  # A pose that is not filled in is at 0.
+            return min(abs(self._travelled), abs(end.position - start.position))
+        return abs(self._travelled)
 
     def _must_have_moved(self, frame_id: str, objects: Objects, twist: Twist) -> bool:
         """A few objects may keep their places, unless one claims to approach or to leave."""
@@ -58,3 +58,12 @@ class FrozenCheck:
         relative = mount.turn(objects.plane(VELOCITY)) - complex(twist.x, twist.y)
         range_rates = abs((relative * beams.conj()).real) / (abs(beams) + 1e-9)
         return bool(range_rates.max() * self._seconds >= _LEAST_TRAVEL)
+
+
+def _is_same_list(one: Objects, other: Objects) -> bool:
+    # Evenly spaced posts can be in the same places a second later, but with other ids.
+    return (
+        one.values[X].tobytes() == other.values[X].tobytes() != b""
+        and one.values[Y].tobytes() == other.values[Y].tobytes()
+        and one.uuids.tobytes() == other.uuids.tobytes()
+    )

@@ -118,6 +118,8 @@ class Manager:
         """Give every status. If the health code fails, each says so, and the outputs go on."""
         try:
             reports = self._reports(now)
+            for report in reports:
+                str(report.status.message)  # A finding is worded only now, which can fail too.
         except Exception as error:
             self._own_faults.crash(error, now)
             names = [*self.pipelines, *(["merged"] if self.merger else [])]

@@ -197,12 +197,15 @@ def test_radars_that_are_not_merged_have_no_say_in_the_time(bench):
     assert [radars_in(message) for message in messages] == ["a"] * 40
 
 
-def test_a_stray_stamp_neither_replaces_a_frame_nor_counts_as_missed_frames(bench):
+@pytest.mark.parametrize("strays", [(9,), (9, 10)])
+def test_stray_stamps_neither_replace_a_frame_nor_count_as_missed_frames(bench, strays):
     rig = bench(THREE)
-    messages = drive(rig, 3, lambda _, now: now - EPOCH * (round(now * 20) % 25 == 9), "ab")
+    messages = drive(
+        rig, 2.5, lambda of, now: now - EPOCH * (of == "a" and round(now * 20) % 25 in strays), "ab"
+    )
     timing = rig.manager.pipelines["a"].timing
     assert {radars_in(message) for message in messages} == {"ab"}
-    assert (timing.stray.count, timing.off.count, timing.missed_frames) == (2, 0, 0)
+    assert (timing.stray.count, timing.off.count, timing.missed_frames) == (2 * len(strays), 0, 0)
 
 
 def test_an_older_frame_never_replaces_a_newer_one(bench):

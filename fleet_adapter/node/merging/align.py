@@ -54,10 +54,12 @@ class Reports:
         x, y = values[X], values[Y]
         x += values[X + VELOCITY] * seconds - each[_AHEAD]
         y += values[Y + VELOCITY] * seconds - each[_ASIDE]
-        if self._turns:
-            cos, sin = each[_COS], each[_SIN]
-            x, y = cos * x - sin * y, sin * x + cos * y
-        self.x, self.y = x, y  # In the vehicle's frame at the message's stamp.
+
+    def positions(self) -> tuple[Array, Array]:
+        """Return x and y in the vehicle's frame at the message's stamp."""
+        x, y = self.objects.values[X], self.objects.values[Y]
+        cos, sin = self.about[_COS], self.about[_SIN]
+        return (cos * x - sin * y, sin * x + cos * y) if self._turns else (x, y)
 
     def ages(self) -> Array:
         """Return for how long its radar has reported each id. They may not have been counted."""
@@ -70,8 +72,12 @@ class Reports:
         return np.concatenate(ages)
 
     def select(self, which: Array) -> tuple[Objects, Array]:
-        """Copy some reports and their `about`. Only these get all their vectors turned."""
-        objects, about = self.objects.select(which), self.about.take(which, 1)
+        """Copy some reports, in order, with their `about`. Only these get all their vectors turned."""
+        objects, about = self.objects, self.about
+        if len(which) < len(self.labels):
+            objects, about = objects.select(which), about.take(which, 1)
+        else:  # A plain copy is several times as fast.
+            objects = Objects(objects.values.copy(), objects.uuids)
         if self._turns:
             # Position, velocity and acceleration turn alike. Broadcasting takes twice as long.
             values, cos_and_sin = objects.values, about[_COS : _SIN + 1].repeat(row.SIZE, axis=0)

@@ -71,7 +71,7 @@ class Sorter:
             return np.asarray(values[EXISTENCE])
         if quantity == "age":
             return reports.ages()
-        x, y = reports.x, reports.y
+        x, y = reports.positions()
         if any(self._offset):
             x, y = x - self._offset[0], y - self._offset[1]
         return _length(x, y) if quantity == "range" else {"x": x, "y": y}[quantity]
@@ -80,9 +80,9 @@ class Sorter:
 def in_zones(zones: Zones, radars: Sequence[str], reports: Reports) -> list[Failure]:
     failures = []
     for name, zone in zones.by_name.items():
-        if zone.enabled and len(found := inside(zone, reports.x, reports.y)):
+        if zone.enabled and len(found := inside(zone, *reports.positions())):
             applies = np.array([zone.applies_to(radar) for radar in radars])
-            is_inside = np.zeros(len(reports.x), bool)
+            is_inside = np.zeros(len(reports.labels), bool)
             is_inside[found] = applies[reports.about[RADAR, found].astype(int)]
             failures.append(Failure(name, is_inside))
     return failures

@@ -1,6 +1,7 @@
 """A radar's newest frame, as it waits for the next merged message."""
 
 import math
+from collections import deque
 from collections.abc import Sized
 from dataclasses import dataclass, field
 
@@ -21,6 +22,7 @@ from fleet_adapter.node.wire.table import Array
 _FARTHEST_MOUNT = 100.0  # m. Beyond it the transform may make the objects absurd.
 # A radar that is silent for this long, and for this many periods, has stopped reporting its ids.
 _BREAK, _BREAK_PERIODS = 0.5, 3
+_MOST_PASSED_OVER = 1000  # Frames. No tick comes while simulated time stands.
 
 
 @dataclass(slots=True, eq=False)
@@ -64,7 +66,7 @@ class RadarQueue:
         self.absurd_objects = 0
         self.counts_ages = False  # The merger sets this, while `keep` has a `min_age`.
         self.observers: Sized = ()  # The merger's. `passed_over` is filled only for them.
-        self.passed_over: list[QueuedFrame] = []  # Frames that were dropped before any tick.
+        self.passed_over: deque[QueuedFrame] = deque(maxlen=_MOST_PASSED_OVER)  # Since a tick.
         self._newest: FrameTime | None = None  # Of the frames that kept to the clock.
         self._first_seen: dict[bytes, float] | None = None  # Each id's first smooth stamp.
 

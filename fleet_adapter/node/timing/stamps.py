@@ -13,7 +13,7 @@ LATE = 0.3  # s by which it may arrive after its stamp, unless `max_age` is more
 
 _RUN = 6  # Wrong frames that show a wrong clock. A queue holds five, so a hiccup gives no more.
 _AFTERMATH = 1.0  # s for which a stall or a step of the clock explains wrong frames.
-_WILD = 1.0  # s. No hiccup puts one frame so far off, between two that are right.
+_WILD = 1.0  # s. No hiccup puts a frame so far off.
 _LONGEST_PERIOD = 0.1  # s. It is assumed until two frames have come.
 
 
@@ -34,7 +34,7 @@ class Timing(Intervals):
         self.late = LATE  # The merger raises this to `max_age`.
         self.offset: float | None = None  # That of the last frame.
         self.off = Event()  # The verdict: its stamps do not keep to the node's clock.
-        self.stray = Event()  # A single frame was far off, such as one without a stamp.
+        self.stray = Event()  # Frames that were far off between right ones, as without a stamp.
         self.wrong_offset = 0.0  # That of the last frame which either of these has counted.
         self.period = _LONGEST_PERIOD  # The shorter of its last two intervals, in s.
         self.last: FrameTime | None = None
@@ -65,8 +65,8 @@ class Timing(Intervals):
         if last and last.is_right and is_right and smooth_stamp > last.smooth_stamp:
             before, self._interval = self._interval, (smooth_stamp - last.smooth_stamp) / 1e9
             self.period = min(before, self._interval)
-        # A single wrong stamp says nothing about the rate.
-        self._uncounted.append((None if self._wrong_in_a_row == 1 else smooth_stamp, now))
+        # A few wrong stamps say nothing about the rate.
+        self._uncounted.append((None if 0 < self._wrong_in_a_row < _RUN else smooth_stamp, now))
         self.offset, self.last = offset, FrameTime(stamp, smooth_stamp, now, is_right)
         return self.last
 
@@ -78,8 +78,9 @@ class Timing(Intervals):
         self.add(noted, now)
 
     def _count_right(self, now: float) -> None:
-        if self._wrong_in_a_row == 1 and self.offset and abs(self.offset) > self.late + _WILD:
-            self.stray.record(now)
+        if 0 < self._wrong_in_a_row < _RUN and self.offset and abs(self.offset) > self.late + _WILD:
+            for _ in range(self._wrong_in_a_row):
+                self.stray.record(now)
             self.wrong_offset = self.offset
         self._wrong_in_a_row, self._strikes = 0, max(self._strikes - 0.5, 0.0)
 

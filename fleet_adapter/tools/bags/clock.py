@@ -158,14 +158,16 @@ def _inputs_clock(bag: StoredBag, stamped: set[Channel]) -> Channel | None:
         return len(_mostly(readings, fitting) & radars)
 
     old = [of for of in readings if of.stamp - of.record < -_RECORDED]
+    prompt = [of for of in readings if abs(of.stamp - of.record) <= EARLY * 1e9]
     replayed = set() if on_record else _mostly(readings, old) & radars
-    for sources in odometries - on_record, replayed:
+    for sources in odometries - _mostly(readings, prompt), replayed:
+        # A clock that stands still is none.
         running = [
             of for of in sources if len({at.stamp for at in readings if at.channel == of}) > 1
         ]
-        if running and followers(best := max(sorted(running), key=followers)) > len(
-            on_record & radars
-        ):
+        best = max(sorted(running), key=followers, default=None)
+        # Odometry that may merely be late overrules the record time only for most radars.
+        if best and followers(best) > len(on_record & radars) * (2 if best in on_record else 1):
             return best
     return None
 

@@ -179,7 +179,8 @@ def test_a_replay_that_was_recorded_again_is_merged_on_its_stamps(
         ((-1000, -1000, 0), None, "c"),
         ((-1000, -1000, -1000), 0, ""),
         ((37, 37, 37), None, ""),
-        ((-0.28, -0.28, -0.28), -0.2, ""),  # The vehicle would leave these out too.
+        ((-0.25, -0.25, -0.25), -0.25, "abc"),  # It is a little wrong.
+        ((-0.28, 0, 0), -0.2, "bc"),  # The odometry is late, and so is one radar.
     ],
 )
 def test_the_record_time_holds_unless_the_inputs_agree_against_it(
