@@ -114,7 +114,7 @@ class _Batches:
         self._statuses.close()
 
     def objects(self) -> Iterator[pa.RecordBatch]:
-        batch, count = [], 0
+        batch, count = list[Rows](), 0
         for rows in self._ledger.rows():
             if count >= _BATCH_ROWS:
                 yield self._as_batch(batch)
@@ -138,7 +138,7 @@ class _Batches:
 
     def _note_status(self, row: StatusRow) -> None:
         name, status, values, *_ = row.report
-        fixed = row.time, name, status.level.name, " ".join(status.codes), status.message
+        fixed = round(row.time, 9), name, status.level.name, " ".join(status.codes), status.message
         entry: dict[str, object] = {}
         for key, value in chain(zip(_HEALTH, fixed, strict=True), values.items()):
             seen = set() if key in _HEALTH else self._value_types.setdefault(key, set())
@@ -167,7 +167,7 @@ class _Batches:
         distinct: dict[bytes, int] = {}
         uuid_of = np.array([distinct.setdefault(of, len(distinct)) for of in uuid.tolist()], int)
         columns = {
-            "time": np.array(time, float)[frame_of],
+            "time": np.array(time, float).round(9)[frame_of],
             "output": self._texts(output, frame_of),
             "radar": self._texts(radar, frame_of),
             "id": reports.uuid.view("<u4")[::4].astype(int),  # As `radar_id` reads it.

@@ -28,6 +28,7 @@ from fleet_adapter.tools.compare.comparison import LOST, Comparison
 from fleet_adapter.tools.compare.tally import VERDICTS
 from fleet_adapter.tools.convert import convert
 from fleet_adapter.tools.ledger.pairs import close_pairs, one_to_one
+from fleet_adapter.tools.ledger.topics import outputs_of
 
 REAL = ROOT.parent / "shared/real"
 STOCK, X2 = ROOT / "test/data/stock_chain", ROOT / "config/x2.yaml"
@@ -309,6 +310,20 @@ def test_lost_frames_are_unchecked_and_hide_nothing(tmp_path, drive):
     missed = sum(len(decode(of[1], of[3])["objects"]) for of in drive if is_lost(*of))
     assert comparison.tally.counts(FRONT + "tracked_objects")["unchecked"] == missed
     assert "the recorder missed their frames" in screen.as_text(comparison)
+
+
+@pytest.mark.skipif(not REAL.exists(), reason="the real recordings are not in the checkout")
+def test_lost_frames_of_a_real_car_that_stands_raise_no_alarm(tmp_path):
+    bag, file = REAL / "opencalib/first_half.mcap", REAL / "opencalib/vehicle.yaml"
+    start, vehicle, chance = Recording(bag).start, load_vehicle(file), random.Random(1)
+    inputs = read(bag, (start, start + 4 * 10**9))
+    kinds = {of.name: of.channel.type for of in outputs_of(vehicle)} | dict(m[:2] for m in inputs)
+    each = with_old_chain(vehicle, ((time, topic, data) for topic, _, time, data in inputs))
+    messages = [(topic, kinds[topic], time, data) for topic, time, data in each]
+    messages = [of for of in messages if "RadarTracks" not in of[1] or chance.random() > 0.1]
+    comparison = compared(tmp_path, messages, file)
+    assert not screen.verdict(comparison)[0]
+    assert comparison.tally.counts(vehicle.merge.topics.tracks)["unchecked"] > 0
 
 
 def test_what_the_node_loses_is_unexplained(tmp_path, drive, monkeypatch):

@@ -34,7 +34,7 @@ FAR = "merge: {keep: {detections: {min_range: 70}, tracks: {min_speed: 3, min_ag
 VEHICLES = {
     "keep": f"extends: {X2}\n{FAR}",
     "tracks": f"extends: {ROOT}/config/ars408_and_srr520.yaml",
-    "no merge": "radars: {front: {input: radar_tracks, velocities: relative, max_lateral_speed: 1}}",
+    "no merge": "radars: {a: {input: radar_tracks, velocities: relative, max_lateral_speed: 1}}",
     "other lists": """
 merge:
 common: {correction: {yaw_deg: 2, x: 0.3, delay: 0.1}}

@@ -115,8 +115,10 @@ def test_the_sent_messages_tell_the_mergers_own_story(inputs, outputs, tmp_path)
     assert any("tracks left out: its radar's clock is wrong" in of for of in decided.values())
 
 
-def test_a_bag_of_only_outputs(outputs, tmp_path):
-    text = listed(tmp_path, outputs["far"])
+def test_a_bag_of_only_outputs(inputs, outputs, tmp_path):
+    story = stories(listed(tmp_path, outputs["far"]))["front_center 1"]  # Without odometry.
+    assert [line for line in story if "not sent" in line] == ["tracks not sent"]
+    text = listed(tmp_path, outputs["far"] + [of for of in inputs if "Odometry" in of[1]])
     assert stories(text) == {"front_center 1": ["tracks not sent", "detections published"]}
     assert "only outputs" in text
     for kind, story in (

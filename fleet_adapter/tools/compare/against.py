@@ -53,14 +53,11 @@ class TwoFiles:
         self._ledgers = [Ledger(Replay(recording, vehicle)) for vehicle in (a, b)]
         # By output, by what the key names, and then as COUNTS.
         self.tables = {key: np.zeros((2, len(of), len(COUNTS)), int) for key, of in GROUPS.items()}
-        self.reasons = {
-            output: (Counter[str](), Counter[str]()) for output in TYPES
-        }  # Gained, lost.
+        # By output: the reasons for the gains, and for the losses.
+        self.reasons = {output: (Counter[str](), Counter[str]()) for output in TYPES}
         self._lives = Lives(Life)
         self._open: dict[tuple[str, int, int], _FrameCounts] = {}  # By topic, number and length.
-        ages = [
-            vehicle.merge.max_age + 1 / vehicle.merge.rate for vehicle in (a, b) if vehicle.merge
-        ]
+        ages = [of.max_age + 1 / of.rate for of in (a.merge, b.merge) if of]
         self._wait = max([_DURATION_EDGES[-1], *ages]) + 0.5  # Until all about a frame is known.
 
     def run(self) -> "TwoFiles":
@@ -100,15 +97,10 @@ class TwoFiles:
     def as_json(self) -> dict[str, object]:
         result: dict[str, object] = {}
         for output, (gained, lost) in self.reasons.items():
-            groups: dict[str, dict[str, list[int]]] = {f"by_{key}": {} for key in GROUPS}
-            for key, name, row in self.rows(output):
-                groups[f"by_{key}"][name] = row[:2]
-            result[output] = {
-                "objects": self.totals(output)[:2],
-                "gained": gained,
-                "lost": lost,
-                **groups,
-            }
+            entry = {"objects": self.totals(output)[:2], "gained": gained, "lost": lost}
+            rows = list(self.rows(output))
+            groups = {f"by_{by}": {of: n[:2] for key, of, n in rows if key == by} for by in GROUPS}
+            result[output] = entry | groups
         return result
 
     def as_text(self) -> str:
@@ -125,10 +117,10 @@ class TwoFiles:
             *(table[place] for place in sorted(table)),
         ]
         reasons = [
-            f"B {verb} {output} that {file} has as: "
+            f"{output.capitalize()} {verb}, by their fate in {file}: "
             + ", ".join(f"{reason} {count:,}" for reason, count in counts.most_common())
             for output, both in self.reasons.items()
-            for verb, file, counts in zip(("gains", "loses"), "AB", both, strict=True)
+            for verb, file, counts in zip(("gained", "lost"), "AB", both, strict=True)
             if counts
         ]
         heading = [f"{self.recording.path}: {describe_drive(self.recording)}"]
@@ -137,11 +129,8 @@ class TwoFiles:
         return paragraphs(heading, columns(rows).splitlines(), reasons or same, self.notes())
 
     def _add(self, rows: Rows, side: int) -> None:
-        output, reports, radars = (
-            list(TYPES).index(rows.output),
-            rows.reports,
-            self._ledgers[side].manager.pipelines,
-        )
+        output, reports = list(TYPES).index(rows.output), rows.reports
+        radars = self._ledgers[side].manager.pipelines
         is_published = rows.fate == PUBLISHED
         has_reason = ~is_published & (rows.fate != ALREADY_SENT)
         fates = np.array([reason_number(fate) for fate in FATES])
@@ -156,8 +145,10 @@ class TwoFiles:
             reason, at = counts.reason[output, side], (output, side)
             reason[reason == reason_number(_NOT_READ)] = reason_number(_OTHER_TICKS)
             np.copyto(reason, reasons[where], "unsafe", has_reason[where])
+            is_first = counts.published[at] == 0  # It counts as what it was first published.
+            np.copyto(counts.label[at], reports.label[where], "unsafe", is_first)
+            np.copyto(counts.place[at], reports.position[where], "unsafe", is_first)
             counts.published[at] += is_published[where]
-            counts.label[at], counts.place[at] = reports.label[where], reports.position[where]
 
     def _sum_up(self, until: float) -> None:
         done = [self._open.pop(key) for key, of in list(self._open.items()) if of.time < until]

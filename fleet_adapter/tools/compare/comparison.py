@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 
 import numpy as np
@@ -17,10 +17,10 @@ from fleet_adapter.tools.bags import BagError
 from fleet_adapter.tools.bags.recording import Recording
 from fleet_adapter.tools.compare.tally import UNCHECKED, UNEXPLAINED, Moment, OldObjects, Tally
 from fleet_adapter.tools.compare.values import ValueDifferences
-from fleet_adapter.tools.ledger.ledger import MERGED, Ledger
-from fleet_adapter.tools.ledger.matching import Matcher, RecordedMessage
+from fleet_adapter.tools.ledger.ledger import MERGED, NOT_SENT, Ledger
+from fleet_adapter.tools.ledger.matching import Matcher, Origin, RecordedMessage
 from fleet_adapter.tools.ledger.poses import Poses, from_above
-from fleet_adapter.tools.ledger.rows import DriverFrame, ObjectColumns, Rows, reason_number
+from fleet_adapter.tools.ledger.rows import ObjectColumns, Rows, reason_number
 from fleet_adapter.tools.ledger.topics import ObjectTopic, recorded_outputs, topics_on_offer
 from fleet_adapter.tools.replay import Replay
 from fleet_adapter.tools.summary import Summary
@@ -29,7 +29,7 @@ NO_ORIGIN = "no radar's frame has it"
 UNPLACED = "its frame has no transform to the vehicle's"
 LOST = "a radar has it, and this node lost it"
 
-_FAULTS_OF_OURS = "failed", "internal error"  # These causes of a dropped frame excuse nothing.
+_FAULTS_OF_OURS = NOT_SENT, "internal error"  # These causes of a dropped frame excuse nothing.
 _LONGEST_START = 3.0  # s. A recorder may take so long to find all topics.
 _MOMENTS, _MOMENTS_APART = 3, 1.0  # s
 
@@ -43,14 +43,12 @@ class Comparison:
             raise BagError(
                 f"{recording.path} has no messages of the old chain on {where}. Name its topics "
                 "with --old, or compare two vehicle files with --against.",
-                *topics_on_offer(recording),
+                *topics_on_offer(recording, vehicle),
             )
         self.ledger = Ledger(Replay(recording, vehicle))
         self.manager, self._poses = self.ledger.manager, Poses(recording, vehicle)
-        self._matcher, self._radars = (
-            Matcher.of(self.ledger, self._poses),
-            [*self.manager.pipelines],
-        )
+        self._matcher = Matcher.of(self.ledger, self._poses)
+        self._radars = list(self.manager.pipelines)
         duration = (recording.end - recording.start) / 1e9
         self.tally = Tally([topic.name for topic in self.old], self._radars, duration)
         self.differences = ValueDifferences()
@@ -82,17 +80,15 @@ class Comparison:
                 raise BagError(f"The messages on {topic} in {path} cannot be decoded.")
             if reasons == {UNPLACED}:
                 raise BagError(
-                    f"{topic} is in {self.frame_ids[topic]}, and {path} has no transform from there "
-                    f"to {self.manager.ego.frame}. Record /tf, /tf_static and the odometry too."
+                    f"{topic} is in {self.frame_ids[topic]}, and {path} has no transform from "
+                    f"there to {self.manager.ego.frame}. Record /tf, /tf_static and the odometry."
                 )
         return self
 
-    def starts_in_time(self, radar: str) -> bool:
-        """Say whether what precedes a radar's first usable frame is only the recording's start."""
-        if radar in self._started:
-            return self._started[radar] < _LONGEST_START
-        latch, length = self.manager.pipelines[radar].latch, self.ledger.replay.now
-        return bool(latch and not latch.latest) and length < _LONGEST_START
+    def is_start(self, radar: str, reason: str) -> bool:
+        """Say whether a loss before a radar's first usable frame is only the recording's start."""
+        never = self.ledger.replay.now if reason == "no RadarInfo" else math.inf  # It may be rare.
+        return self._started.get(radar, never) < _LONGEST_START
 
     def _note_start(self, rows: Rows) -> None:
         if len(self._started) < len(self._radars) and not (rows.radar and self.manager.merger):
@@ -129,86 +125,84 @@ class Comparison:
             distance=np.full(total, np.nan),
         )
         for message, start, end in zip(messages, starts, starts[1:], strict=False):
-            stamp, frame_id, name = *message.content[:2], message.topic.name
+            frame_id, name = message.content.frame_id, message.topic.name
             self.frame_ids[name] = frame_id
             self.moved[name] += (end - start) * message.is_moved
             if frame_id != self.manager.ego.frame:
-                if transform := self._poses.between(frame_id, self.manager.ego.frame, stamp):
-                    old.place[start:end] = from_above(
-                        message.content.quantity("position"), transform
-                    )
+                if transform := self._poses.to_vehicle(message.content):
+                    points = message.content.quantity("position")
+                    old.place[start:end] = from_above(points, transform)
                 elif not message.origins:
                     old.reason[start:end], message.unchecked = reason_number(UNPLACED), None
             if message.unchecked is not None:
                 old.verdict[start + message.unchecked] = UNCHECKED
                 old.reason[start + message.unchecked] = 0
-        if any(message.origins for message in messages):
-            self._enter_fates(messages, starts, content, old)
+        if found := [(of, origin) for of in messages for origin in of.origins]:
+            first = dict(zip(messages, starts, strict=False))
+            objects = np.concatenate([origin.objects + first[of] for of, origin in found])
+            self._enter_fates(found, objects, content, old)
         self.tally.add(old)
         self._look_for_moments(messages, starts, old)
 
     def _enter_fates(
         self,
-        messages: list[RecordedMessage],
-        starts: list[int],
+        found: list[tuple[RecordedMessage, Origin]],
+        objects: Array,
         content: ObjectList,
         old: OldObjects,
     ) -> None:
-        """Give the matched objects the fates of their rows, and compare the published ones."""
-        found = [
-            (of, start, origin)
-            for of, start in zip(messages, starts, strict=False)
-            for origin in of.origins
-        ]
-        sizes = [len(origin.objects) for *_, origin in found]
-        objects = np.concatenate([origin.objects for *_, origin in found])
-        objects += np.repeat([start for _, start, _ in found], sizes)
-        reports = np.concatenate([origin.reports for *_, origin in found])
-        frames = [origin.frame for *_, origin in found]
-        ours = _JoinedRows([origin.rows for *_, origin in found], frames, sizes, reports)
-        own_rows = [
-            self._matcher.rows_of(origin.frame, origin.frame.radar, of.topic.kind)[0]
-            for of, _, origin in found
-        ]
-        own = _JoinedRows(own_rows, frames, sizes, reports)
-        facts = [
-            (
-                self._radars.index(origin.frame.radar),
-                origin.frame.time < self._started.get(origin.frame.radar, math.inf),
-                origin.is_repeat and of.topic.kind == "detections",
-                not (of.topic.radar or origin.rows.radar),
-                not of.is_moved and origin.is_certain,
-            )
-            for of, _, origin in found
-        ]
-        radar, *flags = np.repeat(facts, sizes, axis=0).T
-        is_early, is_repeat, is_merged, is_copy = (flag > 0 for flag in flags)
+        """Give the matched `objects` the fates of their rows, and compare the published ones."""
+        messages, origins = zip(*found, strict=True)
+        origin_of = np.arange(len(found)).repeat([len(origin.objects) for origin in origins])
+        starts = np.cumsum([0, *(len(origin.frame.points) for origin in origins)])
+        reports = np.concatenate([origin.reports for origin in origins]) + starts[origin_of]
+        ours = [(of.rows, of.rows.frames[of.frame].where) for of in origins]
+        own = [self._matcher.rows_of(of.frame, of.frame.radar, of.rows.output)[0] for of in origins]
 
-        verdict, reason = ours.column("fate"), ours.column("reason")
-        is_sent = (verdict == PUBLISHED) | (verdict == JOINED)
-        is_lost = is_sent & ~ours.is_in_message
-        is_lost |= np.isin(reason, [reason_number(cause) for cause in _FAULTS_OF_OURS])
+        def by_report(frames: Iterable[Array], which: Array | slice = slice(None)) -> Array:
+            return np.concatenate(list(frames)).take(reports[which], 0)
+
+        def by_origin(values: Iterable[object]) -> Array:
+            return np.array(list(values)).take(origin_of)
+
+        verdict = by_report(rows.fate[where] for rows, where in ours)
+        reason = by_report(rows.reason[where] for rows, where in ours)
+        is_merged = by_origin(not of.rows.radar for of in origins)
+        is_repeat = by_origin(of.is_repeat and of.rows.output == "detections" for of in origins)
+        is_lost = np.isin(reason, [reason_number(cause) for cause in _FAULTS_OF_OURS])
         if self.manager.merger:  # A merged topic's frame that no tick has had.
-            is_lost |= ~is_merged & np.array([not of.radar for of in self.old])[old.topic[objects]]
-        verdict[is_sent & is_repeat & is_merged] = ALREADY_SENT  # A newer frame came at once.
+            is_lost |= ~is_merged & by_origin(not message.topic.radar for message in messages)
+        # Where a newer frame came at once, no tick of this node repeats the frame.
+        verdict[is_repeat & is_merged & np.isin(verdict, (PUBLISHED, JOINED))] = ALREADY_SENT
         verdict[is_lost], reason[is_lost] = UNEXPLAINED, reason_number(LOST)
         old.verdict[objects], old.reason[objects] = verdict, reason
-        old.radar[objects], old.is_early[objects] = radar, is_early
-        positions, sent_positions = ours.positions
-        before = np.where(verdict == JOINED, positions, old.place[objects])
-        old.distance[objects[is_merged]] = abs(sent_positions - before)[is_merged]
+        old.radar[objects] = radar = by_origin(self._radars.index(of.frame.radar) for of in origins)
+        started = np.array([self._started.get(name, math.inf) for name in self._radars])
+        old.is_early[objects] = by_origin(of.frame.time for of in origins) < started[radar]
+        sent_at = by_report(rows.reports.position[rows.source[where]] for rows, where in ours)
+        moved_to = by_report(rows.reports.position[where] for rows, where in ours)
+        distance = abs(sent_at - np.where(verdict == JOINED, moved_to, old.place[objects]))
+        old.distance[objects[is_merged]] = distance[is_merged]
 
-        (copies,) = ((verdict == PUBLISHED) & is_copy & own.is_in_message).nonzero()
-        if len(copies):
-            turns = [
-                self._poses.turn(
-                    rows.frames[origin.frame].frame_id, of.content.frame_id, origin.frame.stamp
-                )
-                for (of, _, origin), rows in zip(found, own_rows, strict=True)
-            ]
-            lists = content.select(objects[copies]), own.sent(copies), ours.sent(copies)
-            radars = [*self.manager.pipelines.values()]
-            self.differences.add(*lists, np.repeat(turns, sizes)[copies], radars, radar[copies])
+        is_copy = by_origin(not message.is_moved and origin.is_certain for message, origin in found)
+        (copies,) = (is_copy & (verdict == PUBLISHED)).nonzero()
+        theirs = content.select(objects[copies])
+        is_track = by_origin(rows.output == "tracks" for rows in own)[copies]
+        lists = []
+        for ticks in [(rows, slice(None)) for rows in own], ours:
+            values = by_report((rows.sent[where] for rows, where in ticks), copies).astype(float)
+            uuids = by_report((rows.uuid[where] for rows, where in ticks), copies)
+            lists.append(
+                theirs._replace(values=values, uuids=np.where(is_track, uuids, theirs.uuids))
+            )
+        turns = by_origin(
+            self._poses.turn(
+                rows.frames[of.frame].frame_id, message.content.frame_id, of.frame.stamp
+            )
+            for (message, of), rows in zip(found, own, strict=True)
+        )
+        radars = list(self.manager.pipelines.values())
+        self.differences.add(theirs, lists[0], lists[1], turns[copies], radars, radar[copies])
 
     def _look_for_moments(
         self, messages: list[RecordedMessage], starts: list[int], old: OldObjects
@@ -220,10 +214,7 @@ class Comparison:
         message, weight = messages[number], weights[number]
         if len(self.moments) == _MOMENTS and weight <= self.moments[-1].weight:
             return
-        content, frame_id = message.content, self.manager.ego.frame
-        theirs = ObjectColumns.of_message(
-            content, self._poses.between(content.frame_id, frame_id, content.stamp)
-        )
+        theirs = ObjectColumns.of_message(message.content, self._poses.to_vehicle(message.content))
         ticks = list(dict.fromkeys(origin.rows for origin in message.origins))
         merged = sorted((rows for rows in ticks if not rows.radar), key=lambda rows: rows.time)
         ours = [rows.reports.select(rows.fate == PUBLISHED) for rows in merged[-1:] or ticks]
@@ -234,48 +225,3 @@ class Comparison:
             if all(abs(moment.time - other.time) >= _MOMENTS_APART for other in self.moments):
                 self.moments.append(moment)
         del self.moments[_MOMENTS:]
-
-
-class _JoinedRows:
-    """One row for each matched object, picked from the rows of many ticks."""
-
-    def __init__(
-        self, ticks: list[Rows], frames: list[DriverFrame], sizes: list[int], reports: Array
-    ) -> None:
-        """Of each frame in turn, `sizes` entries of `reports` are wanted, at its tick."""
-        self._ticks = distinct = list(dict.fromkeys(ticks))
-        lengths = [len(rows.fate) for rows in distinct]
-        offsets = np.cumsum([0, *lengths])
-        first = dict(zip(distinct, offsets.tolist(), strict=False))
-        each = zip(ticks, frames, strict=True)
-        starts = [first[rows] + rows.frames[frame].where.start for rows, frame in each]
-        self._index = reports + np.repeat(starts, sizes)
-        self._source = self.column("source") + np.repeat([first[rows] for rows in ticks], sizes)
-        # A message has its published rows in their order. That is trusted only if none is missing.
-        published = np.concatenate([rows.fate for rows in distinct]) == PUBLISHED
-        expected = np.diff(np.append(0, published.cumsum())[offsets]).tolist()
-        is_whole = [
-            rows.message is not None and len(rows.message.uuids) == count
-            for rows, count in zip(distinct, expected, strict=True)
-        ]
-        self._messages = [
-            of.message for of, whole in zip(distinct, is_whole, strict=True) if whole and of.message
-        ]
-        in_message = np.repeat(is_whole, lengths)
-        self.is_in_message = in_message[self._index]
-        self._in_messages = ((published & in_message).cumsum() - 1)[self._index]
-
-    def column(self, name: str) -> Array:
-        values: Array = np.concatenate([getattr(rows, name) for rows in self._ticks])[self._index]
-        return values
-
-    @property
-    def positions(self) -> tuple[Array, Array]:
-        """Each row's own, and that of the object which is sent for it, if one is."""
-        positions: Array = np.concatenate([rows.reports.position for rows in self._ticks])
-        return positions[self._index], positions[self._source]
-
-    def sent(self, which: Array) -> ObjectList:
-        """Give some published rows as their messages have them."""
-        sent = ObjectList.joined(self._messages).select(self._in_messages[which])
-        return sent._replace(values=sent.values.astype(float))

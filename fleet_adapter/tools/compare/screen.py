@@ -42,7 +42,7 @@ def losses(comparison: Comparison) -> list[Loss]:
     lost: Counter[tuple[str, str, str]] = Counter()
     for (topic, radar, verdict, reason, is_early), count in comparison.tally.groups.items():
         totals[topic, radar] += count
-        is_start = is_early and comparison.starts_in_time(radar)
+        is_start = is_early and comparison.is_start(radar, reason)
         if verdict == LEFT_OUT and reason not in _NO_LOSS and not is_start:
             lost[topic, radar, reason] += count
     found = [Loss(*key, count, totals[key[:2]]) for key, count in sorted(lost.items())]
@@ -78,7 +78,7 @@ def verdict(comparison: Comparison) -> tuple[bool, list[str]]:
 
 def as_text(comparison: Comparison) -> str:
     recording, tally, parts = comparison.recording, comparison.tally, sections(comparison)
-    rows = [("old objects", "count", *VERDICTS)]
+    rows: list[tuple[str, ...]] = [("old objects", "count", *VERDICTS)]
     for title, topics in parts.items():
         rows.append(_shares(title, tally.by_label[topics].sum(axis=(0, 1))))
         if len(parts) == 1 or not comparison.old[topics[0]].radar:
@@ -167,7 +167,8 @@ def notes(comparison: Comparison) -> Iterator[str]:
     for name, radar in manager.pipelines.items():
         if not radar.counters.converted.count:
             causes = ", ".join(cause for cause, of in radar.counters.drops.items() if of.count)
-            yield f"No frame of {name} was used: {causes or f'there is none on {radar.frames.topic}'}."
+            why = causes or f"the bag has none on {radar.frames.topic}"
+            yield f"No frame of {name} was used: {why}."
     if count := sum(tally.counts(topic)["unchecked"] for topic in tally.topics):
         yield f"{count:,} old objects are unchecked, since the recorder missed their frames."
     for topic in tally.topics:

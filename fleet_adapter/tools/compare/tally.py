@@ -91,7 +91,9 @@ class Tally:
         groups = counted(shape, old.topic, old.radar, old.verdict, old.reason, old.is_early)
         for index in np.argwhere(groups).tolist():
             topic, radar, verdict, reason, early = index
-            group = Group(self.topics[topic], self._radars[radar], verdict, REASONS[reason], early)
+            group = Group(
+                self.topics[topic], self._radars[radar], verdict, REASONS[reason], early > 0
+            )
             self.groups[group] += int(groups[tuple(index)])
         for fate, counts in self.distances.items():
             metres = old.distance[(old.verdict == fate) & np.isfinite(old.distance)]

@@ -102,6 +102,7 @@ class ValueDifferences:
             angle * (angle > 0.5),
             causes | {"it points along the velocity over ground": tracks},
         )
+        causes |= {"a moving object has a heading": tracks}
         self._note(name, _gap(name, old, converted), causes)
 
         causes = {

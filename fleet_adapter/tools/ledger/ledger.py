@@ -13,13 +13,15 @@ from fleet_adapter.node.merging.fates import (
     NO_ODOMETRY,
     NO_TRANSFORM,
     NOISE,
+    PUBLISHED,
     Fates,
 )
 from fleet_adapter.node.objects import POSITION, Objects, vector
 from fleet_adapter.node.pipeline import Arrival, Pipeline
 from fleet_adapter.node.ports import Input
 from fleet_adapter.node.wire.cdr import DecodeError
-from fleet_adapter.node.wire.object_list import TYPES, ObjectList, read_objects
+from fleet_adapter.node.wire.frame import header_at
+from fleet_adapter.node.wire.object_list import TYPES, read_objects
 from fleet_adapter.tools.ledger.rows import (
     DriverFrame,
     FrameRows,
@@ -32,8 +34,11 @@ from fleet_adapter.tools.replay import Replay
 
 MERGED = ""  # In place of a radar's name.
 
-# The merger hears of frames that are read or dropped for these causes, and gives them these reasons.
+NOT_SENT = "failed"  # Why a report is left out that its message should have, and lacks.
+
+# The causes of dropped frames that the merger still hears of, each with the reason that it gives.
 _SHOWN_TO_THE_MERGER = {"": "", "no transform": NO_TRANSFORM, "no odometry": NO_ODOMETRY}
+_NO_OBJECTS = header_at(0, "", 0)
 
 
 class Ledger:
@@ -47,7 +52,7 @@ class Ledger:
             output.wanted = False
         self._with_own = False
         self._ready: deque[Rows] = deque()
-        self._sent: dict[tuple[str, str], ObjectList] = {}  # By radar and output.
+        self._sent: dict[tuple[str, str], bytes] = {}  # The last of each output that is kept.
         self._numbers: Counter[str] = Counter()
         # The frames that wait for their first tick, by the identity of their FrameTime.
         self._before_tick: dict[int, DriverFrame] = {}
@@ -58,7 +63,8 @@ class Ledger:
         sender = self.manager.pipelines[radar] if radar else self.manager.merger
         assert sender
         port = sender.outputs[list(TYPES).index(output)]
-        port.wanted, port.send = True, partial(self._note_sent, radar, output)
+        port.wanted, port.send = True, partial(self._sent.__setitem__, (radar, output))
+        self._sent[radar, output] = _NO_OBJECTS
 
     def rows(self, own: bool = False, also: Iterable[Input] = ()) -> Iterator[Rows]:
         """Yield the rows of the merged outputs, in the order of time. This can be done once.
@@ -81,9 +87,18 @@ class Ledger:
             for listener in self.on_status:
                 listener(StatusRow(now, report))
 
-    def _note_sent(self, radar: str, output: str, data: bytes) -> None:
-        message = read_objects(output, data)  # Many are kept, so they get half the precision.
-        self._sent[radar, output] = ObjectList(*message[:2], message[2].astype("f4"), message[3])
+    def _enter(self, rows: Rows) -> None:
+        """Pass rows on, with the values of their message if that is kept."""
+        self._ready.append(rows)
+        if (data := self._sent.get((rows.radar, rows.output))) is None:
+            return
+        self._sent[rows.radar, rows.output] = _NO_OBJECTS
+        values, is_published = read_objects(rows.output, data).values, rows.fate == PUBLISHED
+        rows.sent = np.zeros((len(rows.fate), values.shape[1]), "f4")  # Many are held at once.
+        if len(values) == np.count_nonzero(is_published):
+            rows.sent[is_published] = values
+        else:
+            rows.remove(rows.source >= 0, LEFT_OUT, NOT_SENT)
 
     def _note_frame(self, radar: Pipeline, arrival: Arrival) -> None:
         name, as_sent = radar.name, arrival.frame
@@ -113,11 +128,9 @@ class Ledger:
                 if arrival.dropped:
                     reason = _SHOWN_TO_THE_MERGER.get(arrival.dropped, arrival.dropped)
                     rows.remove(at.where, LEFT_OUT, reason)
-                else:
-                    rows.message = self._sent.pop((name, output), None)
-                if arrival.frame and arrival.passed is not None:
+                elif arrival.passed is not None:
                     rows.remove(np.delete(rows.source, arrival.passed), FILTERED, NOISE)
-                self._ready.append(rows)
+                self._enter(rows)
 
     def _note_tick(self, fates: Fates) -> None:
         frames = {}
@@ -136,7 +149,4 @@ class Ledger:
             values[:, of.columns] = of.objects.values
             reports = ObjectColumns.of(Objects(values, fates.reports.uuids))
             columns = of.fate, numbers[of.reason], of.uuid, of.source
-            message = self._sent.pop((MERGED, output), None)
-            self._ready.append(
-                Rows(self.replay.now, output, MERGED, frames, reports, *columns, message)
-            )
+            self._enter(Rows(self.replay.now, output, MERGED, frames, reports, *columns))

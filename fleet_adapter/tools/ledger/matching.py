@@ -74,7 +74,7 @@ class RecordedMessage:
 
 
 class Matcher:
-    """Takes the ledger's entries and the recorded messages in the order of their times."""
+    """Takes the ledger's rows, own ones included, and recorded messages in the order of time."""
 
     def __init__(self, poses: Poses, radars: Collection[str], tick: float) -> None:
         """`radars` are those that have frames in the bag. `tick` is the time between two merges."""
@@ -89,13 +89,9 @@ class Matcher:
 
     @classmethod
     def of(cls, ledger: Ledger, poses: Poses) -> "Matcher":
-        recorded, merge = (
-            {of.topic for of in +ledger.replay.recording.counts},
-            ledger.manager.vehicle.merge,
-        )
-        radars = [
-            name for name, of in ledger.manager.pipelines.items() if of.frames.topic in recorded
-        ]
+        merge, pipelines = ledger.manager.vehicle.merge, ledger.manager.pipelines
+        recorded = {channel.topic for channel in +ledger.replay.recording.counts}
+        radars = [name for name, radar in pipelines.items() if radar.frames.topic in recorded]
         return cls(poses, radars, 1 / merge.rate if merge else 0.0)
 
     def add(self, entry: Rows | RecordedMessage) -> None:
@@ -108,8 +104,7 @@ class Matcher:
         for frame in entry.frames:
             if frame not in self._rows:
                 self._rows[frame] = defaultdict(list)
-                frames = self._frames[frame.radar]
-                frames.insert(bisect(frames, frame.time, key=_TIME), frame)
+                self._frames[frame.radar].append(frame)
             self._rows[frame][entry.radar, entry.output].append(entry)
 
     def due(self, now: float) -> Iterator[list[RecordedMessage]]:
@@ -136,11 +131,8 @@ class Matcher:
     def rows_of(self, frame: DriverFrame, radar: str, output: str) -> list[Rows]:
         """Give a frame's rows in the merged output if `radar` is "", or else the nearest thing."""
         rows = self._rows[frame]
-        return (
-            rows.get((radar, output))
-            or rows.get((frame.radar, output))
-            or next(iter(rows.values()))
-        )
+        found = rows.get((radar, output)) or rows.get((frame.radar, output))
+        return found or next(iter(rows.values()))
 
     def _match(self, messages: list[RecordedMessage]) -> None:
         for before, after, is_moved in _ROUNDS:
@@ -153,7 +145,7 @@ class Matcher:
                 self._choose_tick(message, origin)
 
     def _choose_tick(self, message: RecordedMessage, origin: Origin) -> None:
-        """A frame's first copy stands for its first tick, and a repeat for the nearest later one."""
+        """A frame's first copy stands for its first tick, and a repeat for a later one."""
         (name, output, radar), frame = message.topic, origin.frame
         ticks, had = self.rows_of(frame, radar, output), self._last_had.get((name, frame.radar))
         self._last_had[name, frame.radar] = frame, message.time, len(origin.objects)
@@ -205,13 +197,16 @@ class Matcher:
         origins: list[list[Origin]] = [[] for _ in messages]
         for (number, _), (best, *others) in ranked.items():
             if (start := ends[best]) < (end := ends[best + 1]):
-                found = objects[start:end], reports[start:end]
+                pair = objects[start:end], reports[start:end]
                 copies = int(exact[best]), int(exact[others[0]]) if others else 0
-                origins[number].append(Origin(frames[best], *found, *copies))
+                origins[number].append(Origin(frames[best], *pair, *copies))
         for message, own, count in zip(messages, origins, counts, strict=True):
             unmatched = count - sum([len(origin.objects) for origin in own])
             # Some objects of a missing frame lie where those of the frame before would move to.
-            if unmatched < (min(message.unmatched, count / 2) if moved else message.unmatched + 1):
+            is_new_kind = moved and not message.is_moved
+            if unmatched < (
+                min(message.unmatched, count / 2) if is_new_kind else message.unmatched + 1
+            ):
                 message.origins, message.unmatched, message.is_moved = own, unmatched, moved
 
     def _expected(
@@ -260,10 +255,11 @@ class Matcher:
     def _may_lack(self, message: RecordedMessage, radar: str, origin: Origin | None) -> bool:
         """Say whether the message could hold a frame of this radar that the bag lacks."""
         frames, now = self._frames[radar], message.time
-        if origin:  # It proves nothing if its objects stand still, or may match by chance.
-            found, whole = origin.exact, len(origin.frame.points)
-            if found > 2 * origin.rival and found >= min(message.unmatched, whole):
-                return False
+        # A match proves nothing if its objects stand still, or are so few that it may be chance.
+        found = origin.exact if origin and origin.exact == len(origin.objects) else 0
+        is_many = origin and (found > message.unmatched or found == len(origin.frame.points))
+        if origin and is_many and found > 2 * origin.rival:
+            return False
         if not frames or now < frames[0].time + _OLD_CHAIN_DELAY:  # The recorder joined late.
             return now < START_UP or bool(frames)
         steps = [(b.stamp - a.stamp) / 1e9 for a, b in pairwise(frames) if b.stamp > a.stamp]

@@ -16,6 +16,7 @@ from fleet_adapter.node.merging.align import predicted
 from fleet_adapter.node.ports import Input
 from fleet_adapter.node.wire.cdr import DecodeError, decode
 from fleet_adapter.node.wire.messages import ODOMETRY, TF_MESSAGE
+from fleet_adapter.node.wire.object_list import ObjectList
 from fleet_adapter.node.wire.roles import ROLES
 from fleet_adapter.node.wire.table import Array
 from fleet_adapter.tools.bags.recording import Recording
@@ -62,6 +63,9 @@ class Poses:
     def between(self, source: str, target: str, stamp: int) -> Transform | None:
         """Return the transform that takes points from one frame into another at a stamp."""
         return self.ego.mounts.between(source, target) or self._moving(source, target, stamp)
+
+    def to_vehicle(self, message: ObjectList) -> Transform | None:
+        return self.between(message.frame_id, self.ego.frame, message.stamp)
 
     def place(self, points: Array, source: str, target: str, stamp: int) -> Array | None:
         """Take rows of x, y and z into another frame as x + iy, if there is a transform."""

@@ -55,7 +55,7 @@ class ObjectColumns(NamedTuple):
         existence, labels = message.quantity("existence probability")[:, 0], message.labels
         return cls(position, velocity, size, np.angle(heading), existence, labels, message.uuids)
 
-    def select(self, which: Array | slice) -> "ObjectColumns":
+    def select(self, which: Array | slice | int) -> "ObjectColumns":
         return ObjectColumns(*(column[which] for column in self))
 
 
@@ -96,7 +96,8 @@ class Rows:
     reason: Array  # An index into REASONS.
     uuid: Array  # Under which it is published or to which it is joined, or zeros.
     source: Array  # The row whose values are published for it, or -1.
-    message: ObjectList | None = None  # What was sent, if the ledger was asked for that.
+    # The published rows' values as in an `ObjectList`, if the ledger keeps this output's messages.
+    sent: Array = field(init=False)
 
     @classmethod
     def of_frame(

@@ -79,7 +79,7 @@ def named_topics(
     if missing := [pattern for pattern, found in matches.items() if not found]:
         raise BagError(
             f"{recording.path} has no detections or tracks on {', '.join(missing)}.",
-            *topics_on_offer(recording),
+            *topics_on_offer(recording, vehicle),
         )
     return [known[name] for name in dict.fromkeys(chain(*matches.values()))]
 
@@ -114,7 +114,7 @@ def merged_by_name(topics: list[str]) -> list[str]:
     ]
 
 
-def topics_on_offer(recording: Recording) -> list[str]:
+def topics_on_offer(recording: Recording, vehicle: Vehicle | None) -> list[str]:
     """List the topics that a user can choose from."""
-    names = [f"  {topic.name}" for topic in object_topics(recording)]
+    names = [f"  {topic.name}" for topic in object_topics(recording, vehicle)]
     return ["It has them on:", *names] if names else ["It has none on any topic."]

@@ -23,8 +23,7 @@ _LARGEST_BOX = 40  # Cells to a side that a box can claim.
 def is_drawable(objects: ObjectColumns) -> Array:
     """Matplotlib fails on numbers that are not finite, and on some that are merely huge."""
     with np.errstate(all="ignore"):
-        drawable: Array = (np.abs([objects.position, objects.size, objects.yaw]) < FARTHEST).all(0)
-    return drawable
+        return np.asarray(np.abs([objects.position, objects.size, objects.yaw]).max(0) < FARTHEST)
 
 
 def corners(objects: ObjectColumns, margin: float = 0.0) -> Array:

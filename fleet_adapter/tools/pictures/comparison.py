@@ -56,7 +56,7 @@ def _draw_two_files(result: TwoFiles, title: str) -> Figure:
         groups.set_yticks(places, [name for _, name, _ in each], size=8)
         groups.set(xlabel="published objects")
         bars = [
-            (literal(reason), count, colour)
+            (f"{literal(reason)} ({count:,})", count, colour)
             for counts, colour in zip(result.reasons[output], (_GAINED, _LOST), strict=True)
             for reason, count in counts.most_common()
         ]

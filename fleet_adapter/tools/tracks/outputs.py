@@ -47,7 +47,7 @@ def recorded_rows(
             frame = DriverFrame(
                 sources[topic], number, now, stamp, frame_id, message.quantity("position").copy()
             )
-            transform = poses.between(frame_id, poses.ego.frame, stamp)
+            transform = poses.to_vehicle(message)
             reports = ObjectColumns.of_message(message, transform)
             if topic.kind == "detections":
                 reports = reports._replace(uuid=numberings[topic].uuids(reports, stamp))

@@ -8,16 +8,7 @@ from itertools import permutations
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-import numpy as np
-
-from fleet_adapter.node.merging.fates import (
-    ALREADY_SENT,
-    FATES,
-    JOINED,
-    LEFT_OUT,
-    NEWER_FRAME,
-    REPEATED,
-)
+from fleet_adapter.node.merging import fates
 from fleet_adapter.node.wire.cdr import DecodeError
 from fleet_adapter.node.wire.object_list import read_objects
 from fleet_adapter.tools.ledger.lives import LONGEST_ABSENCE, Lives
@@ -27,6 +18,7 @@ from fleet_adapter.tools.ledger.rows import REASONS, DriverFrame, ObjectColumns,
 from fleet_adapter.tools.ledger.topics import ObjectTopic
 from fleet_adapter.tools.tracks.stories import Track, TrackState
 
+_OF_FRAMES = fates.NEWER_FRAME, fates.REPEATED  # These reasons say nothing about a track.
 _OLDEST_FRAME = 1.0  # s. No sender repeats a frame for longer.
 
 
@@ -85,11 +77,9 @@ class Search:
             self._look_up_until(now)
 
     def _follow(self, frame: DriverFrame, rows: Rows) -> None:
-        query, now, (_, frame_id, stamp) = self._query, frame.time, rows.frames[frame]
-        reports, transform = (
-            rows.reports,
-            self._poses.between(frame_id, self._poses.ego.frame, stamp),
-        )
+        query, now, reports = self._query, frame.time, rows.reports
+        _, frame_id, stamp = rows.frames[frame]
+        transform = self._poses.between(frame_id, self._poses.ego.frame, stamp)
         if transform:
             position = transform.turn(reports.position) + transform.position
             reports = reports._replace(position=position)
@@ -98,12 +88,10 @@ class Search:
             least, greatest = track.existence
             if not least <= existence <= greatest:
                 track.existence = min(least, existence), max(greatest, existence)
-        if not query.covers(now):
-            return
-        (self.seen_then if transform else self.unplaced).add(frame.radar)
-        for at in (
-            np.flatnonzero(abs(reports.position - query.place) <= query.radius) if transform else ()
-        ):
+        if query.covers(now):
+            (self.seen_then if transform else self.unplaced).add(frame.radar)
+        is_near = abs(reports.position - query.place) <= query.radius
+        for at in is_near.nonzero()[0].tolist() if transform and query.covers(now) else ():
             known = self.found.get(tracks[at])
             if not known or abs(now - query.seconds) < abs(known.seconds - query.seconds):
                 self.found[tracks[at]] = Sighting(now, reports.select(at))
@@ -123,22 +111,21 @@ class Search:
                 if rows.time <= self._query.seconds or other.radar not in track.partners:
                     track.partners[other.radar] = other.uuid
         for frame, (where, _, _) in rows.frames.items() if self._query.covers(rows.time) else ():
-            if (rows.fate[where] != LEFT_OUT).any():
+            if (rows.fate[where] != fates.LEFT_OUT).any():
                 self.unmerged[frame.radar] = ""
-            elif len(frame.points) and (why := REASONS[rows.reason[where][0]]) != NEWER_FRAME:
+            elif len(frame.points) and (why := REASONS[rows.reason[where][0]]) not in _OF_FRAMES:
                 self.unmerged.setdefault(frame.radar, why)
 
     def _states(self, rows: Rows) -> dict[Track, TrackState]:
-        """Give what some rows say of each track. Some fates are a frame's, and say nothing."""
+        """Give what some rows say of each track."""
         tracks, states = self._tracks_of(rows), {}
         uuids = rows.uuid.tolist() if rows.output == "tracks" else [b""] * len(tracks)
         columns = rows.fate.tolist(), rows.reason.tolist(), uuids, rows.source.tolist()
         for track, fate, reason, uuid, source in zip(tracks, *columns, strict=True):
-            if fate != ALREADY_SENT and REASONS[reason] not in (NEWER_FRAME, REPEATED):
-                values_of = (tracks[source].radar, tracks[source].uuid) if fate == JOINED else None
-                states[track] = TrackState(
-                    FATES[fate], REASONS[reason], uuid * (source >= 0), values_of
-                )
+            if fate != fates.ALREADY_SENT and REASONS[reason] not in _OF_FRAMES:
+                other = tracks[source]
+                values_of = (other.radar, other.uuid) if fate == fates.JOINED else None
+                states[track] = TrackState(fates.FATES[fate], REASONS[reason], uuid, values_of)
         return states
 
     def _look_up_until(self, now: float) -> None:
@@ -160,17 +147,13 @@ class Search:
         by_uuid, present = {uuid: track for track, uuid in sent.items() if uuid}, set(uuids)
         # Without odometry, an object that the sender has moved is known only by its UUID.
         is_clear = not message.unmatched or output == "tracks" or self._poses.ego.motion.stamps
-        frames = {
-            of.radar: of
-            for of in self._matcher.newest_frames(message)
-            if now - of.time < _OLDEST_FRAME
-        }
-        frames |= {origin.frame.radar: origin.frame for origin in message.origins}
-        ticks = defaultdict(list)
-        for frame in frames.values():
-            each = self._matcher.rows_of(
-                frame, frame.radar if self._decides == "own" else radar, output
-            )
+        newest = (
+            of for of in self._matcher.newest_frames(message) if now - of.time < _OLDEST_FRAME
+        )
+        frames = {of.radar: of for of in (*newest, *(origin.frame for origin in message.origins))}
+        ticks: dict[Rows, list[Track]] = defaultdict(list)
+        for name, frame in frames.items():
+            each = self._matcher.rows_of(frame, name if self._decides == "own" else radar, output)
             ticks[min(each, key=lambda rows: abs(rows.time - now))] += self._tracks[frame]
         for rows, tracks in ticks.items():
             decided = self._states(rows) if self._decides else {}
@@ -179,21 +162,14 @@ class Search:
             senders = {groups[track]: track for track in members}
             joins = message.is_moved or len(senders) == len(members)  # The old chain does not.
             for track in tracks:
+                state, ours = None, decided.get(track)
                 if track in sent:
-                    track.note_sent(
-                        output,
-                        TrackState("published", "", sent[track]),
-                        decided.get(track),
-                        now,
-                        moment,
-                    )
-                    if not joins and track in decided and decided[track].fate == "joined":
+                    state = TrackState("published", "", sent[track])
+                    if not joins and ours and ours.fate == "joined":
                         track.note_disagreement(output, TrackState("joined"), now, now, moment)
                 elif other := joins and (senders.get(groups[track]) or by_uuid.get(track.uuid)):
                     state = TrackState("joined", "", sent[other], (other.radar, other.uuid))
-                    track.note_sent(output, state, decided.get(track), now, moment)
                 elif output == "tracks" and track.uuid in present:
                     state = TrackState("published", "", track.uuid)
-                    track.note_sent(output, state, decided.get(track), now, moment)
-                elif is_clear and message.unchecked is None:
-                    track.note_sent(output, None, decided.get(track), now, moment)
+                if state or (is_clear and message.unchecked is None):
+                    track.note_sent(output, state, ours, now, moment)
