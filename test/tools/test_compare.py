@@ -66,8 +66,8 @@ def variant(tmp_path, text, base=X2):
     return file
 
 
-def stand_in(seconds, **how):
-    vehicle = load_vehicle(X2)
+def stand_in(seconds, file=X2, **how):
+    vehicle = load_vehicle(file)
     drive = Drive.of(vehicle, scene="motorway", **how)
     kinds = {topic: ROLES[role].type for topic, role in roles(vehicle, drive).items()}
     each = with_old_chain(vehicle, drive.messages(seconds))
@@ -310,6 +310,15 @@ def test_lost_frames_are_unchecked_and_hide_nothing(tmp_path, drive):
     missed = sum(len(decode(of[1], of[3])["objects"]) for of in drive if is_lost(*of))
     assert comparison.tally.counts(FRONT + "tracked_objects")["unchecked"] == missed
     assert "the recorder missed their frames" in screen.as_text(comparison)
+
+
+def test_a_topic_that_is_mostly_unchecked_is_a_finding(tmp_path):
+    def is_lost(topic, _, time, __):
+        return topic == FRONT + "radar_objects" and 1 < (time - START) / 1e9 < 6.9
+
+    file = variant(tmp_path, "common: {enabled: false}\nradars: {front_center: {enabled: true}}")
+    comparison = compared(tmp_path, [of for of in stand_in(7, file) if not is_lost(*of)], file)
+    assert (lost(comparison), unexplained(comparison)) == ({("", "unchecked")}, {})
 
 
 @pytest.mark.skipif(not REAL.exists(), reason="the real recordings are not in the checkout")

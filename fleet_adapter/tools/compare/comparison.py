@@ -112,16 +112,17 @@ class Comparison:
         content = ObjectList.joined([message.content for message in messages])
         counts = [len(message.content.uuids) for message in messages]
         starts, total = np.cumsum([0, *counts]).tolist(), len(content.uuids)
+        times = np.repeat([message.time for message in messages], counts)
         old = OldObjects(
             topic=np.repeat([self.old.index(message.topic) for message in messages], counts),
-            time=np.repeat([message.time for message in messages], counts),
+            time=times,
             position=content.plane("position"),
             place=content.plane("position"),
             label=content.labels,
             radar=np.full(total, len(self._radars)),
             verdict=np.full(total, UNEXPLAINED),
             reason=np.full(total, reason_number(NO_ORIGIN)),
-            is_early=np.zeros(total, bool),
+            is_early=times < _LONGEST_START,
             distance=np.full(total, np.nan),
         )
         for message, start, end in zip(messages, starts, starts[1:], strict=False):

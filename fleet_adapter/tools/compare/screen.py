@@ -16,14 +16,14 @@ from fleet_adapter.node.merging.fates import FILTERED, JOINED, LEFT_OUT, PUBLISH
 from fleet_adapter.node.wire.table import Array
 from fleet_adapter.tools.clock_times import describe_drive, time_of_day
 from fleet_adapter.tools.compare.comparison import UNPLACED, Comparison
-from fleet_adapter.tools.compare.tally import DISTANCE_STEP, RANGES, VERDICTS, Tally
+from fleet_adapter.tools.compare.tally import DISTANCE_STEP, RANGES, UNCHECKED, VERDICTS, Tally
 from fleet_adapter.tools.compare.values import UNDOCUMENTED, UNITS
 from fleet_adapter.tools.summary import paragraphs, remarks
 
 _LISTED = 50  # Unexplained objects of each topic.
 _REAL_SHARE = 0.02  # Of a radar's old objects on a topic.
 # Autoware's mergers repeat a frame for a second, so each dropout of a radar has some that are old.
-_REAL_SHARE_TOO_OLD = 0.1
+_TOLERATED = {fates.TOO_OLD: 0.1, "unchecked": 0.5}
 _NO_LOSS = fates.NEWER_FRAME, fates.REPEATED, fates.ABSURD  # Left out, and rightly so.
 
 
@@ -38,21 +38,15 @@ class Loss(NamedTuple):
 
 
 def losses(comparison: Comparison) -> list[Loss]:
-    totals: Counter[tuple[str, str]] = Counter()
+    totals: Counter[tuple[str, str]] = Counter()  # By topic and radar, and with "" for all radars.
     lost: Counter[tuple[str, str, str]] = Counter()
     for (topic, radar, verdict, reason, is_early), count in comparison.tally.groups.items():
-        totals[topic, radar] += count
-        is_start = is_early and comparison.is_start(radar, reason)
-        if verdict == LEFT_OUT and reason not in _NO_LOSS and not is_start:
-            lost[topic, radar, reason] += count
-    found = [Loss(*key, count, totals[key[:2]]) for key, count in sorted(lost.items())]
-    limits = {fates.TOO_OLD: _REAL_SHARE_TOO_OLD}
-    found = [of for of in found if of.objects >= of.of * limits.get(of.reason, _REAL_SHARE)]
-    for topic in comparison.tally.topics:
-        counts = comparison.tally.counts(topic)
-        if counts["unchecked"] > (total := sum(counts.values())) / 2:
-            found.append(Loss(topic, "", "unchecked", counts["unchecked"], total))
-    return found
+        totals.update(dict.fromkeys({(topic, radar), (topic, "")}, count))
+        is_start = is_early and (verdict == UNCHECKED or comparison.is_start(radar, reason))
+        if verdict in (LEFT_OUT, UNCHECKED) and reason not in _NO_LOSS and not is_start:
+            lost[topic, radar, reason or "unchecked"] += count
+    found = (Loss(*key, count, totals[key[:2]]) for key, count in sorted(lost.items()))
+    return [of for of in found if of.objects >= of.of * _TOLERATED.get(of.reason, _REAL_SHARE)]
 
 
 def verdict(comparison: Comparison) -> tuple[bool, list[str]]:

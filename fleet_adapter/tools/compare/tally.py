@@ -34,7 +34,7 @@ class OldObjects(NamedTuple):
     radar: Array  # An index into the radars, or one past them.
     verdict: Array  # An index into VERDICTS.
     reason: Array  # An index into REASONS.
-    is_early: Array  # It comes from before its radar had started.
+    is_early: Array  # It precedes its radar's first usable frame or, if unmatched, is at the start.
     distance: Array  # m from the object that a merged message has for it.
 
 

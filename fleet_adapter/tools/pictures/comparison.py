@@ -22,7 +22,7 @@ _COLOURS = np.array(["#009e73", "#0072b2", "#e69f00", "#b8b8b8", "#8e5ea2", "#5a
 _BOTH, _GAINED, _LOST = "#b8b8b8", "#009e73", "#d55e00"
 _MARGIN, _CLOSE_MARGIN = 8.0, 15.0  # m
 _ASPECT = 2.0  # Of a moment's panels.
-_WIDTH, _SECTION_HEIGHT, _MOMENT_HEIGHT, _LINE_HEIGHT = 12.0, 2.6, 3.4, 0.16  # inches
+_WIDTH, _SECTION_HEIGHT, _MOMENT_HEIGHT, _LINE_HEIGHT = 12.0, 2.6, 3.8, 0.16  # inches
 _HEADING: Any = {"x": 0.005, "ha": "left"}
 
 
