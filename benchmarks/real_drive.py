@@ -1,7 +1,7 @@
 """Score the merged tracks of a real drive against the boxes that were drawn around its road users.
 
 The boxes are a CSV file with the columns t, x, y, yaw, length, width, vx, vy and pedestrian, on the
-map. docs/scoring.md defines the counts.
+map. docs/evidence.md defines the counts.
 """
 
 import argparse
