@@ -138,7 +138,7 @@ class Manager:
         ]
 
     def _reports(self, now: float) -> list[Report]:
-        if self._live:
+        if self._live and not self.clock.simulated:  # There an overload shows as a late tick.
             workers: list[Pipeline | Merger] = [
                 *self.pipelines.values(),
                 *([self.merger] if self.merger else []),

@@ -171,15 +171,11 @@ class Merger:
             if queue.used == -math.inf:
                 queue.left_out = Event()  # It was only starting.
             queue.used = now
-            age = (
-                smooth_stamp
-                - frame.time.smooth_stamp
-                + round(queue.settings.correction.delay * 1e9)
-            )
+            age = smooth_stamp - frame.time.smooth_stamp
+            age += round(queue.settings.correction.delay * 1e9)
             motion = self._motion(smooth_stamp + clock.steps - age // 2, now)
-            is_overdue = (
-                now - frame.time.received - clock.resolution > _OVERDUE * queue.timing.period
-            )
+            waited = now - frame.time.received - clock.resolution
+            is_overdue = waited > _OVERDUE * queue.timing.period
             radar = self.queues.index(queue)
             frames.append(FrameAtTick(frame, radar, age / 1e9, motion, is_overdue))
         if frames and all(frame.motion for frame in frames):
@@ -221,18 +217,17 @@ class Merger:
         (detections, tracks), (detected, tracked) = self.outputs, decisions
         if detections.wanted and tracks.wanted and detected.groups is tracked.groups:
             return self._converted(tracked, self.outputs, detected.published, stamp)
-        return [
-            *(
-                self._converted(detected, [detections, _NOBODY], None, stamp)
-                if detections.wanted
-                else ()
-            ),
-            *(self._converted(tracked, [_NOBODY, tracks], None, stamp) if tracks.wanted else ()),
-        ]
+        messages = []
+        if detections.wanted:
+            messages += self._converted(detected, [detections, _NOBODY], None, stamp)
+        if tracks.wanted:
+            messages += self._converted(tracked, [_NOBODY, tracks], None, stamp)
+        return messages
 
     def _converted(
         self, decision: Decision, ports: list[Output], detected: Array | None, stamp: int
     ) -> list[tuple[Output, bytes]]:
+        """`detected` are the detections, where they share the groups of the tracks' decision."""
         _, groups, _, needed, uuids = decision
         if not (groups and len(needed)):
             return [(port, header_at(stamp, self._ego.frame, 0)) for port in ports]
