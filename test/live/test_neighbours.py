@@ -202,3 +202,20 @@ def test_message_published_without_the_gil_arrives_whole(rig):
     assert received[0][: len(data)] == data  # The middleware may pad it.
     with pytest.raises(RuntimeError, match="Failed to publish"):
         publish_without_gil(0, data)
+
+
+@pytest.mark.alone
+def test_one_process_gets_both_large_merged_topics(rig):
+    if EMULATED:
+        pytest.skip("an emulated node cannot carry 1,200 objects")
+    if int(Path("/proc/sys/net/core/rmem_max").read_text()) < 2**20:
+        pytest.skip("net.core.rmem_max is too small for even one of these messages")
+    rig.adapter(rig.vehicle("a", sections="merge: {topics: {detections: /d, tracks: /t}}"))
+    detections = rig.listen("/d", "detections", like="merged_detections")
+    tracks = rig.listen("/t", "tracks", like="merged_tracks")
+    rig.play("a", count=1200).rate = 10
+    rig.until(lambda: tracks and len(tracks[-1]) > 1e6)
+    detections.clear()
+    tracks.clear()
+    rig.until(lambda: len(detections) >= 50)
+    assert len(tracks) > 0.9 * len(detections)

@@ -34,6 +34,8 @@ def test_check_refuses_an_illegal_node_name(option):
     ],
 )
 def test_missing_extra_gives_the_install_command(library, arguments, last):
+    if library != "mcap":
+        pytest.importorskip("mcap", reason="without it, the hint is first that for mcap")
     hide = f"import sys; sys.modules['{library}'] = None; import fleet_adapter.__main__"
     done = python("-c", hide, *arguments)
     assert done.returncode == 1

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from socket import SO_RCVBUF, SOCK_DGRAM, SOL_SOCKET, socket
 from time import monotonic, sleep
 
 from fleet_adapter.node.ports import Output, Sink
@@ -10,7 +11,7 @@ from fleet_adapter.node.ros.rcl import publish_without_gil
 from fleet_adapter.node.ros.sockets import Sockets
 from fleet_adapter.node.ros.topics import message_class, qos
 
-_BURST = 250_000  # Bytes that fit into a receive buffer under Ubuntu's default limit.
+_RECEIVE_BUFFER = 2**20  # Bytes, which a subscriber on Cyclone DDS asks for by default.
 _READING_SPEED = 400e6  # Bytes a second. A subscriber's middleware empties its socket faster.
 _SLOW_LINK = (
     "a subscriber is behind a link that is too slow for it, and loses messages. So that no other "
@@ -24,6 +25,9 @@ class Outputs:
         self._loop, self._sockets, self._warn = loop, sockets, warn
         self._warned = False
         self._last_size, self._read_by = 0, 0.0  # Of the last merged message.
+        with socket(type=SOCK_DGRAM) as unused:  # Linux may grant less, and reports twice as much.
+            unused.setsockopt(SOL_SOCKET, SO_RCVBUF, _RECEIVE_BUFFER)
+            self._burst = unused.getsockopt(SOL_SOCKET, SO_RCVBUF) // 2
         self._on_demand: list[tuple[Output, Callable[[], int]]] = []
         self._merged: list[tuple[Output, Callable[[], int]]] = []
 
@@ -55,7 +59,7 @@ class Outputs:
 
         Both arrive in one socket, and together they can overflow it. The first never waits.
         """
-        if self._last_size + len(data) > _BURST and (pause := self._read_by - monotonic()) > 0:
+        if self._last_size + len(data) > self._burst and (pause := self._read_by - monotonic()) > 0:
             sleep(pause)
         send(data)
         self._last_size, self._read_by = len(data), monotonic() + len(data) / _READING_SPEED
