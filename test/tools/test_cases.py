@@ -8,6 +8,7 @@ from helpers import ROOT, cli
 pytest.importorskip("mcap", reason="bags need the pip extra `bags`")
 
 from fleet_adapter.config import load_vehicle
+from fleet_adapter.node.wire.roles import ROLES
 from fleet_adapter.simulation.drive import SIX_RADARS, Drive
 from fleet_adapter.tools.bags.recording import Recording
 from fleet_adapter.tools.bags.writer import new_bag
@@ -106,6 +107,18 @@ def test_velocities_that_were_assumed_wrongly_are_put_right(monkeypatch):
     inspection = inspect(CASES / "namespaced_tf.mcap", None)
     assert (blamed(inspection), "velocities: relative" in as_text(inspection)) == ({}, True)
     assert abs(inspection.radars["front_center"].mounting.yaw.value) < 0.5
+
+
+def test_stamps_at_zero_in_a_row_are_not_the_odometrys_fault(tmp_path):
+    case = CASES / "stamp_sometimes_zero.mcap"
+    source, roles = Recording(case), {role.type: name for name, role in ROLES.items()}
+    with new_bag(
+        tmp_path / "b", "mcap", {of.topic: roles[of.type] for of in source.counts}
+    ) as write:
+        for (topic, _), time, data in source.read(source.counts):
+            unset = "radar" in topic and time % (1.7 * S) < 0.2 * S
+            write(topic, time, data[:4] + bytes(8) + data[12:] if unset else data)
+    assert blamed(inspect(tmp_path / "b", vehicle_for(case))) == {"front_center": ["stray_stamps"]}
 
 
 def restamped(data, by):

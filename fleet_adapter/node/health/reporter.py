@@ -82,7 +82,9 @@ class RadarReporter:
         if now - heard > settings.timeout:
             findings = [why_silent(radar, self._radars, publishers, since)]
             if counters.no_odometry.last >= since:
-                findings = wrong_clock + self._blame_odometry(findings, wrong_clock, now)
+                findings = (
+                    wrong_clock + self._blame_odometry(findings, wrong_clock, now) or findings
+                )
             return Status(Level.ERROR, findings)
 
         if two_publishers := warnings.of_publishers(radar, publishers, self._shared, since):
@@ -117,7 +119,11 @@ class RadarReporter:
             else of
             for of in findings
         )
-        return [of for of in found if not (wrong_clock and of.cause is Cause.OLD_ODOMETRY)]
+        return [
+            of
+            for of in found
+            if of.cause is not Cause.OLD_ODOMETRY or (of.numbers["age"] > 0 and not wrong_clock)
+        ]
 
     def _news(self, radar: Pipeline) -> list[str]:
         """Give the lines that are logged only once."""
