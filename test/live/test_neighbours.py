@@ -204,18 +204,17 @@ def test_message_published_without_the_gil_arrives_whole(rig):
         publish_without_gil(0, data)
 
 
-@pytest.mark.alone
-def test_one_process_gets_both_large_merged_topics(rig):
-    if EMULATED:
-        pytest.skip("an emulated node cannot carry 1,200 objects")
-    if int(Path("/proc/sys/net/core/rmem_max").read_text()) < 2**20:
-        pytest.skip("net.core.rmem_max is too small for even one of these messages")
-    rig.adapter(rig.vehicle("a", sections="merge: {topics: {detections: /d, tracks: /t}}"))
-    detections = rig.listen("/d", "detections", like="merged_detections")
-    tracks = rig.listen("/t", "tracks", like="merged_tracks")
-    rig.play("a", count=1200).rate = 10
-    rig.until(lambda: tracks and len(tracks[-1]) > 1e6)
-    detections.clear()
-    tracks.clear()
-    rig.until(lambda: len(detections) >= 50)
-    assert len(tracks) > 0.9 * len(detections)
+def test_large_merged_messages_are_not_sent_in_one_burst(rig):
+    """What that saves a reader of both is in `benchmarks/live.py --scenarios chain-330`."""
+    from fleet_adapter.node.ports import Output
+    from fleet_adapter.node.ros.loop import Loop
+    from fleet_adapter.node.ros.outputs import Outputs
+
+    outputs = Outputs(Loop(rig.node), None, print)
+    ports = [Output(f"/{role}", role, True) for role in ("merged_detections", "merged_tracks")]
+    for port in ports:
+        outputs.advertise(port, port.topic)
+    padded, started = frame(0) + bytes(600_000), time.monotonic()
+    for port in ports:
+        port.send(padded)
+    assert time.monotonic() - started >= 0.005

@@ -12,7 +12,7 @@ from fleet_adapter.node.ros.sockets import Sockets
 from fleet_adapter.node.ros.topics import message_class, qos
 
 _RECEIVE_BUFFER = 2**20  # Bytes, which a subscriber on Cyclone DDS asks for by default.
-_READING_SPEED = 400e6  # Bytes a second. A subscriber's middleware empties its socket faster.
+_READING_TIME = 0.005  # s in which a subscriber empties that buffer, even on a busy computer.
 _SLOW_LINK = (
     "a subscriber is behind a link that is too slow for it, and loses messages. So that no other "
     "does, the middleware's UDP socket is replaced whenever it is full. This is logged once; "
@@ -62,7 +62,7 @@ class Outputs:
         if self._last_size + len(data) > self._burst and (pause := self._read_by - monotonic()) > 0:
             sleep(pause)
         send(data)
-        self._last_size, self._read_by = len(data), monotonic() + len(data) / _READING_SPEED
+        self._last_size, self._read_by = len(data), monotonic() + _READING_TIME
 
 
 def _send(sockets: Sockets, outbox: Outbox, data: bytes) -> None:
