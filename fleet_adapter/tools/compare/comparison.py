@@ -161,7 +161,8 @@ class Comparison:
         own = [self._matcher.rows_of(of.frame, of.frame.radar, of.rows.output)[0] for of in origins]
 
         def by_report(frames: Iterable[Array], which: Array | slice = slice(None)) -> Array:
-            return np.concatenate(list(frames)).take(reports[which], 0)
+            values: Array = np.concatenate(list(frames)).take(reports[which], 0)
+            return values
 
         def by_origin(values: Iterable[object]) -> Array:
             return np.array(list(values)).take(origin_of)
