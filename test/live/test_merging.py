@@ -139,3 +139,20 @@ def test_frames_that_waited_through_a_stall_are_not_published(rig, own_output):
     assert not any(map(has_objects, merged[1:]))
     late = {stamp_of(b"\0\1\0\0" + stamp) for stamp in driver.stamps[-3:]}
     assert not late & set(map(stamp_of, merged))
+
+
+@pytest.mark.alone
+def test_time_in_the_queue_counts_toward_max_age(rig):
+    """With so long a `max_age`, the frames that have waited pass the check of their stamps."""
+    merge = MERGE.replace("merge: {", "merge: {max_age: 2, ")
+    adapter = rig.adapter(rig.vehicle("a", sections=merge))
+    merged, driver = listen_to_merged(rig), rig.play("a")
+    rig.until(lambda: merged and has_objects(merged[-1]))
+    adapter.send_signal(signal.SIGSTOP)
+    rig.pause(0.2)
+    driver.stop()
+    stopped = time.time_ns()
+    rig.pause(1.5)
+    adapter.send_signal(signal.SIGCONT)
+    rig.until(lambda: not has_objects(merged[-1]))
+    assert max(map(stamp_of, filter(has_objects, merged))) < stopped + 2.3e9

@@ -72,7 +72,7 @@ class Reports:
         return np.concatenate(ages)
 
     def select(self, which: Array) -> tuple[Objects, Array]:
-        """Copy some reports, in order, with their `about`. Only these get all their vectors turned."""
+        """Copy some reports, in order, with their `about`. Only these are turned whole."""
         objects, about = self.objects, self.about
         if len(which) < len(self.labels):
             objects, about = objects.select(which), about.take(which, 1)
