@@ -60,15 +60,16 @@ def _plan(capacity: int, shape: Layout, order: str, declared: frozenset[str]) ->
     stage.copy_vectors()
     stage.clean_covariances()
     do.copy(stage.field("object_id"), to=stage.uuids.view("<u4")[::4])
-    movement = stage.copy("movement_status", to=row.STATIONARY)
-    do.copy(do(np.equal, movement, MOVEMENT_STATIC), to=values[row.STATIONARY])
-    stage.copy("measurement_status", to=row.STATUS)
+    both = slice(row.STATIONARY, row.STATUS + 1, row.STATUS - row.STATIONARY)
+    movement, _ = stage.copy(["movement_status", "measurement_status"], to=both)
+    do.copy(do(np.equal, movement, MOVEMENT_STATIC), to=movement)
     copied = ["orientation", "orientation_rate", "existence_probability"]
     stage.copy(copied, to=slice(row.YAW, row.EXISTENCE + 1))
     values[row.TRACK_HEADING] = values[row.DETECTION_HEADING] = ORIENTATION_AVAILABLE
 
-    for at in (row_of(name) for name in DEFAULTED if name not in declared):
-        do.copy(stage.constants["defaults"][at], to=values[at])
+    defaulted = np.isin(range(row.XX), [row_of(name) for name in DEFAULTED if name not in declared])
+    for start, end in np.flatnonzero(np.diff(defaulted, prepend=0, append=0)).reshape(-1, 2):
+        do.copy(stage.constants["defaults"][start:end], to=values[start:end])  # Neighbouring rows.
     values[row.SIZE_MEASURED] = declared >= {"size_x", "size_y"}
     values[row.Z_MEASURED] = "position_z" in declared
     if given := {at: name for name, at in _DEVIATIONS.items() if name in declared}:
