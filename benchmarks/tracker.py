@@ -1,6 +1,8 @@
 """Score Autoware's multi_object_tracker behind the merged output and behind Autoware's chain.
 
-This needs a sourced, native ROS 2. docs/scoring.md defines the figures and the two commands.
+This needs a sourced, native ROS 2. docs/evidence.md defines the figures and the two commands.
+With `--sorter` the chain ends in Autoware's sorter. `--config config/x2_sorted.yaml` then gives
+this node the same limits.
 """
 
 import argparse
@@ -71,7 +73,8 @@ def run(
     topics[RADAR_INPUT] = "merged_detections"
     messages = drive.messages(seconds)
     if behind == "chain":
-        commands.append([*shlex.split(options.upstream), "chain", *drive.radars])
+        nodes = ["--sorter", "chain"] if options.sorter else ["chain"]
+        commands.append([*shlex.split(options.upstream), *nodes, *drive.radars])
         topics |= {
             topic: role for topic, role in roles.items() if role in ("objects", "radar_info")
         }
@@ -101,6 +104,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tracker", metavar="COMMAND", required=True)
     parser.add_argument("--upstream", metavar="COMMAND", help="Autoware's chain, as for live.py")
+    parser.add_argument("--sorter", action="store_true", help="end the chain in its sorter")
     parser.add_argument("--config", default=str(ROOT / "config/x2.yaml"))
     parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
     parser.add_argument("--seeds", nargs="+", type=int, default=[0])
