@@ -3,6 +3,7 @@
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from itertools import product
 
 import numpy as np
 
@@ -93,12 +94,15 @@ class Ledger:
         if (data := self._sent.get((rows.radar, rows.output))) is None:
             return
         self._sent[rows.radar, rows.output] = _NO_OBJECTS
-        values, is_published = read_objects(rows.output, data).values, rows.fate == PUBLISHED
-        rows.sent = np.zeros((len(rows.fate), values.shape[1]), "f4")  # Many are held at once.
-        if len(values) == np.count_nonzero(is_published):
-            rows.sent[is_published] = values
-        else:
+        values = read_objects(rows.output, data).values.astype("f4")  # Many are held at once.
+        is_published = rows.fate == PUBLISHED
+        if len(values) != np.count_nonzero(is_published):
             rows.remove(rows.source >= 0, LEFT_OUT, NOT_SENT)
+            values = np.zeros((len(rows.fate), values.shape[1]), "f4")
+        elif len(values) < len(rows.fate):
+            published, values = values, np.zeros((len(rows.fate), values.shape[1]), "f4")
+            values[is_published] = published
+        rows.sent = values
 
     def _note_frame(self, radar: Pipeline, arrival: Arrival) -> None:
         name, as_sent = radar.name, arrival.frame
@@ -120,17 +124,15 @@ class Ledger:
             return
         _, frame_id, objects = arrival.frame or as_sent
         at = FrameRows(slice(0, len(uuids)), frame_id, stamp - radar.reader.delay)
-        reports = ObjectColumns.of(objects)
-        for sender in senders:
-            for output in TYPES:
-                rows = Rows.of_frame(frame, output, at, reports)
-                rows.radar = sender
-                if arrival.dropped:
-                    reason = _SHOWN_TO_THE_MERGER.get(arrival.dropped, arrival.dropped)
-                    rows.remove(at.where, LEFT_OUT, reason)
-                elif arrival.passed is not None:
-                    rows.remove(np.delete(rows.source, arrival.passed), FILTERED, NOISE)
-                self._enter(rows)
+        rows = Rows.of_frame(frame, "", at, ObjectColumns.of(objects))
+        if arrival.dropped:
+            reason = _SHOWN_TO_THE_MERGER.get(arrival.dropped, arrival.dropped)
+            rows.remove(at.where, LEFT_OUT, reason)
+        elif arrival.passed is not None:
+            rows.remove(np.delete(rows.source, arrival.passed), FILTERED, NOISE)
+        columns = rows.frames, rows.reports, rows.fate, rows.reason, rows.uuid, rows.source
+        for sender, output in product(senders, TYPES):
+            self._enter(Rows(frame.time, output, sender, *columns))
 
     def _note_tick(self, fates: Fates) -> None:
         frames = {}

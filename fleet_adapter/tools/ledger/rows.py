@@ -105,11 +105,17 @@ class Rows:
     ) -> "Rows":
         """Give the rows of a radar's own output that publishes all of a frame."""
         count = len(reports.uuid)
-        fates = np.full(count, PUBLISHED), np.zeros(count, int), reports.uuid, np.arange(count)
+        fates = (
+            np.full(count, PUBLISHED, "i1"),
+            np.zeros(count, int),
+            reports.uuid,
+            np.arange(count),
+        )
         return cls(frame.time, output, frame.radar, {frame: at}, reports, *fates)
 
     def remove(self, which: Array | slice, fate: int, reason: str) -> None:
-        self.uuid = self.uuid.copy()  # It was the reports' own.
+        shared = self.fate, self.reason, self.uuid, self.source  # With the other output, perhaps.
+        self.fate, self.reason, self.uuid, self.source = (column.copy() for column in shared)
         self.fate[which], self.reason[which] = fate, reason_number(reason)
         self.uuid[which], self.source[which] = np.zeros(1, UUID), -1
 
