@@ -16,24 +16,21 @@ ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT))
 
 import planting
-from fleet_adapter.node.watching.frozen import FROZEN
+from fleet_adapter.node.events.causes import Cause
 
 from fleet_adapter.config import Merge, load_vehicle
 from fleet_adapter.config.text import columns
-from fleet_adapter.node.watching.odometry import CONTRADICTION
-from fleet_adapter.node.watching.sight import BLIND, SHORT_RANGE
-from fleet_adapter.node.watching.velocities import MOVING
 from fleet_adapter.simulation.drive import Drive
 from fleet_adapter.simulation.replay import manager_for, play
 
 # By the simulator's name for a fault: the cause that is expected, and how to plant it.
 RADAR_FAULTS = {
-    "frozen": (FROZEN, planting.frozen),
-    "blind": (BLIND, planting.blind),
-    "blind:0.15": (BLIND, lambda: planting.blind(0.15)),
-    "short-range:20": (SHORT_RANGE, planting.short_range),
-    "wrong-velocities": (MOVING, lambda: planting.own_motion(1)),
-    "missed-frames:0.33": ("frames are missed", lambda: planting.lost(0.33)),
+    "frozen": (Cause.FROZEN, planting.frozen),
+    "blind": (Cause.BLIND, planting.blind),
+    "blind:0.15": (Cause.BLIND, lambda: planting.blind(0.15)),
+    "short-range:20": (Cause.SHORT_RANGE, planting.short_range),
+    "wrong-velocities": (Cause.WRONG_VELOCITIES, lambda: planting.own_motion(1)),
+    "missed-frames:0.33": (Cause.FRAMES_MISSED, lambda: planting.lost(0.33)),
 }
 ODOMETRY_FAULTS = {
     "speed-factor:3.6": lambda: planting.scaled_twist("linear", 3.6),
@@ -88,7 +85,7 @@ def recorded(vehicle, bags, radars, start):
                 tally.add(ticks, bag.name, fault, cause, radar, start)
         for fault, plant in ODOMETRY_FAULTS.items():
             ticks = planting.replay(bag, vehicle, {"odometry": plant()}, start)
-            tally.add(ticks, bag.name, fault, CONTRADICTION, start=start)
+            tally.add(ticks, bag.name, fault, Cause.ODOMETRY_CONTRADICTION, start=start)
     return tally
 
 
@@ -118,7 +115,7 @@ def simulated(vehicle, seeds, radars, start):
                     tally.add(ticks, where, fault, cause, radar, start)
             for fault in ODOMETRY_FAULTS:
                 ticks = simulate(vehicle, start + 16, odometry=f"{fault}@{start}", **drive)
-                tally.add(ticks, where, fault, CONTRADICTION, start=start)
+                tally.add(ticks, where, fault, Cause.ODOMETRY_CONTRADICTION, start=start)
     return tally
 
 

@@ -7,13 +7,11 @@ from collections import defaultdict
 
 import pytest
 from bench import about_z, odometry, radar_tracks, track, transforms
-from fleet_adapter.node.watching.frozen import FROZEN
+from fleet_adapter.node.events.causes import Cause
 from helpers import ROOT
 
 from fleet_adapter.config import load_vehicle
-from fleet_adapter.node.watching.odometry import CONTRADICTION
-from fleet_adapter.node.watching.sight import BLIND, SHORT_RANGE
-from fleet_adapter.node.watching.velocities import MOVING, VelocityCheck
+from fleet_adapter.node.watching.velocities import VelocityCheck
 
 pytest.importorskip("mcap", reason="the benchmark's helpers read bags")
 sys.path.append(str(ROOT / "benchmarks"))
@@ -41,11 +39,11 @@ def warnings(ticks):
 @pytest.mark.parametrize(
     ("fault", "cause", "within", "words"),
     [
-        ("frozen", FROZEN, 3, "Restart the driver"),
-        ("blind", BLIND, 10, "it has 0 objects (usually "),
-        ("blind:0.15", BLIND, 10, "Clear snow"),
-        ("short-range:25", SHORT_RANGE, 15, "it sees 2"),
-        ("wrong-velocities", MOVING, 5, "the vehicle's motion"),
+        ("frozen", Cause.FROZEN, 3, "Restart the driver"),
+        ("blind", Cause.BLIND, 10, "it has 0 objects (usually "),
+        ("blind:0.15", Cause.BLIND, 10, "Clear snow"),
+        ("short-range:25", Cause.SHORT_RANGE, 15, "it sees 2"),
+        ("wrong-velocities", Cause.WRONG_VELOCITIES, 5, "the vehicle's motion"),
     ],
 )
 @pytest.mark.parametrize("radar", ["front_center", "rear_center"])
@@ -58,7 +56,7 @@ def test_a_fault_is_named_in_time_on_its_radar_and_then_clears(
     assert 4 < times[radar, cause][0] <= 4 + within
     assert 15.5 <= times[radar, cause][-1] < 19.5
     assert words in messages[radar, cause]
-    assert f"`{cause}`" in (ROOT / "docs/diagnostics.md").read_text()
+    assert f"`{cause.phrase}`" in (ROOT / "docs/diagnostics.md").read_text()
 
 
 @pytest.mark.parametrize("situation", SITUATIONS)
@@ -80,19 +78,19 @@ def test_a_wrong_twist_is_blamed_on_the_odometry_alone(vehicle_file, fault, word
     tracks = "{input: radar_tracks, velocities: relative}"
     vehicle = load_vehicle(vehicle_file(f"merge:\nradars: {{front_center: {tracks}, rear: }}"))
     times, messages = warnings(simulate(vehicle, 17, odometry=f"{fault}@6-14", rate=5))
-    assert times.keys() == {("front_center", CONTRADICTION), ("merged", CONTRADICTION)}
-    assert 6 < times["merged", CONTRADICTION][0] <= 11
-    assert times["merged", CONTRADICTION][-1] < 16.5
-    assert words in messages["merged", CONTRADICTION]
+    assert times.keys() == {("front_center", Cause.ODOMETRY_CONTRADICTION), ("merged", Cause.ODOMETRY_CONTRADICTION)}
+    assert 6 < times["merged", Cause.ODOMETRY_CONTRADICTION][0] <= 11
+    assert times["merged", Cause.ODOMETRY_CONTRADICTION][-1] < 16.5
+    assert words in messages["merged", Cause.ODOMETRY_CONTRADICTION]
 
 
 @pytest.mark.parametrize(
     ("case", "velocities", "cause", "words"),
     [
-        ("reversing", "relative", CONTRADICTION, "negative in reverse"),
-        ("twist_on_the_map", "relative", CONTRADICTION, "69° away"),
-        ("stock_topics", "absolute", MOVING, "set velocities: relative"),
-        ("growing_lists", "relative", "frames come in bursts", "sequential_publish"),
+        ("reversing", "relative", Cause.ODOMETRY_CONTRADICTION, "negative in reverse"),
+        ("twist_on_the_map", "relative", Cause.ODOMETRY_CONTRADICTION, "69° away"),
+        ("stock_topics", "absolute", Cause.WRONG_VELOCITIES, "set velocities: relative"),
+        ("growing_lists", "relative", Cause.BURSTS, "sequential_publish"),
     ],
 )
 def test_a_known_case_gets_its_own_cause(vehicle_file, case, velocities, cause, words):
@@ -131,14 +129,14 @@ def test_what_only_looks_like_a_fault_is_none(bench, tracks):
 
 
 def test_one_frozen_object_is_named_if_it_claims_to_approach(bench):
-    assert drive(bench(RELATIVE), 3, lambda _: [track(1, 30, -10)]).logged("front") == {FROZEN}
+    assert drive(bench(RELATIVE), 3, lambda _: [track(1, 30, -10)]).logged("front") == {Cause.FROZEN}
 
 
 def test_a_radar_with_late_stamps_does_not_hide_that_another_is_frozen(vehicle_file):
     vehicle = load_vehicle(vehicle_file("merge:\nradars: {front_center: , rear_center: }"))
     faults = {"front_center": "frozen@6", "rear_center": "clock-ahead:-4"}
     times, _ = warnings(simulate(vehicle, 10, faults=faults, rate=5))
-    assert times["front_center", FROZEN][0] <= 6 + 3
+    assert times["front_center", Cause.FROZEN][0] <= 6 + 3
 
 
 def test_absolute_velocities_that_are_taken_as_relative_are_named(bench):
@@ -167,7 +165,7 @@ def test_a_radar_with_no_known_mount_is_watched_by_where_its_objects_are(vehicle
     monkeypatch.setattr("fleet_adapter.node.ego.mounts.Mounts.add", lambda *_: [])
     vehicle = load_vehicle(vehicle_file(THREE))
     times, _ = warnings(simulate(vehicle, 14, faults={"rear_center": "blind@4"}, rate=5))
-    assert times.keys() == {("rear_center", BLIND)}
+    assert times.keys() == {("rear_center", Cause.BLIND)}
 
 
 def test_the_checks_keep_a_bounded_number_of_samples(bench):
@@ -204,11 +202,11 @@ def test_one_healthy_real_radar_is_always_ok(vehicle_file, name):
 @pytest.mark.parametrize("name", ["0103", "1094"])
 def test_faults_that_are_planted_into_a_real_drive_are_each_named(car, name):
     plants = {
-        "front_center": (planting.blind(), BLIND, 10),
-        "rear_left": (planting.short_range(), SHORT_RANGE, 15),
-        "rear_right": (planting.own_motion(1), MOVING, 5),
-        "front_left": (planting.frozen(), FROZEN, 3),
-        "front_right": (planting.lost(0.33), "frames are missed", 6),
+        "front_center": (planting.blind(), Cause.BLIND, 10),
+        "rear_left": (planting.short_range(), Cause.SHORT_RANGE, 15),
+        "rear_right": (planting.own_motion(1), Cause.WRONG_VELOCITIES, 5),
+        "front_left": (planting.frozen(), Cause.FROZEN, 3),
+        "front_right": (planting.lost(0.33), Cause.FRAMES_MISSED, 6),
     }
     bag, by_radar = REAL / f"nuscenes/{name}.mcap", {radar: p[0] for radar, p in plants.items()}
     times, _ = warnings(planting.replay(bag, car, by_radar, start=4))
@@ -227,5 +225,5 @@ def test_what_all_real_radars_lose_at_once_is_no_fault(car, plant):
 def test_a_radar_that_looks_sideways_is_called_blind_only_after_a_long_time():
     vehicle = load_vehicle(ROOT / "config/x2.yaml")
     times, _ = warnings(simulate(vehicle, 70, faults={"front_right": "blind@15"}, rate=5))
-    assert times.keys() == {("front_right", BLIND)}
-    assert times["front_right", BLIND][0] > 15 + 30
+    assert times.keys() == {("front_right", Cause.BLIND)}
+    assert times["front_right", Cause.BLIND][0] > 15 + 30

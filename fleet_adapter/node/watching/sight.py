@@ -11,27 +11,27 @@ from statistics import median_high
 
 from fleet_adapter.node.events.causes import Cause
 from fleet_adapter.node.events.report import Finding
-from fleet_adapter.node.watching.field_of_view import Sector, is_blocked, misses_objects
+from fleet_adapter.node.watching.field_of_view import STANDING, Blockage, Sector, misses_objects
 from fleet_adapter.node.watching.sample import Sample
 from fleet_adapter.node.watching.usual import Usual
 
-# The shares of the usual count and reach below which a sample is poor. A healthy radar that looks
-# ahead or back falls to about half of each. The second applies once there is a finding.
-_FEW, _STILL_FEW, _SHORT = 0.35, 0.45, 0.45
+# The shares of the usual count and reach below which a sample is poor. The second of them applies to
+# the count too, once there is a finding. A side radar's count varies far more.
+_FEW, _SHORT, _FEW_SIDEWAYS = 0.3, 0.45, 0.15
 _SPARSE = 12  # A radar that usually has fewer objects is blind only with one or none.
-_ALIKE = 0.7  # A radar is expected to have this share of the objects of another of its kind.
+# A radar is expected to have this share of the objects of another of its kind. With this share of
+# its own usual count, its list may be full, and drop the far objects.
+_ALIKE = 0.7
 _LEAST_REACH = 80.0  # m. Any radar of a vehicle sees this far, even if it has not yet shown that.
-# A radar whose list is full may drop the far objects. Full is this share of the usual count, or
-# this many objects while there is no usual count.
-_FULL, _FULL_AT_FIRST = 0.85, 30
+_NEARBY = 30.0  # m. Behind a truck or in a bend a healthy radar sees little further, for a while.
 
-# In a fault, all but one of a window's samples are poor, and this many miss known objects.
+# In a fault, all but one of a window's samples are poor, and half of them miss known objects.
 _SHORT_WINDOW, _LONG_WINDOW = 7, 11
-_MISSES, _MISSES_SIDEWAYS = 3, 6
-_PATIENCE = 45  # Poor samples in a row until a side radar, which often faces a wall, is blind.
-_WALL = 10.0  # m. If it has objects further aside than this, a wall is not what limits its range.
+# Samples in a row until a side radar counts as poor, which often faces a wall or a field. A reach
+# beyond what is nearby takes as long.
+_PATIENCE = 45
 _OVERLAP = math.cos(math.radians(75))  # It is compared only with radars that point this near to it.
-_RECOVERY, _SLOW_RECOVERY = 2, 15  # Samples in a row that are as usual, or that miss nothing.
+_RECOVERY = 2  # Samples in a row that are as usual.
 _SAME_TIME, _MEMORY = 1.7e9, 15e9  # ns within which samples count as simultaneous, and at all.
 _LAG = 60.0  # m of driving, after which the rear radars see the road that the front ones saw.
 
@@ -57,10 +57,11 @@ class SightCheck:
         """Radars of an equal `kind` are taken to report about as many objects."""
         self.finding: Finding | None = None
         self._kind, self._all_radars, self._usual = kind, all_radars, Usual()
+        self._blockage = Blockage()
         self._latest: _Sight | None = None
         self._last_good: Sample | None = None
         self._window: deque[_Sight] = deque(maxlen=_LONG_WINDOW)  # Empty while all is well.
-        self._good = self._poor = self._missing_nothing = 0  # Samples in a row.
+        self._good = self._poor = self._near = self._missing_nothing = 0  # Samples in a row.
         self._of_its_kind = 0  # The highest usual count of its kind. Side radars take no part.
 
     def add(self, sample: Sample) -> None:
@@ -68,6 +69,8 @@ class SightCheck:
             sample = sample._replace(radar=self._usual.pose)
         self._latest = sight = self._measure(sample)
         if sight.few or sight.short:
+            if sight.objects > 1 and abs(sample.own_velocity) < STANDING and not self.finding:
+                return  # Some radars report far less while the vehicle stands.
             self._good, self._poor = 0, self._poor + 1
             if sample.radar.axis:
                 self._judge(sight)
@@ -91,11 +94,16 @@ class SightCheck:
                 default=0,
             )
         expected = max(usual.objects, _ALIKE * self._of_its_kind)
-        share = _STILL_FEW if self.finding else _FEW
+        share = _SHORT if self.finding else _FEW_SIDEWAYS if sample.radar.sideways else _FEW
         few = count <= (share * expected if expected >= _SPARSE else 1)
-        full = count >= (max(_FULL * expected, _SPARSE) if usual.objects else _FULL_AT_FIRST)
+        full = count >= (max(_ALIKE * expected, _SPARSE) if usual.objects else 2 * _SPARSE)
         near = not full and reach < _SHORT * usual_reach
-        return _Sight(sample, count, reach, few, near, near and count > 1)
+        self._near = self._near + 1 if near else 0
+        if sample.radar.sideways:  # Even its one farthest object must be nearby.
+            short = near and distances.max(initial=0) < _NEARBY
+        else:
+            short = near and (reach < _NEARBY or self._near > _PATIENCE)
+        return _Sight(sample, count, reach, few, near, short and count > 1)
 
     def _is_like(self, other: "SightCheck") -> bool:
         latest = other._latest
@@ -104,27 +112,20 @@ class SightCheck:
     def _judge(self, sight: _Sight) -> None:
         """Take a poor sample."""
         sideways = sight.sample.radar.sideways
-        if sideways and not (self.finding or self._is_more_than_a_wall(sight)):
+        if sideways and not self.finding and self._poor <= _PATIENCE - _LONG_WINDOW // 2:
             self._window.append(sight)
             return
-        if is_blocked(sight.sample):
+        if self._blockage.excuses(sight.sample):
             return
         self._compare(sight)
         self._window.append(sight)
         seems_sound = sight.objects and not (sight.misses or sight.near)
         self._missing_nothing = self._missing_nothing + 1 if seems_sound else 0
-        if self._missing_nothing >= _SLOW_RECOVERY:  # The road has become emptier.
+        if self._missing_nothing >= _LONG_WINDOW:  # The road has become emptier.
             self._usual.add(sight.sample, sight.reach)
             self.finding = None
         elif poor := self._lasting_fault(sideways):
             self.finding = self._describe(poor)
-
-    def _is_more_than_a_wall(self, sight: _Sight) -> bool:
-        """Say whether a side radar has seen too little for so long that it is worth comparing."""
-        if self._poor > _PATIENCE - _MISSES_SIDEWAYS:
-            return True
-        for_long = sight.short and self._poor >= _LONG_WINDOW - _MISSES_SIDEWAYS - 2
-        return for_long and bool(abs(sight.sample.beams.imag).max() > _WALL)
 
     def _compare(self, sight: _Sight) -> None:
         """Fill in the sight's `others` and `misses`."""
@@ -177,11 +178,10 @@ class SightCheck:
 
     def _lasting_fault(self, sideways: bool) -> list[_Sight]:
         """Give the poor samples of a window that shows a fault. A short range needs a long one."""
-        least_misses = _MISSES_SIDEWAYS if sideways else _MISSES
         for size in (_LONG_WINDOW,) if sideways else (_SHORT_WINDOW, _LONG_WINDOW):
             window = list(self._window)[-size:]
             poor = [of for of in window if of.few or (of.short and size == _LONG_WINDOW)]
-            if len(poor) >= size - 1 and sum(of.misses for of in window) >= least_misses:
+            if len(poor) >= size - 1 and sum(of.misses for of in window) >= size // 2:
                 return poor
         return []
 
@@ -194,7 +194,7 @@ class SightCheck:
             objects += " (usually {usual_objects})"
         # On a stretch with nothing near, a radar that is short of range has no objects at all.
         was_short = self.finding is not None and self.finding.cause is Cause.SHORT_RANGE
-        if (count or was_short) and all(sight.near for sight in poor):
+        if (count > 1 or was_short) and all(sight.near for sight in poor):
             cause, what = Cause.SHORT_RANGE, ": it sees {reach:.0f} m"
             what += " (usually {usual_reach:.0f} m)" if usual.objects else ""
             what += f" with {objects}, and is blind to what the other radars show beyond"

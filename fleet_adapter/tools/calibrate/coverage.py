@@ -34,10 +34,8 @@ def draw_coverage(survey: Survey, found: Calibration) -> Figure:
         if name in changes:
             error = removed_error(found.radars[name], changes[name])
             moved = RadarPose(pose.position + error.shift, pose.axis * np.exp(-1j * error.yaw))
-            after[name] = (
-                Sightings.of(delayed(samples, error.delay)).without(error, pose.axis),
-                moved,
-            )
+            on_time = Sightings.of(delayed(samples, error.delay))
+            after[name] = on_time.without(error, pose.axis), moved
     figure = Figure(figsize=(13, 7.5), layout="constrained")
     left, right = figure.subplots(1, 2, gridspec_kw={"width_ratios": (3, 2)})
     _draw_map(left, after)

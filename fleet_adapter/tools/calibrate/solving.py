@@ -48,16 +48,15 @@ def calibrate(samples: Mapping[str, Sequence[Sample]]) -> Calibration:
             unfitted[name] = Alignment(axis, guess, None)
             if (radar := _Radar(own, guess)).equations(0):
                 named[name] = radar
-    if not named:
-        return Calibration(unfitted, [], [])
     names, radars = list(named), list(named.values())
 
     _find_mirrored(radars)
-    solution = _fit(radars, {})
-    for _ in range(_MATCHINGS):
+    if not (solution := _fit(radars, {})):
+        return Calibration(unfitted, [], [])
+    for still_to_come in reversed(range(_MATCHINGS)):
         _take_over(solution, radars)
-        overlaps = dict(_overlaps(radars))
-        solution = _fit(radars, overlaps)
+        overlaps = dict(_overlaps(radars, is_last=not still_to_come))
+        solution = _fit(radars, overlaps) or solution
     solution, disputed = anchored(solution, sorted({radar for pair in overlaps for radar in pair}))
 
     quantities = {YAW: ANGLE, DELAY: TIME, X: LENGTH, Y: LENGTH}
@@ -92,10 +91,10 @@ def _find_mirrored(radars: list[_Radar]) -> None:
             radar.guess = radar.guess._replace(error=flipped, mirror_evidence=mirrored)
 
 
-def _fit(radars: list[_Radar], overlaps: Mapping[tuple[int, int], Equations]) -> Solution:
-    kinds = (radar.equations(number) for number, radar in enumerate(radars))
-    start, priors = standing.start_and_priors([radar.error for radar in radars])
-    return solve([*filter(None, kinds), *overlaps.values()], start, priors)
+def _fit(radars: list[_Radar], overlaps: Mapping[tuple[int, int], Equations]) -> Solution | None:
+    own = (radar.equations(number) for number, radar in enumerate(radars))
+    kinds = [*filter(None, own), *overlaps.values()]
+    return solve(kinds, *standing.start_and_priors([of.error for of in radars])) if kinds else None
 
 
 def _take_over(solution: Solution, radars: list[_Radar]) -> None:
@@ -105,8 +104,8 @@ def _take_over(solution: Solution, radars: list[_Radar]) -> None:
         radar.error = Misalignment(radar.error.mirrored, yaw, delay, complex(x, y))
 
 
-def _overlaps(radars: list[_Radar]) -> Iterator[tuple[tuple[int, int], Equations]]:
+def _overlaps(radars: list[_Radar], is_last: bool) -> Iterator[tuple[tuple[int, int], Equations]]:
     seen = [radar.sightings(radar.error) for radar in radars]
     for one, other in combinations(range(len(radars)), 2):
-        if equations := overlapping.equations(seen[one], seen[other], (one, other)):
+        if equations := overlapping.equations(seen[one], seen[other], (one, other), is_last):
             yield (one, other), equations

@@ -39,6 +39,7 @@ def run(options: Namespace) -> None:
     else:
         print(printout.as_vehicle_file(options.config, vehicle, survey, found), flush=True)
     if options.output:
+        picture.make_room()
         from fleet_adapter.tools.calibrate.coverage import draw_coverage
 
         picture.save(partial(draw_coverage, survey, found), options.output)

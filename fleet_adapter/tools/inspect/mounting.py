@@ -13,7 +13,7 @@ from fleet_adapter.tools.calibrate.missing import Missing
 from fleet_adapter.tools.calibrate.solving import calibrate
 from fleet_adapter.tools.calibrate.survey import Survey
 
-_HARMLESS_DELAY = 0.2  # s. The objects of real radars are up to this much older than their stamps.
+_HARMLESS_DELAY = 0.3  # s. Real trackers' objects can be this much older than their stamps.
 _HARMLESS_SHIFT = 0.6  # m. Radars join their objects across this.
 _CURE = "Run `fleet-adapter calibrate` on this drive"
 
