@@ -12,11 +12,14 @@ from dataclasses import replace
 import numpy as np
 
 from fleet_adapter.config import Merge
+from fleet_adapter.node.ego import Ego
 from fleet_adapter.node.wire import cdr
 from fleet_adapter.node.wire.frame import Frame, header_at, pack_rows
 from fleet_adapter.node.wire.messages import ODOMETRY, RADAR_TRACK
+from fleet_adapter.node.wire.roles import ROLES
 from fleet_adapter.node.wire.table import Table, layout
 from fleet_adapter.tools.bags.recording import Recording
+from fleet_adapter.tools.bags.writer import new_bag
 from fleet_adapter.tools.replay import Replay
 
 TRACK = layout(RADAR_TRACK, 0)
@@ -81,6 +84,23 @@ def turned(degrees):
     return _on_tracks(change)
 
 
+def misaligned(yaw_deg=0.0, delay=0.0, x=0.0, y=0.0, mirrored=False):
+    """Plant the errors that this `correction` mends. The tracks must be in the radar's frame."""
+
+    def plant(data, ego):
+        frame, table = _unpack(data)
+        frame.stamp += round(delay * 1e9)
+        forward = cmath.rect(1, ego.mount(frame.frame_id).yaw)
+        for name in ("position", "velocity") if frame.count else ():
+            vector = table.xy(name)
+            vector -= complex(x, y) / forward if name == "position" else 0
+            vector *= cmath.rect(1, -math.radians(yaw_deg))
+            vector[:] = vector.conj() if mirrored else vector
+        return _pack(frame, table)
+
+    return plant
+
+
 def own_motion(times):
     """Add the vehicle's velocity so many times. With 1, relative velocities become absolute."""
 
@@ -131,6 +151,21 @@ def shifted_pose(metres):
         pose["position"]["x"] += metres
 
     return _on_odometry(change)
+
+
+def copy(bag, target, plants, start=0.0, end=math.inf):
+    """Write the time from `start` to `end` to a new bag. `plants` are by topic."""
+    source, ego = Recording(bag), Ego("base_link", "", "")
+    roles = {role.type: name for name, role in ROLES.items()}
+    channels = [channel for channel in source.counts if channel.type in roles]
+    with new_bag(target, "mcap", {topic: roles[kind] for topic, kind in channels}) as write:
+        for (topic, kind), time, data in source.read(channels):
+            if roles[kind] == "tf_static":
+                ego.tf_static.receive(data, 0.0)
+                write(topic, max(time, source.start + round(start * 1e9)), data)
+            elif start <= (time - source.start) / 1e9 < end:
+                write(topic, time, plants[topic](data, ego) if topic in plants else data)
+    return target
 
 
 def replay(bag, vehicle, plants=None, start=0.0, end=math.inf):

@@ -62,6 +62,7 @@ class Misalignment(NamedTuple):
 class Sightings(NamedTuple):
     """One radar's samples, with an entry in each array for each object of each of them."""
 
+    track: Array  # A hash of the UUID.
     beam: Array
     velocity: Array
     look: Array
@@ -78,7 +79,9 @@ class Sightings(NamedTuple):
             (s.look, s.stamp / 1e9, s.own_velocity, s.yaw_rate, _origin(s), s.forward)
             for s in samples
         )
+        halves = np.frombuffer(b"".join([sample.uuids.tobytes() for sample in samples]), np.uint64)
         return cls(
+            halves[::2] * np.uint64(0x9E3779B97F4A7C15) + halves[1::2],
             np.concatenate([sample.beams for sample in samples]),
             np.concatenate([sample.velocities for sample in samples]),
             *(np.array(column).repeat(counts) for column in zip(*shared, strict=True)),

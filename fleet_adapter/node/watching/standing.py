@@ -62,8 +62,7 @@ def start_and_priors(errors: Sequence[Misalignment]) -> tuple[Array, Array]:
 def steps_of(samples: Sequence[Sample]) -> Sightings:
     """Give one radar's steps, in the order of the looks."""
     sightings = Sightings.of(samples)
-    halves = np.frombuffer(b"".join([sample.uuids.tobytes() for sample in samples]), np.uint64)
-    keys = halves[::2] * np.uint64(0x9E3779B97F4A7C15) + halves[1::2]  # A hash of each UUID.
+    keys = sightings.track
     order = keys.argsort(kind="stable")
     first, second = pairs = np.array((order[:-1], order[1:]))
     seconds = sightings.seconds[second] - sightings.seconds[first]

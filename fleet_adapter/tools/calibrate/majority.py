@@ -14,45 +14,48 @@ import numpy as np
 from fleet_adapter.node.watching.fit import Solution
 from fleet_adapter.node.watching.standing import DELAY, X, Y, unknowns_of
 
-# How closely each assumption holds when it does, at 95%: in m, and in s.
-_TOLERANCES = {X: 0.25, Y: 0.25, DELAY: 0.03}
+_TOLERANCES = {X: 0.25, Y: 0.25, DELAY: 0.03}  # m and s within which an assumption holds, at 95%.
 _CONTRADICTED = 1.25  # Uncertainties.
+# A radar's x and its delay can make up for each other. Both are freed only if the second is then
+# still known to within this, in m or s.
+_SEPARABLE = {X: (DELAY, 0.75), DELAY: (X, 0.045)}
 
 
 def anchored(solution: Solution, radars: Sequence[int]) -> tuple[Solution, set[int]]:
     """Give the solution under those assumptions, and the radars that are far apart in a tie."""
+    values, errors = solution
     held = [(radar, key) for radar in radars for key in _TOLERANCES]
-    values, errors = (array.copy() for array in solution)
-    unknown: set[tuple[int, int]] = set()
+    tied: set[tuple[int, int]] = set()
     disputed: set[int] = set()
     while held:
-        at = [unknowns_of(radar)[key] for radar, key in held]
+        at = np.array([unknowns_of(radar)[key] for radar, key in held])
         is_delay = np.array([key == DELAY for _, key in held])
-        tolerances = np.diag([_TOLERANCES[key] for _, key in held])
-        slack = np.column_stack((tolerances, is_delay))  # All delays may share up to a second.
+        tolerances = np.array([_TOLERANCES[key] for _, key in held])
+        slack = np.column_stack((np.diag(tolerances), is_delay))  # The delays share up to 1 s.
         weights = np.linalg.inv(errors[at] @ errors[at].T + slack @ slack.T)
-        # The uncertainty of each misfit, when it is judged by all other assumptions:
-        uncertainties = weights.diagonal() ** -0.5
-        misfits = abs(weights @ values[at]) * uncertainties
+        # Each assumption is judged by the data and all the other assumptions.
+        misfits = abs(weights @ values[at]) / np.sqrt(weights.diagonal())
+        uncertainties = np.sqrt(abs(1 / weights.diagonal() - tolerances**2))
+        for index, (radar, key) in enumerate(held):
+            partner, coarsest = _SEPARABLE.get(key, (key, np.inf))
+            misfits[index] *= (radar, partner) in held or uncertainties[index] < coarsest
         if misfits.max() < _CONTRADICTED:
             break
         worst = held[misfits.argmax()]
         equals = compress(held, np.isclose(misfits, misfits.max(), rtol=0.005))
-        tied = {(radar, key) for radar, key in equals if key == worst[1] != DELAY}
-        if len(tied) > 1:
-            unknown |= tied
-            disputed |= {radar for radar, _ in tied if misfits.max() > 2 * _CONTRADICTED}
-        held = [of for of in held if of != worst]
+        if len(rivals := {(radar, key) for radar, key in equals if key == worst[1] != DELAY}) > 1:
+            tied |= rivals
+            disputed |= {radar for radar, _ in rivals if misfits.max() > 2 * _CONTRADICTED}
+        held.remove(worst)
     else:
         return solution, set()
+
     gain = errors @ errors[at].T @ weights
-    values -= gain @ values[at]
+    values = values - gain @ values[at]
     errors = np.hstack((errors - gain @ errors[at], gain @ slack))
-    # An assumption is no measurement of the very value that it is about.
-    errors = np.column_stack((errors, np.zeros(len(values))))
-    places = np.array(at)[~is_delay]
-    errors[places] = 0
-    errors[places, -1] = np.sqrt(uncertainties**2 - tolerances.diagonal() ** 2)[~is_delay]
-    for radar, key in unknown:
+    # An assumption is no measurement of the very place that it is about.
+    errors[at[~is_delay]] = 0
+    errors[at[~is_delay], -1] = uncertainties[~is_delay]
+    for radar, key in tied:
         errors[unknowns_of(radar)[key]] = np.inf
     return Solution(values, errors), disputed

@@ -12,7 +12,7 @@ from fleet_adapter.node.wire.table import Array
 # them far along it.
 _ALONG, _ACROSS = 10.0, 3.0
 _LOOKS_APART = 2  # A standing object may pass from one radar's view into the other's.
-_SCATTER = 0.2  # m between the places that two radars give for a post,
+_SCATTER = 0.3  # m between the places that two radars give for a post,
 _FAR = 50.0  # and at this range in m the errors of bearing add as much again.
 _STANDS = 2.0  # m/s. A lower speed is noise, and two speeds may differ by twice this.
 _CELL, _WINDOW = 0.25, 5  # m, and the cells in a row over which offsets are counted together.
@@ -47,7 +47,7 @@ def equations(one: Sightings, other: Sightings, radars: tuple[int, int], is_last
     if strength < (_CONFIRMED if is_last else 1):
         return None
     noise = np.hypot(1, abs(one.beam[first]) / _FAR)
-    at = abs(gaps - offset) < 10 * _SCATTER * noise
+    at = abs(gaps - offset) < 8 * _SCATTER * noise
     one, other, velocity = one.select(first[at]), other.select(second[at]), velocity[at]
     if len(np.unique(one.look)) < BLOCKS:
         return None
@@ -65,7 +65,9 @@ def equations(one: Sightings, other: Sightings, radars: tuple[int, int], is_last
     rows = np.vstack((gaps[at], shared, ours, -turn * theirs)) / noise[at]
     own = (standing.unknowns_of(radar)[: standing.Y + 1] for radar in radars)
     unknowns = np.concatenate((np.arange(len(shared)), *own))
-    weights, scatter = weights[at], _SCATTER
+    # Two radars see different parts of a car. One that drives alongside must count only once.
+    _, track, times_seen = np.unique(one.track, return_inverse=True, return_counts=True)
+    weights, scatter = weights[at] / np.where(velocity == 0, 1, times_seen[track]), _SCATTER
     if abs(offset) > 2 * _CELL:  # Then the fit could not find the matches, and is told them.
         weights = weights * np.exp(-((abs(gaps[at] - offset) / (2 * _CELL * noise[at])) ** 2))
         scatter = abs(offset)

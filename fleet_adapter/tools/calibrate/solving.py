@@ -51,13 +51,14 @@ def calibrate(samples: Mapping[str, Sequence[Sample]]) -> Calibration:
     names, radars = list(named), list(named.values())
 
     _find_mirrored(radars)
-    if not (solution := _fit(radars, {})):
+    if not (alone := _fit(radars, {})):
         return Calibration(unfitted, [], [])
+    solution = alone
     for still_to_come in reversed(range(_MATCHINGS)):
         _take_over(solution, radars)
         overlaps = dict(_overlaps(radars, is_last=not still_to_come))
-        solution = _fit(radars, overlaps) or solution
-    solution, disputed = anchored(solution, sorted({radar for pair in overlaps for radar in pair}))
+        linked = sorted({radar for pair in overlaps for radar in pair})
+        solution, disputed = anchored(_fit(radars, overlaps) or alone, linked)
 
     quantities = {YAW: ANGLE, DELAY: TIME, X: LENGTH, Y: LENGTH}
     fitted = {

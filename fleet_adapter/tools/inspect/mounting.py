@@ -15,6 +15,7 @@ from fleet_adapter.tools.calibrate.survey import Survey
 
 _HARMLESS_DELAY = 0.3  # s. Real trackers' objects can be this much older than their stamps.
 _HARMLESS_SHIFT = 0.6  # m. Radars join their objects across this.
+_SURE = 1.7  # Uncertainties.
 _CURE = "Run `fleet-adapter calibrate` on this drive"
 
 
@@ -79,7 +80,7 @@ def _faults(radar: Alignment, is_alone: bool) -> Iterator[Finding]:
         what = ": they are {delay} older than their stamps. " + _CURE
         yield Finding(Cause.LATE, what, delay=radar.delay)
     for axis, shift in ("x", radar.x), ("y", radar.y):
-        if shift and shift.exceeds(0) and abs(shift.value) > _HARMLESS_SHIFT:
+        if shift and abs(shift.value) > max(_HARMLESS_SHIFT, _SURE * shift.uncertainty):
             what = ": by its neighbours' objects, its {axis} needs {shift}. " + _CURE
             yield Finding(Cause.MISPLACED, what, axis=axis, shift=shift)
 
