@@ -7,6 +7,7 @@ are the doubles that the merger removes, as a share of those in the drive as it 
 import argparse
 import math
 import sys
+from collections import deque
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -21,6 +22,7 @@ from fleet_adapter.tools.bags.recording import Recording
 from fleet_adapter.tools.calibrate.corrections import totals_of, worthwhile
 from fleet_adapter.tools.calibrate.drives import measure
 from fleet_adapter.tools.calibrate.printout import as_vehicle_file
+from fleet_adapter.tools.replay import Replay
 
 KEYS = "yaw_deg", "delay", "x", "y"
 ERRORS = [{"yaw_deg": 3.0}, {"delay": 0.1}, {"x": 1.0}, {"y": -1.0}, {"mirrored": True}]
@@ -42,7 +44,11 @@ def misses(sound, planted, errors):
 
 
 def joins(bag, vehicle):
-    return planting.replay(bag, vehicle)[-1][1][-1].values["doubles removed"]
+    replay = Replay(Recording(bag), vehicle)
+    for output in replay.manager.outputs:
+        output.wanted = output.role == "merged_tracks"
+    deque(replay.run(), maxlen=0)
+    return replay.manager.merger.counters.all_doubles
 
 
 def planted(bag, config, radars, folder):

@@ -48,6 +48,7 @@ POSES = {
     "no orientation": lambda t: (*as_sent(*circle(t))[:3], 0, 0, 0, 0),
     "noisy": shifted(lambda t: complex(Random(t).gauss(0, 1.5), Random(-t - 1).gauss(0, 1.5))),
     "in stairs": lambda t: as_sent(*circle(math.floor(t))),
+    "in stairs that are out of step": lambda t: as_sent(*circle(math.floor(t * 1.1 + 0.3) / 1.1)),
     "jumps": shifted(lambda t: 20 * (t // 2.2)),
     "slides to a new place": shifted(lambda t: 10j * (1 - math.exp(-max(t - 5, 0)))),
     "heading jumps": lambda t: as_sent(*(circle(t) if t < 5 else circle(t + 10))),
@@ -59,7 +60,7 @@ def test_a_poor_pose_is_no_fault(pose):
     assert not any(finding for finding, _ in run(POSES[pose]))
 
 
-@pytest.mark.parametrize("pose", ["noisy", "in stairs", "default orientation"])
+@pytest.mark.parametrize("pose", ["noisy", "in stairs", "in stairs that are out of step", "default orientation"])
 def test_a_pose_that_is_always_poor_does_not_stop_the_other_checks(pose):
     assert not any(suspect for _, suspect in run(POSES[pose])[20:])
 
@@ -77,16 +78,20 @@ def test_worn_tyres_side_slip_and_a_gyros_bias_are_no_fault():
     ("pose", "twist", "words"),
     [
         ("exact", Twist(22.4, 0, 0, 0.1), "not in mph"),
-        ("exact", Twist(0, 0, 0, 0), "the twist says 0.0 m/s, and the pose moves at 10.0 m/s"),
+        ("exact", Twist(0, 0, 0, 0), "odometry has no twist"),
         ("exact", Twist(0, 10, 0, 0.1), "90° away"),
         ("exact", Twist(10, 0, 0, -0.1), "Correct the yaw rate's sign"),
-        ("exact", Twist(10, 0, 0, 0), "Check the gyro"),
+        ("exact", Twist(10, 0, 0, 0), "Fill in the yaw rate"),
+        ("exact", Twist(10, 0, 0, 0.3), "Check the gyro"),
+        ("in degrees", SOUND, "not in degrees of latitude"),
+        ("in stairs", Twist(36, 0, 0, 0.1), "not in km/h"),
         ("default orientation", Twist(36, 0, 0, 0.1), "not in km/h"),
         ("noisy", Twist(36, 0, 0, 0.1), "Publish the twist in m/s"),
     ],
 )
 def test_a_contradiction_is_named_within_five_seconds(pose, twist, words):
-    assert words in str(run(POSES[pose], twist, 5)[-1][0])
+    poses = POSES | {"in degrees": lambda t: as_sent(circle(t)[0] / 111_000 + 139 + 35j, circle(t)[1])}
+    assert words in str(run(poses[pose], twist, 5)[-1][0])
 
 
 def test_the_pose_is_interpolated_across_the_half_turn_and_carried_on_by_the_twist():

@@ -6,7 +6,7 @@ import sys
 from collections import defaultdict
 
 import pytest
-from bench import about_z, odometry, radar_tracks, track, transforms
+from bench import about_z, ns, odometry, radar_tracks, track, transforms
 from fleet_adapter.node.events.causes import Cause
 from helpers import ROOT
 
@@ -20,6 +20,7 @@ from watching import SITUATIONS, simulate
 
 REAL = ROOT.parent / "shared/real"
 needs_real_drives = pytest.mark.skipif(not REAL.exists(), reason=f"{REAL} is absent")
+OF_THE_MERGER = Cause.RADARS_IN_DOUBT, Cause.RADARS_MISSING, Cause.LEFT_OUT  # They follow a fault.
 THREE = "merge:\nradars: {front_center: , rear_center: , front_right: }"
 TRACKS = "radars: {{front: {{input: radar_tracks, velocities: {}, topics: {{objects: {}}}}}}}"
 RELATIVE = TRACKS.format("relative", "/tracks")
@@ -31,8 +32,9 @@ def warnings(ticks):
     for now, reports in ticks:
         for report in reports:
             for finding in report.status.findings if not report.starting_up else ():
-                times[report.name, finding.cause].append(now)
-                messages[report.name, finding.cause] = str(finding)
+                if finding.cause not in OF_THE_MERGER:
+                    times[report.name, finding.cause].append(now)
+                    messages[report.name, finding.cause] = str(finding)
     return dict(times), messages
 
 
@@ -151,13 +153,13 @@ def test_absurd_values_do_not_upset_the_checks(bench, value):
     def tracks(now):
         return [track(n, complex(value, value), value) for n in range(3)] + [track(9, now + 5)]
 
-    assert "internal error" not in drive(bench(RELATIVE), 5, tracks).logged("front")
+    assert Cause.INTERNAL_ERROR not in drive(bench(RELATIVE), 5, tracks).logged("front")
 
 
 def test_a_fault_in_a_check_leaves_the_outputs_alone(bench, monkeypatch):
     monkeypatch.setattr(VelocityCheck, "add", lambda *_: 1 / 0)
     bench = drive(bench(RELATIVE), 3, lambda _: [track()])
-    assert bench.logged("front") == {"internal error"}
+    assert bench.logged("front") == {Cause.INTERNAL_ERROR}
     assert len(bench.messages("tracks", "front")) == 15
 
 
@@ -174,7 +176,7 @@ def test_the_checks_keep_a_bounded_number_of_samples(bench):
         gc.collect()
         return running and sum(type(each).__name__ == "Sample" for each in gc.get_objects())
 
-    assert 0 < kept(60) <= kept(20)
+    assert 0 < kept(60) < 25
 
 
 @pytest.fixture(scope="module")
@@ -227,3 +229,40 @@ def test_a_radar_that_looks_sideways_is_called_blind_only_after_a_long_time():
     times, _ = warnings(simulate(vehicle, 70, faults={"front_right": "blind@15"}, rate=5))
     assert times.keys() == {("front_right", Cause.BLIND)}
     assert times["front_right", Cause.BLIND][0] > 15 + 30
+
+
+def only_an_echo(position):
+    """Leave only an echo that keeps its place on the vehicle, with a relative velocity of 0."""
+
+    def planted(data, _):
+        frame, _ = planting._unpack(data)
+        seconds = (frame.stamp - ns(0)) / 1e9
+        return radar_tracks(seconds, frame.frame_id, track(1, position))
+
+    return planted
+
+
+@needs_real_drives
+def test_an_echo_on_the_vehicle_does_not_excuse_a_blind_radar(car):
+    plants = {"front_center": only_an_echo(3)}
+    times, _ = warnings(planting.replay(REAL / "nuscenes/0796.mcap", car, plants, start=2))
+    assert times.keys() == {("front_center", Cause.BLIND)}
+
+
+def test_reports_inside_a_zone_are_not_counted(bench):
+    def logged(zones):
+        def tracks(now):  # They keep their ranges, and claim to stand.
+            return [track(n, 3 + n + now / 100, -10) for n in range(5)]
+
+        return drive(bench(RELATIVE + zones), 8, tracks).logged("front")
+
+    assert logged("") == {Cause.WRONG_VELOCITIES}
+    assert not logged("\nego: {exclude: {load: {polygon: [[0, 2], [20, 2], [20, -2], [0, -2]]}}}")
+
+
+@needs_real_drives
+@pytest.mark.parametrize(("drive", "start"), [("opencalib", 171), ("radarscenes", 88)])
+def test_real_radars_that_see_little_for_a_while_are_ok(tmp_path, drive, start):
+    (bag,) = (REAL / drive).glob("*.mcap")
+    cut = planting.copy(bag, tmp_path / "cut", {}, start, start + 30)
+    assert warnings(planting.replay(cut, load_vehicle(REAL / drive / "vehicle.yaml")))[0] == {}

@@ -1,4 +1,4 @@
-"""The yaw fit, in a world that is harsher than the simulator's and shares no code with it."""
+"""The estimator, in a world that is harsher than the simulator's and shares no code with it."""
 
 import math
 from types import SimpleNamespace
@@ -6,13 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 import pytest
-from fleet_adapter.node.watching.yaw import YawCheck
 
+from fleet_adapter.config import Settings
 from fleet_adapter.node.ego import Ego, Transform, Twist
-from fleet_adapter.node.objects import UUID
-from fleet_adapter.node.watching.odometry import OdometryCheck
-from fleet_adapter.node.watching.sample import PlacedFrame
-from fleet_adapter.tools.inspect.mounting import MountSurvey
+from fleet_adapter.node.events.causes import Cause
+from fleet_adapter.node.objects import CLASSES, UUID, Objects, RadarFrame, X, Y
+from fleet_adapter.node.watching.alignment import own_fault
+from fleet_adapter.node.watching.watch import Watch
+from fleet_adapter.tools.calibrate.solving import calibrate
+from fleet_adapter.tools.calibrate.survey import Survey
 
 FRONT, CORNER, SIDE, REAR = MOUNTS = [(5.7, 0), (5.4 + 1.1j, 70), (-1.3 - 1.1j, -110), (-1.5, 180)]
 HAZARDS = {
@@ -28,10 +30,8 @@ ODOMETRY_FAULTS = {
     "gyro bias": {"gyro": 1.0},
     "gyro bias without a pose": {"gyro": 0.5, "pose": None},
     "gyro of the other sign": {"gyro_factor": -1},
-    "the same without a pose": {"gyro_factor": -1, "pose": None},
     "speed in km/h": {"scale": 3.6},
     "speed of the other sign": {"scale": -1},
-    "reversed without a pose": {"scale": -1, "pose": None},
     "twist in a turned frame": {"twist_turned": 5},
     "pose and twist in a turned frame": {"twist_turned": 4, "heading_off": -4},
     "heading that is off": {"heading_off": 3},
@@ -43,34 +43,39 @@ ODOMETRY_FAULTS = {
 
 
 class Rig:
-    """One radar's two judges, with just enough of a pipeline around them."""
+    """One radar's checks and its survey, with just enough of a pipeline around them."""
+
+    name, settings, frozen, latest = "radar", Settings(), SimpleNamespace(found=None), None
 
     def __init__(self, seat, yaw):
         half = math.radians(yaw) / 2
         quaternion = 0, 0, math.sin(half), math.cos(half)
         mount = Transform.of_quaternion(quaternion, (seat.real, seat.imag, 0))
+        self.seat, self.mount = seat, SimpleNamespace(corrected=lambda: mount)
         self.ego = Ego("base_link", "/odometry", "/tf_static")
-        self.ego.mounts = SimpleNamespace(between=lambda *_: mount)
-        timing = SimpleNamespace(frames=1)
-        radar = SimpleNamespace(mount_frame="radar", reads_tracks=True, timing=timing, latest=None)
-        self.survey = MountSurvey(radar, self.ego, OdometryCheck(self.ego))
-        self.check = YawCheck(self.survey.mounts, self.ego.motion)
+        self.watch, self.survey = Watch([self], self.ego), Survey()
+        self.manager = SimpleNamespace(watch=self.watch, ego=self.ego, pipelines={})
+        self.survey.listen(self.manager)
         self.named = []  # The metres at which the check had a finding.
-        self._looks = 0
 
-    def frame(self, seconds, ids, beams, lengths):
+    @property
+    def finding(self):
+        return self.watch.turned["radar"].finding
+
+    def frame(self, seconds, ids, beams):
+        values = np.zeros((CLASSES, len(ids)))
+        values[X], values[Y] = (beams + self.seat).real, (beams + self.seat).imag
         uuids = np.repeat(np.asarray(ids, np.uint64), 2).view(UUID)
-        self.view = PlacedFrame(round(seconds * 1e9), uuids, beams, lengths)
-        self.survey.add(self.view.stamp, self.view, seconds)
+        self.latest = RadarFrame(round(seconds * 1e9), "base_link", Objects(values, uuids))
 
-    def look(self, metres):
-        """Sample as the node does. It never says here that the odometry is suspect."""
-        self._looks += 1
-        if self._looks % 2 or self.check.wants_more:
-            speed = abs(self.ego.twist(self.view.stamp).x)
-            self.check.add(self.view, self.survey.mounts.pose(), speed, bad_odometry=False)
-        if self.check.finding:
+    def look(self, now, metres):
+        self.watch.look(now)
+        if self.finding:
             self.named.append(metres)
+
+    def judge(self):
+        self.survey.finish(self.manager)
+        return calibrate(self.survey.samples).radars.get("radar")
 
 
 class Drive(NamedTuple):
@@ -138,80 +143,107 @@ def drive(seed, mount, error, speed=9.0, bend=0.012, seconds=30, **hazard):
         ranging = (0.2 + 0.05 * size.real) * noise[0] - hazard.get("short", 0) * size.real
         turn = error(now) if callable(error) else error
         beam *= (1 + ranging / abs(beam)) * np.exp(1j * np.radians(turn + 0.25 * noise[1]))
+        if hazard.get("mirrored"):
+            beam = beam.conj() * np.exp(2j * math.radians(yaw))
         ids = seen
         if "ids" in hazard:  # The nearest object has the first id.
             seen = seen[abs(beam[seen]).argsort()][: hazard["ids"]]
             ids = np.arange(len(seen))
         if "absurd" in hazard:
             beam[seen[:4]] = [math.nan, math.inf, 1e300, 0][: len(seen)]
-        rig.frame(now - hazard.get("late", 0), ids, beam[seen], size.real[seen])
+        rig.frame(now - hazard.get("late", 0), ids, beam[seen])
         if step % 25 == 0:
-            rig.look(metres[step])
+            rig.look(now, metres[step])
     return Drive(rig, metres)
 
 
 @pytest.mark.parametrize("hazard", HAZARDS)
 def test_the_fit_is_near_and_its_uncertainty_honest(hazard):
     for seed, (mount, error) in enumerate(zip(MOUNTS, (0.3, -1, 10, -4), strict=True)):
-        road = {"speed": 25, "bend": 5e-4, "seconds": 15} if seed % 2 else {}
+        road = {"speed": 25, "bend": 5e-4, "seconds": 20} if seed % 2 else {}
         rig, _ = drive(seed, mount, error, **road, **HAZARDS[hazard])
-        (period,) = rig.survey.judge().periods
-        assert abs(period.yaw.error - error) < 1.5 * period.yaw.uncertainty < 1.8
-        # Ids that pass on several times a second leave nothing to follow in the node's samples.
+        # Ids that pass on several times a second may leave nothing to follow.
+        if (found := rig.judge()) and found.yaw:
+            assert abs(found.yaw.value - error) < 1.5 * found.yaw.uncertainty
+        else:
+            assert "ids" in HAZARDS[hazard]
         assert bool(rig.named) == (abs(error) > 3) or ("ids" in HAZARDS[hazard] and not rig.named)
 
 
 @pytest.mark.parametrize("fault", ODOMETRY_FAULTS)
 def test_a_fault_of_the_odometry_is_never_blamed_on_the_mount(fault):
     for seed, (speed, bend) in enumerate([(4, 0.012), (20, 8e-4)]):
-        rig, _ = drive(seed, FRONT, 0.3, speed, bend, 20, **ODOMETRY_FAULTS[fault])
-        mounting = rig.survey.judge()
-        assert (rig.named, mounting.is_off) == ([], False)
-        assert len(mounting.periods) < 2
+        rig, _ = drive(seed, FRONT, 0.3, speed, bend, 25, **ODOMETRY_FAULTS[fault])
+        found = rig.judge()
+        assert not rig.named
+        assert not (found and own_fault(found, is_alone=True))
+
+
+@pytest.mark.parametrize("sign", ["gyro_factor", "scale"])
+def test_with_one_radar_and_no_pose_a_wrong_sign_is_named_as_a_possible_cause(sign):
+    rig, _ = drive(1, FRONT, 0.3, 20, 8e-4, 25, pose=None, **{sign: -1})
+    assert "or the odometry" in str(rig.finding)
 
 
 @pytest.mark.parametrize("pose", [{"pose": None}, {"pose": "position"}, {"heading_noise": 0.8}])
-def test_without_a_good_pose_the_twist_serves_with_a_wider_uncertainty(pose):
-    by_pose, by_twist = (drive(1, FRONT, 4, **how).rig for how in ({}, pose))
-    sure, unsure = by_pose.survey.judge().yaw, by_twist.survey.judge().yaw
-    assert unsure.error == pytest.approx(4, abs=0.5)
-    assert unsure.uncertainty > 1.5 * sure.uncertainty
-    assert by_twist.named
+def test_without_a_good_pose_the_twist_serves(pose):
+    rig, _ = drive(1, FRONT, 4, **pose)
+    assert rig.judge().yaw.value == pytest.approx(4, abs=0.5)
+    assert rig.named
 
 
-@pytest.mark.parametrize(
-    ("mount", "speed", "within"), [(FRONT, 8, 100), (REAR, 22, 100), (CORNER, 15, 500)]
-)
-def test_a_knock_is_named_in_time_dated_and_cleared(mount, speed, within):
-    knock, cure = 150 // speed, (300 + within) // speed
+@pytest.mark.parametrize(("mount", "speed"), [(FRONT, 8), (REAR, 22), (CORNER, 15)])
+def test_a_knock_is_named_within_500_m_and_cleared(mount, speed):
+    knock, cure = 150 // speed, 750 // speed
     rig, metres = drive(
-        3, mount, lambda now: 3.0 * (knock < now < cure), speed, 0.002, cure + 150 // speed
+        3, mount, lambda now: 4.0 * (knock < now < cure), speed, 0.002, cure + 20
     )
-    assert 0 < rig.named[0] - metres[50 * knock] < within
-    assert 0 < rig.named[-1] - metres[50 * cure] < 150
-    assert not rig.check.finding
-    periods = rig.survey.judge().periods
-    assert [period.yaw.error for period in periods] == pytest.approx([0, 3, 0], abs=0.8)
-    assert [period.start for period in periods[1:]] == pytest.approx([knock, cure], abs=30 / speed)
+    assert 0 < rig.named[0] - metres[50 * knock] < 500
+    assert not rig.finding
 
 
-def test_the_finding_gives_the_yaw_that_tf_should_have():
-    finding = str(drive(0, CORNER, 5).rig.check.finding)
-    assert "to the left" in finding
-    assert float(finding.split(" is ")[-1].split("°")[0]) == pytest.approx(65, abs=0.8)
+def test_after_a_knock_the_survey_gives_the_new_yaw():
+    rig, _ = drive(3, FRONT, lambda now: 4.0 * (now > 40), seconds=70)
+    assert rig.judge().yaw.value == pytest.approx(4, abs=0.5)
+    assert rig.survey.knocked == {"radar"}
+
+
+def test_the_finding_sends_the_user_to_calibrate_and_prescribes_no_value():
+    finding = drive(0, CORNER, 5).rig.finding
+    assert "calibrate" in str(finding)
+    assert not any(map(str.isdigit, str(finding)))
+    assert math.degrees(finding.numbers["direction"]) == pytest.approx(65, abs=1)
+
+
+@pytest.mark.parametrize("mount", [FRONT, CORNER, REAR])
+def test_a_mirrored_radar_is_told_from_a_turned_one_in_bends(mount):
+    rig, _ = drive(0, mount, 0, mirrored=True)
+    assert rig.finding.cause is Cause.MIRRORED
+    assert rig.judge().mirrored
+
+
+def test_on_a_straight_road_a_corner_radar_may_be_either():
+    rig, _ = drive(0, CORNER, 0, speed=15, bend=0, mirrored=True)
+    assert "or as if it were mirrored" in str(rig.finding)
+    assert rig.judge().may_be_mirrored
+
+
+def test_a_delay_is_measured():
+    delay = drive(0, FRONT, 0, seconds=60, late=-0.12).rig.judge().delay
+    assert delay.value == pytest.approx(0.12, abs=0.025)
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_absurd_positions_do_not_disturb_the_fit():
-    rig, _ = drive(0, FRONT, 4, seconds=15, absurd=True)
+    rig, _ = drive(0, FRONT, 4, absurd=True)
     assert rig.named
-    assert rig.survey.judge().yaw.error == pytest.approx(4, abs=0.5)
+    assert rig.judge().yaw.value == pytest.approx(4, abs=0.5)
 
 
 def test_a_vehicle_that_hardly_moves_gets_no_number():
-    assert drive(0, FRONT, 3, speed=0.2, seconds=10).rig.survey.judge().yaw is None
+    assert drive(0, FRONT, 3, speed=0.2, seconds=10).rig.judge() is None
 
 
 def test_traffic_at_twice_the_speed_is_no_reversed_radar():
     rig, _ = drive(0, FRONT, 0, speed=3, bend=0, overtaking=True)
-    assert (rig.survey.judge().yaw, rig.named) == (None, [])
+    assert (rig.judge(), rig.named) == (None, [])

@@ -103,6 +103,7 @@ def own_fault(radar: Alignment, is_alone: bool, cure: str = _CALIBRATE) -> Findi
         return None
     what = ": standing objects drift as if it looked too far to the {side}"
     what += ", or as if it were mirrored" * radar.may_be_mirrored
+    what += ", or the odometry's speed had the wrong sign" * (is_alone and radar.yaw.exceeds(170))
     side = "right" if radar.yaw.value > 0 else "left"
     return Finding(Cause.YAW_OFF, f"{what}. {cure}", side=side, direction=radar.direction)
 

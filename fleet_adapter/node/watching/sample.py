@@ -30,7 +30,11 @@ def pose_of(mount: Transform | None) -> RadarPose:
     if mount is None:
         return RadarPose()
     axis = cmath.rect(1, mount.yaw)
-    return RadarPose(mount.position, axis, abs(axis.imag) > math.sin(_SIDEWAYS))
+    return RadarPose(mount.position, axis, is_sideways(axis))
+
+
+def is_sideways(axis: complex) -> bool:
+    return abs(axis.imag) > math.sin(_SIDEWAYS)
 
 
 class Sample(NamedTuple):

@@ -62,17 +62,17 @@ class TurnedCheck:
         if self._doubted_legs:
             self._doubted_legs += 1
         elif guess:
-            self._doubted_legs, self.doubted_since = _FEWEST_LEGS, look
-        if guess and (own := self._align(self._doubted_legs)):
-            self._blame(own)
+            self._doubted_legs, self.doubted_since = 1, look
+        # The legs that raised the doubt are soon left out, since a knock lies somewhere in them.
+        legs = max(self._doubted_legs, _FEWEST_LEGS)
+        if guess and (own := self._align(legs)) and own_fault(own, is_alone=False):
+            self._blame(own, legs)
 
-    def _blame(self, own: Alignment) -> None:
-        if not own_fault(own, is_alone=False):
-            return
+    def _blame(self, own: Alignment, legs: int) -> None:
         radars = {
             name: alignment
             for name, other in self._all_radars.items()
-            if (alignment := own if other is self else other._align(self._doubted_legs))
+            if (alignment := own if other is self else other._align(legs))
         }
         self.shared_finding = shared_fault(radars)
         self.finding = None if self.shared_finding else own_fault(own, len(radars) == 1)

@@ -6,24 +6,24 @@ be where it is declared, and all delays to be alike. The assumption that the dat
 dropped, until the rest hold.
 """
 
-from collections.abc import Sequence
-from itertools import compress
+from collections.abc import Collection
 
 import numpy as np
 
 from fleet_adapter.node.watching.fit import Solution
 from fleet_adapter.node.watching.standing import DELAY, X, Y, unknowns_of
 
-_TOLERANCES = {X: 0.25, Y: 0.25, DELAY: 0.03}  # m and s within which an assumption holds, at 95%.
+_TOLERANCES = {X: 0.25, Y: 0.25, DELAY: 0.025}  # m and s within which an assumption holds, at 95%.
 _CONTRADICTED = 1.25  # Uncertainties.
 # A radar's x and its delay can make up for each other. Both are freed only if the second is then
 # still known to within this, in m or s.
 _SEPARABLE = {X: (DELAY, 0.75), DELAY: (X, 0.045)}
 
 
-def anchored(solution: Solution, radars: Sequence[int]) -> tuple[Solution, set[int]]:
+def anchored(solution: Solution, overlaps: Collection[tuple[int, int]]) -> tuple[Solution, set[int]]:
     """Give the solution under those assumptions, and the radars that are far apart in a tie."""
     values, errors = solution
+    radars = sorted({radar for pair in overlaps for radar in pair})
     held = [(radar, key) for radar in radars for key in _TOLERANCES]
     tied: set[tuple[int, int]] = set()
     disputed: set[int] = set()
@@ -41,12 +41,11 @@ def anchored(solution: Solution, radars: Sequence[int]) -> tuple[Solution, set[i
             misfits[index] *= (radar, partner) in held or uncertainties[index] < coarsest
         if misfits.max() < _CONTRADICTED:
             break
-        worst = held[misfits.argmax()]
-        equals = compress(held, np.isclose(misfits, misfits.max(), rtol=0.005))
-        if len(rivals := {(radar, key) for radar, key in equals if key == worst[1] != DELAY}) > 1:
-            tied |= rivals
-            disputed |= {radar for radar, _ in rivals if misfits.max() > 2 * _CONTRADICTED}
-        held.remove(worst)
+        radar, key = held.pop(misfits.argmax())
+        pair = next(pair for pair in overlaps if radar in pair)
+        if key != DELAY and sum(not set(pair).isdisjoint(of) for of in overlaps) == 1:
+            tied |= {(of, key) for of in pair}  # Two radars by themselves have no majority.
+            disputed |= set(pair) if misfits.max() > 2 * _CONTRADICTED else set()
     else:
         return solution, set()
 

@@ -12,12 +12,11 @@ from fleet_adapter.node.wire.table import Array
 # them far along it.
 _ALONG, _ACROSS = 10.0, 3.0
 _LOOKS_APART = 2  # A standing object may pass from one radar's view into the other's.
-_SCATTER = 0.3  # m between the places that two radars give for a post,
+_SCATTER = 0.12  # m between the places that two radars give for a thin post,
 _FAR = 50.0  # and at this range in m the errors of bearing add as much again.
 _STANDS = 2.0  # m/s. A lower speed is noise, and two speeds may differ by twice this.
 _CELL, _WINDOW = 0.25, 5  # m, and the cells in a row over which offsets are counted together.
-_PEAK = 3.7  # Standard deviations by which the true offset is more common than those beside it.
-_CONFIRMED = 1.35  # Times that, once the fits have brought the radars together.
+_PEAK = 4.0  # Standard deviations by which the true offset is more common than those beside it.
 _MOST_PAIRS = 500_000
 
 
@@ -40,14 +39,14 @@ def strength_of(one: Sightings, other: Sightings) -> float:
     return _peak(*pairs_of(one, other, _LOOKS_APART)[:3])[1]
 
 
-def equations(one: Sightings, other: Sightings, radars: tuple[int, int], is_last: bool) -> Equations | None:
+def equations(one: Sightings, other: Sightings, radars: tuple[int, int]) -> Equations | None:
     """Say that matching reports are in one place. Return None if they match only by chance."""
     first, second, gaps, velocity = pairs_of(one, other, _LOOKS_APART)
     offset, strength, weights = _peak(first, second, gaps)
-    if strength < (_CONFIRMED if is_last else 1):
+    if strength < 1:
         return None
     noise = np.hypot(1, abs(one.beam[first]) / _FAR)
-    at = abs(gaps - offset) < 8 * _SCATTER * noise
+    at = abs(gaps - offset) < _WINDOW * _CELL * 1.5 * noise
     one, other, velocity = one.select(first[at]), other.select(second[at]), velocity[at]
     if len(np.unique(one.look)) < BLOCKS:
         return None

@@ -70,6 +70,8 @@ def _notes(
     if radar and radar.may_be_mirrored:
         yield "it is either mirrored or far turned; drive through some bends to tell which"
         return
+    if {"x", "y"} & set(entered):
+        yield "its position is judged by the other radars' mounts, so check it with a tape measure"
     totals = {key: of for key, of in totals_of(radar, present).items() if key not in entered}
     if fine := [f"{key} {total}" for key, total in totals.items() if total]:
         yield f"no change is needed for {', '.join(fine)}"

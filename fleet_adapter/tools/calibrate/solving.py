@@ -54,11 +54,10 @@ def calibrate(samples: Mapping[str, Sequence[Sample]]) -> Calibration:
     if not (alone := _fit(radars, {})):
         return Calibration(unfitted, [], [])
     solution = alone
-    for still_to_come in reversed(range(_MATCHINGS)):
+    for _ in range(_MATCHINGS):
         _take_over(solution, radars)
-        overlaps = dict(_overlaps(radars, is_last=not still_to_come))
-        linked = sorted({radar for pair in overlaps for radar in pair})
-        solution, disputed = anchored(_fit(radars, overlaps) or alone, linked)
+        overlaps = dict(_overlaps(radars))
+        solution, disputed = anchored(_fit(radars, overlaps) or alone, overlaps)
 
     quantities = {YAW: ANGLE, DELAY: TIME, X: LENGTH, Y: LENGTH}
     fitted = {
@@ -105,8 +104,8 @@ def _take_over(solution: Solution, radars: list[_Radar]) -> None:
         radar.error = Misalignment(radar.error.mirrored, yaw, delay, complex(x, y))
 
 
-def _overlaps(radars: list[_Radar], is_last: bool) -> Iterator[tuple[tuple[int, int], Equations]]:
+def _overlaps(radars: list[_Radar]) -> Iterator[tuple[tuple[int, int], Equations]]:
     seen = [radar.sightings(radar.error) for radar in radars]
     for one, other in combinations(range(len(radars)), 2):
-        if equations := overlapping.equations(seen[one], seen[other], (one, other), is_last):
+        if equations := overlapping.equations(seen[one], seen[other], (one, other)):
             yield (one, other), equations

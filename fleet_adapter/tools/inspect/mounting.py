@@ -8,6 +8,7 @@ from fleet_adapter.node.events.causes import Cause
 from fleet_adapter.node.events.report import Finding
 from fleet_adapter.node.manager import Manager
 from fleet_adapter.node.watching.alignment import Alignment, Estimate, own_fault, shared_fault
+from fleet_adapter.node.watching.sample import is_sideways
 from fleet_adapter.tools.calibrate.corrections import changes_of, worthwhile
 from fleet_adapter.tools.calibrate.missing import Missing
 from fleet_adapter.tools.calibrate.solving import calibrate
@@ -15,7 +16,6 @@ from fleet_adapter.tools.calibrate.survey import Survey
 
 _HARMLESS_DELAY = 0.3  # s. Real trackers' objects can be this much older than their stamps.
 _HARMLESS_SHIFT = 0.6  # m. Radars join their objects across this.
-_SURE = 1.7  # Uncertainties.
 _CURE = "Run `fleet-adapter calibrate` on this drive"
 
 
@@ -79,8 +79,10 @@ def _faults(radar: Alignment, is_alone: bool) -> Iterator[Finding]:
     if radar.delay and radar.delay.exceeds(_HARMLESS_DELAY):
         what = ": they are {delay} older than their stamps. " + _CURE
         yield Finding(Cause.LATE, what, delay=radar.delay)
+    # A side radar sees objects only briefly, and their places depend on the scene.
+    margin = 3.0 if is_sideways(radar.axis) else 1.7
     for axis, shift in ("x", radar.x), ("y", radar.y):
-        if shift and abs(shift.value) > max(_HARMLESS_SHIFT, _SURE * shift.uncertainty):
+        if shift and abs(shift.value) > max(_HARMLESS_SHIFT, margin * shift.uncertainty):
             what = ": by its neighbours' objects, its {axis} needs {shift}. " + _CURE
             yield Finding(Cause.MISPLACED, what, axis=axis, shift=shift)
 
