@@ -8,21 +8,27 @@ import argparse
 import math
 import sys
 from collections import deque
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+ROOT = Path(__file__).resolve().parent.parent
+sys.path.insert(0, str(ROOT))
 
+import numpy as np
 import planting
 
-from fleet_adapter.config import Correction, load_vehicle
+from fleet_adapter.config import Correction, Merge, load_vehicle
 from fleet_adapter.config.text import columns
 from fleet_adapter.node.events.causes import Cause
+from fleet_adapter.simulation.drive import Drive
+from fleet_adapter.simulation.replay import manager_for, play
 from fleet_adapter.tools.bags.recording import Recording
 from fleet_adapter.tools.calibrate.corrections import totals_of, worthwhile
 from fleet_adapter.tools.calibrate.drives import measure
 from fleet_adapter.tools.calibrate.printout import as_vehicle_file
 from fleet_adapter.tools.replay import Replay
+from fleet_adapter.tools.simulate import record
 
 KEYS = "yaw_deg", "delay", "x", "y"
 ERRORS = [{"yaw_deg": 3.0}, {"delay": 0.1}, {"x": 1.0}, {"y": -1.0}, {"mirrored": True}]
@@ -82,7 +88,9 @@ def halves(bag, config, folder):
     for name in first:
         for key in KEYS:
             if (one := first[name][key]) and (other := second.get(name, {}).get(key)):
-                apart = abs(one.value - other.value) / math.hypot(one.uncertainty, other.uncertainty)
+                apart = abs(one.value - other.value) / math.hypot(
+                    one.uncertainty, other.uncertainty
+                )
                 yield name, key, one, other, f"{apart:.2f}"
 
 
@@ -91,7 +99,9 @@ def knocks(bag, config, radars, times):
     for name in radars:
         for number, start in enumerate(times):
             degrees = 4 * (-1) ** number
-            ticks = planting.replay(bag, load_vehicle(config), {name: planting.turned(degrees)}, start)
+            ticks = planting.replay(
+                bag, load_vehicle(config), {name: planting.turned(degrees)}, start
+            )
             found = {}
             for now, reports in ticks:
                 for report in (report for report in reports[:-1] if not report.starting_up):
@@ -101,13 +111,61 @@ def knocks(bag, config, radars, times):
             yield name, f"{start:g} s", f"{degrees}°", f"{named:.0f} s", len(found)
 
 
+def simulated(config, seeds, seconds=60):
+    """Give the yaw errors against the truth, and the metres until a knock is named."""
+    vehicle = replace(load_vehicle(config), merge=Merge(rate=1))
+    yield "scene", "RMS", "worst", "mean ±", "within ±", "knocks named", "after"
+    for scene in "motorway", "town", "jam":
+        off, claimed, metres = [], [], []
+        for seed in seeds:
+            with TemporaryDirectory() as folder:
+                drive = Drive.of(vehicle, scene=scene, seed=seed)
+                record(drive, seconds, bag := Path(folder) / "bag")
+                for name, radar in measure([bag], vehicle)[1].radars.items():
+                    if radar.yaw:
+                        truth = math.degrees(drive.radars[name].sensor.yaw_error)
+                        off.append(abs(radar.yaw.value - truth))
+                        claimed.append(radar.yaw.uncertainty)
+            metres += knocked_in_simulation(vehicle, scene, seed)
+        named = [way for way in metres if way < math.inf]
+        sizes = (
+            f"{of:.2f}°" for of in (np.mean(np.square(off)) ** 0.5, max(off), np.mean(claimed))
+        )
+        after = f"{min(named):.0f} to {max(named):.0f} m"
+        within = f"{np.mean(np.less_equal(off, claimed)):.0%}"
+        yield scene, *sizes, within, f"{len(named)} of {len(metres)}", after
+
+
+def knocked_in_simulation(vehicle, scene, seed):
+    """Turn the radars by 4°, left and right by turns, and give the metres until each is named."""
+    start, names = 15 + 0.7 * seed, [radar.name for radar in vehicle.radars]
+    faults = {name: f"turned:{4 * (-1) ** (at + seed)}@{start}" for at, name in enumerate(names)}
+    drive = Drive.of(vehicle, faults, scene=scene, seed=seed)
+    manager, named, before = manager_for(vehicle, drive), {}, 0.0
+    for output in manager.outputs:
+        output.wanted = False
+    for now, reports in play(manager, drive, 600):
+        driven = manager.watch.odometry.driven
+        before = driven if now < start else before
+        for report in reports:
+            if any(finding.cause is Cause.YAW_OFF for finding in report.status.findings):
+                named.setdefault(report.name, driven - before)
+        if len(named) == len(names) or driven - before > 1000:
+            break
+    return [named.get(name, math.inf) for name in names]
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("bag", type=Path)
-    parser.add_argument("--config", type=Path, required=True)
+    parser.add_argument("bag", nargs="?", type=Path, help="(default: simulate)")
+    parser.add_argument("--seeds", type=int, default=4)
+    parser.add_argument("--config", type=Path, default=ROOT / "config/x2.yaml")
     parser.add_argument("--radars", nargs="*", help="those that get the errors (default: all)")
     parser.add_argument("--knocks", nargs="+", type=float, help="instead, turn them at these s")
     options = parser.parse_args()
+    if not options.bag:
+        print(columns(list(simulated(options.config, range(options.seeds)))))
+        return
     radars = options.radars
     if radars is None:
         radars = [radar.name for radar in load_vehicle(options.config).radars]

@@ -27,7 +27,9 @@ class Cut:
         self._watch = Watch(list(self._radars.values()), ego)
         # A cut needs no count of the frames, so it keeps its own observers out of the pipelines.
         before = [list(radar.observers) for radar in self._radars.values()]
-        self._survey = MountSurvey(SimpleNamespace(watch=self._watch, pipelines=self._radars, ego=ego))
+        self._survey = MountSurvey(
+            SimpleNamespace(watch=self._watch, pipelines=self._radars, ego=ego)
+        )
         for radar, observers in zip(self._radars.values(), before, strict=True):
             radar.observers[:] = observers
 

@@ -60,7 +60,9 @@ def test_a_poor_pose_is_no_fault(pose):
     assert not any(finding for finding, _ in run(POSES[pose]))
 
 
-@pytest.mark.parametrize("pose", ["noisy", "in stairs", "in stairs that are out of step", "default orientation"])
+@pytest.mark.parametrize(
+    "pose", ["noisy", "in stairs", "in stairs that are out of step", "default orientation"]
+)
 def test_a_pose_that_is_always_poor_does_not_stop_the_other_checks(pose):
     assert not any(suspect for _, suspect in run(POSES[pose])[20:])
 
@@ -90,7 +92,9 @@ def test_worn_tyres_side_slip_and_a_gyros_bias_are_no_fault():
     ],
 )
 def test_a_contradiction_is_named_within_five_seconds(pose, twist, words):
-    poses = POSES | {"in degrees": lambda t: as_sent(circle(t)[0] / 111_000 + 139 + 35j, circle(t)[1])}
+    poses = POSES | {
+        "in degrees": lambda t: as_sent(circle(t)[0] / 111_000 + 139 + 35j, circle(t)[1])
+    }
     assert words in str(run(poses[pose], twist, 5)[-1][0])
 
 

@@ -7,10 +7,10 @@ from collections import defaultdict
 
 import pytest
 from bench import about_z, ns, odometry, radar_tracks, track, transforms
-from fleet_adapter.node.events.causes import Cause
 from helpers import ROOT
 
 from fleet_adapter.config import load_vehicle
+from fleet_adapter.node.events.causes import Cause
 from fleet_adapter.node.watching.velocities import VelocityCheck
 
 pytest.importorskip("mcap", reason="the benchmark's helpers read bags")
@@ -80,7 +80,10 @@ def test_a_wrong_twist_is_blamed_on_the_odometry_alone(vehicle_file, fault, word
     tracks = "{input: radar_tracks, velocities: relative}"
     vehicle = load_vehicle(vehicle_file(f"merge:\nradars: {{front_center: {tracks}, rear: }}"))
     times, messages = warnings(simulate(vehicle, 17, odometry=f"{fault}@6-14", rate=5))
-    assert times.keys() == {("front_center", Cause.ODOMETRY_CONTRADICTION), ("merged", Cause.ODOMETRY_CONTRADICTION)}
+    assert times.keys() == {
+        ("front_center", Cause.ODOMETRY_CONTRADICTION),
+        ("merged", Cause.ODOMETRY_CONTRADICTION),
+    }
     assert 6 < times["merged", Cause.ODOMETRY_CONTRADICTION][0] <= 11
     assert times["merged", Cause.ODOMETRY_CONTRADICTION][-1] < 16.5
     assert words in messages["merged", Cause.ODOMETRY_CONTRADICTION]
@@ -131,7 +134,9 @@ def test_what_only_looks_like_a_fault_is_none(bench, tracks):
 
 
 def test_one_frozen_object_is_named_if_it_claims_to_approach(bench):
-    assert drive(bench(RELATIVE), 3, lambda _: [track(1, 30, -10)]).logged("front") == {Cause.FROZEN}
+    assert drive(bench(RELATIVE), 3, lambda _: [track(1, 30, -10)]).logged("front") == {
+        Cause.FROZEN
+    }
 
 
 def test_a_radar_with_late_stamps_does_not_hide_that_another_is_frozen(vehicle_file):

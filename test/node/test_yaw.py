@@ -195,9 +195,7 @@ def test_without_a_good_pose_the_twist_serves(pose):
 @pytest.mark.parametrize(("mount", "speed"), [(FRONT, 8), (REAR, 22), (CORNER, 15)])
 def test_a_knock_is_named_within_500_m_and_cleared(mount, speed):
     knock, cure = 150 // speed, 750 // speed
-    rig, metres = drive(
-        3, mount, lambda now: 4.0 * (knock < now < cure), speed, 0.002, cure + 20
-    )
+    rig, metres = drive(3, mount, lambda now: 4.0 * (knock < now < cure), speed, 0.002, cure + 20)
     assert 0 < rig.named[0] - metres[50 * knock] < 500
     assert not rig.finding
 

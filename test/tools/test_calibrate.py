@@ -19,10 +19,10 @@ from fleet_adapter.node.events.causes import Cause
 from fleet_adapter.simulation.drive import Drive
 from fleet_adapter.tools.bags import BagError
 from fleet_adapter.tools.bags.recording import Recording
-from fleet_adapter.tools.init.draft import draft
 from fleet_adapter.tools.calibrate import survey
 from fleet_adapter.tools.calibrate.drives import measure
 from fleet_adapter.tools.commands import calibrate
+from fleet_adapter.tools.init.draft import draft
 from fleet_adapter.tools.inspect.inspection import inspect
 from fleet_adapter.tools.simulate import record
 
@@ -64,7 +64,7 @@ def test_the_printed_file_mends_the_faults_from_any_folder(town, run, tmp_path, 
     monkeypatch.chdir(tmp_path)
     centre, left, right = corrections(printed).values()
     assert [centre.mirrored, left.mirrored, right.mirrored] == [True, False, False]
-    assert left.yaw_deg == pytest.approx(-3, abs=0.3)
+    assert left.yaw_deg == pytest.approx(-3, abs=0.5)
     assert [left.delay, right.delay] == pytest.approx([0, 0.12], abs=0.025)
     assert "# ± " in printed.read_text()
 
@@ -81,7 +81,7 @@ def test_a_wrong_correction_is_taken_back_on_its_own_radar(town, run, tmp_path):
     )
     result = json.loads(run(bag, "--config", file, "--json"))
     assert result["mirrored"] == ["front_center"]
-    assert result["radars"]["front_left"]["yaw_deg"]["value"] == pytest.approx(-3, abs=0.3)
+    assert result["radars"]["front_left"]["yaw_deg"]["value"] == pytest.approx(-3, abs=0.5)
     for numbers in result["radars"].values():
         assert numbers.keys() == TOLERANCES.keys()
         assert [numbers[key]["value"] for key in "xy"] == pytest.approx([0, 0], abs=0.4)

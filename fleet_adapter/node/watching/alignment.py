@@ -122,10 +122,12 @@ def shared_fault(radars: Mapping[str, Alignment]) -> Finding | None:
     for off in (yaw for yaw in yaws if yaw.exceeds(HARMLESS)):
         half = abs(off.value) / 2
         telling = [yaw for yaw in yaws if yaw is off or yaw.uncertainty < half]
-        gaps = (math.remainder(yaw.value - off.value, 360) for yaw in telling)
-        if len(telling) > max(len(radars) / 2, 1) and max(map(abs, gaps)) < min(
-            half, math.degrees(ALIKE)
-        ):
+        are_alike = all(
+            abs(math.remainder(yaw.value - off.value, 360)) < min(half, math.degrees(ALIKE))
+            and abs(yaw.value) - yaw.uncertainty > HARMLESS
+            for yaw in telling
+        )
+        if are_alike and len(telling) > max(len(radars) / 2, 1):
             return Finding(
                 Cause.ALL_TURNED,
                 ": their standing objects drift alike, so check the frame that they share and the "

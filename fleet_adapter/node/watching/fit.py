@@ -72,7 +72,8 @@ def solve(kinds: Sequence[Equations], start: Array, priors: Array) -> Solution:
 
 def _students_t(degrees_of_freedom: Array) -> Array:
     """Give the half-width of the 95% interval, in measured standard deviations (a series)."""
-    return 1.96 + 2.37 / degrees_of_freedom + 2.82 / degrees_of_freedom**2
+    half_width: Array = 1.96 + 2.37 / degrees_of_freedom + 2.82 / degrees_of_freedom**2
+    return half_width
 
 
 def _normal_equations(kind: Equations, change: Array, firsts: Array) -> tuple[Array, Array]:

@@ -15,6 +15,7 @@ from fleet_adapter.node.ego import Transform
 from fleet_adapter.node.wire.table import Array
 
 _SIDEWAYS = math.radians(40)  # From the vehicle's x axis. Such a radar sees little, and briefly.
+_MIXER = np.uint64(0x9E3779B97F4A7C15)  # The usual multiplier of a hash.
 
 
 class RadarPose(NamedTuple):
@@ -85,7 +86,7 @@ class Sightings(NamedTuple):
         )
         halves = np.frombuffer(b"".join([sample.uuids.tobytes() for sample in samples]), np.uint64)
         return cls(
-            halves[::2] * np.uint64(0x9E3779B97F4A7C15) + halves[1::2],
+            (halves[::2] * _MIXER + halves[1::2]) * _MIXER,
             np.concatenate([sample.beams for sample in samples]),
             np.concatenate([sample.velocities for sample in samples]),
             *(np.array(column).repeat(counts) for column in zip(*shared, strict=True)),
@@ -99,9 +100,11 @@ class Sightings(NamedTuple):
         return Sightings(*(array[..., which] for array in self))
 
     def at_most(self, count: int) -> "Sightings":
-        """Thin them out evenly."""
-        total = self.beam.shape[-1]
-        return self if total <= count else self.select(np.arange(count) * total // count)
+        """Leave out whole tracks, since the errors of one track's steps cancel each other."""
+        tracks = np.atleast_2d(self.track)[0]
+        if len(tracks) <= count:
+            return self
+        return self.select(tracks < np.partition(tracks, count)[count])
 
     @property
     def place(self) -> Array:

@@ -60,7 +60,7 @@ def start_and_priors(errors: Sequence[Misalignment]) -> tuple[Array, Array]:
 
 
 def steps_of(samples: Sequence[Sample]) -> Sightings:
-    """Give one radar's steps, in the order of the looks."""
+    """Give one radar's steps that may be of standing objects, in the order of the looks."""
     sightings = Sightings.of(samples)
     keys = sightings.track
     order = keys.argsort(kind="stable")
@@ -69,7 +69,9 @@ def steps_of(samples: Sequence[Sample]) -> Sightings:
     follows = (keys[first] == keys[second]) & (seconds > 0) & (seconds < LONGEST_STEP)
     follows &= abs(sightings.origin[second] - sightings.origin[first]) > STRIDE / 2
     pairs = pairs[:, follows]
-    return sightings.select(pairs[:, pairs[1].argsort()])
+    steps = sightings.select(pairs[:, pairs[1].argsort()])
+    way, plain, mirrored = _ratios(steps, samples[-1].radar.axis)
+    return steps.select(_stands(plain, way) | _stands(mirrored, way))
 
 
 class Guess(NamedTuple):
@@ -82,10 +84,7 @@ class Guess(NamedTuple):
 
 def guess(steps: Sightings, axis: complex) -> Guess | None:
     """Return None if too few objects stand, or they do not agree."""
-    way = _change(steps.origin)
-    plain, mirrored = (
-        -_change(steps.forward * beam) / way for beam in (steps.beam, axis**2 * steps.beam.conj())
-    )
+    way, plain, mirrored = _ratios(steps, axis)
     yaws = [_common_angle(ratios, way) for ratios in (plain, mirrored)]
     # A straight road looks the same in a mirror, so only bends count.
     bends = abs(steps.yaw_rate).min(axis=0) > _GYRO_BIAS
@@ -106,8 +105,8 @@ def guess(steps: Sightings, axis: complex) -> Guess | None:
 
 def equations(steps: Sightings, radar: int) -> Equations | None:
     """Say that the objects stay where they are on the map. The steps are roughly corrected."""
-    way = _change(steps.origin)
-    steps = steps.select(_stands(-_change(steps.forward * steps.beam) / way, way))
+    way, ratios, _ = _ratios(steps, 1)
+    steps = steps.select(_stands(ratios, way))
     if len(np.unique(steps.look[1])) < BLOCKS:
         return None
     way, beam, seconds = _change(steps.origin), steps.forward * steps.beam, _change(steps.seconds)
@@ -136,8 +135,16 @@ def _change(rows: Array) -> Array:
     return change
 
 
+def _ratios(steps: Sightings, axis: complex) -> tuple[Array, Array, Array]:
+    """Give the radar's way, and each object's way back over that: as it is, and if mirrored.
+
+    For an object that stands, the ratio is e^(i yaw).
+    """
+    way, mirrored = _change(steps.origin), axis**2 * steps.beam.conj()
+    return way, -_change(steps.forward * steps.beam) / way, -_change(steps.forward * mirrored) / way
+
+
 def _stands(ratios: Array, way: Array) -> Array:
-    """A ratio is an object's way back over the radar's way: e^(i yaw) for one that stands."""
     stands: Array = abs(abs(ratios) - 1) < 0.1 + _TOLERANCE / abs(way)
     return stands
 

@@ -30,7 +30,7 @@ def measure(
         deque(playback.replay.run(), maxlen=0)
         survey.finish(playback.manager)
     found, pipelines = calibrate(survey.samples), playback.manager.pipelines
-    if not found.radars:
+    if not any(radar.yaw or radar.mirrored for radar in found.radars.values()):
         lines = (f"{name}: {survey.missing[name]}" for name in pipelines)
         raise BagError("No radar can be calibrated. " + ". ".join(lines))
 

@@ -20,7 +20,9 @@ _CONTRADICTED = 1.25  # Uncertainties.
 _SEPARABLE = {X: (DELAY, 0.75), DELAY: (X, 0.045)}
 
 
-def anchored(solution: Solution, overlaps: Collection[tuple[int, int]]) -> tuple[Solution, set[int]]:
+def anchored(
+    solution: Solution, overlaps: Collection[tuple[int, int]]
+) -> tuple[Solution, set[int]]:
     """Give the solution under those assumptions, and the radars that are far apart in a tie."""
     values, errors = solution
     radars = sorted({radar for pair in overlaps for radar in pair})

@@ -19,13 +19,13 @@ _HARMLESS_SHIFT = 0.6  # m. Radars join their objects across this.
 _CURE = "Run `fleet-adapter calibrate` on this drive"
 
 
-class Mount(NamedTuple):
+class NamedMount(NamedTuple):
     frame: str  # Empty if no frame could be the radar's.
     transform: Transform | None  # Into the vehicle's frame, with the correction.
 
 
 class Mounting(NamedTuple):
-    mount: Mount
+    mount: NamedMount
     missing: Missing | None  # Why there is no yaw.
     yaw: Estimate | None  # Degrees, positive when objects appear to the left.
     delay: Estimate | None
@@ -59,7 +59,7 @@ class MountSurvey:
                 remarks.append(Finding(Cause.YAW_CHANGED, what))
             if name in improvable and not faults:
                 remarks.append(_remark(radars[name], improvable[name]))
-            mount = Mount(pipeline.mount.frame, pipeline.mount.corrected())
+            mount = NamedMount(pipeline.mount.frame, pipeline.mount.corrected())
             yaw, delay, direction = (
                 (radar.yaw, radar.delay, radar.direction) if radar else [None] * 3
             )
