@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from fleet_adapter.config.text import columns
+from fleet_adapter.node.events.causes import Cause
 from fleet_adapter.tools.clock_times import zone
 from fleet_adapter.tools.inspect.drift import Drift
 from fleet_adapter.tools.inspect.inspection import Inspection, Verdict
@@ -18,7 +19,7 @@ def as_text(inspection: Inspection) -> str:
     return paragraphs(
         [f"{inspection.bag}: {inspection.covers}"],
         table.splitlines(),
-        _faults(inspection) or ["No fault was found."],
+        _faults(inspection) or _all_clear([inspection]),
         inspection.notes,
     )
 
@@ -41,7 +42,7 @@ def fleet_as_text(drives: Sequence[Inspection], drifts: Sequence[Drift]) -> str:
     ]
     trends = [str(drift) for drift in drifts] or ["No radar has drifted."]
     return paragraphs(
-        table.splitlines(), notes, faults or ["No fault was found."], trends * (len(drives) > 1)
+        table.splitlines(), notes, faults or _all_clear(drives), trends * (len(drives) > 1)
     )
 
 
@@ -70,6 +71,12 @@ def as_json(inspection: Inspection) -> str:
     return json.dumps(
         {"bag": str(inspection.bag), "start": start, "radars": radars, "findings": findings}
     )
+
+
+def _all_clear(drives: Sequence[Inspection]) -> list[str]:
+    remarks = (of.mounting.remarks for drive in drives for of in drive.radars.values())
+    improvable = any(remark.cause is Cause.IMPROVABLE for own in remarks for remark in own)
+    return ["No fault was found" + ", but corrections are worthwhile" * improvable + "."]
 
 
 def _faults(inspection: Inspection) -> list[str]:
