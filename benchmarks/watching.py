@@ -38,6 +38,7 @@ ODOMETRY_FAULTS = {
     "yaw-rate-factor:57.3": lambda: planting.scaled_twist("angular", 57.3),
     "map-frame": planting.twist_on_the_map,
 }
+CONSEQUENCES = Cause.RADARS_IN_DOUBT, Cause.RADARS_MISSING, Cause.LEFT_OUT  # For the merger.
 SITUATIONS = "empty-road", "wall", "tunnel", "standstill", "car-park", "localisation-jump"
 
 
@@ -54,6 +55,8 @@ class Tally:
                 for finding in report.status.findings:
                     if finding.cause == cause and radar in (None, report.name) and now > start:
                         named = min(named, now - start)
+                    elif fault and finding.cause in CONSEQUENCES:
+                        continue
                     elif (report.name, finding.cause) not in false:
                         false.add((report.name, finding.cause))
                         print(f"{drive} {fault}, {now:.1f} s: {report.name}: {finding}")

@@ -16,11 +16,10 @@ from fleet_adapter.node.watching.velocities import VelocityCheck
 pytest.importorskip("mcap", reason="the benchmark's helpers read bags")
 sys.path.append(str(ROOT / "benchmarks"))
 import planting
-from watching import SITUATIONS, simulate
+from watching import CONSEQUENCES, SITUATIONS, simulate
 
 REAL = ROOT.parent / "shared/real"
 needs_real_drives = pytest.mark.skipif(not REAL.exists(), reason=f"{REAL} is absent")
-OF_THE_MERGER = Cause.RADARS_IN_DOUBT, Cause.RADARS_MISSING, Cause.LEFT_OUT  # They follow a fault.
 THREE = "merge:\nradars: {front_center: , rear_center: , front_right: }"
 TRACKS = "radars: {{front: {{input: radar_tracks, velocities: {}, topics: {{objects: {}}}}}}}"
 RELATIVE = TRACKS.format("relative", "/tracks")
@@ -32,7 +31,7 @@ def warnings(ticks):
     for now, reports in ticks:
         for report in reports:
             for finding in report.status.findings if not report.starting_up else ():
-                if finding.cause not in OF_THE_MERGER:
+                if finding.cause not in CONSEQUENCES:
                     times[report.name, finding.cause].append(now)
                     messages[report.name, finding.cause] = str(finding)
     return dict(times), messages

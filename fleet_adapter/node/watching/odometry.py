@@ -94,13 +94,18 @@ class OdometryCheck:
         """Whether the last step is one that a radar's alignment can be judged by."""
         return self._is_followed and not self.is_suspect
 
-    def place_at(self, stamp: int, twist: Twist) -> tuple[complex, complex]:
-        """Give the position, and the heading as a unit vector, a little before or after now."""
-        (start, last), pose = self._last, self._by_pose and self._ego.motion.pose_at(stamp)
-        travelled, turned = twist.travel((stamp - start) / 1e9)
+    def place_at(self, stamp: int, twist: Twist, exactly: bool = False) -> tuple[complex, complex]:
+        """Give the position, and the heading as a unit vector, a little before or after now.
+
+        The twist is good enough for that, unless a delay is to be measured.
+        """
+        start, last = self._last
+        pose = self._ego.motion.pose_at(stamp) if exactly and self._by_pose else None
         if last and pose and last.heading is not None and pose.heading is not None:
             travelled = (pose.position - last.position) * cmath.rect(1, -last.heading)
             turned = pose.heading - last.heading
+        else:
+            travelled, turned = twist.travel((stamp - start) / 1e9)
         forward = cmath.rect(1, self._heading)
         return self._place + travelled * forward, forward * cmath.rect(1, turned)
 

@@ -17,7 +17,7 @@ from fleet_adapter.node.watching.usual import Usual
 
 # The shares of the usual count and reach below which a sample is poor. The second applies to the
 # count too, once there is a finding. A side radar's count varies far more.
-_FEW, _SHORT, _FEW_SIDEWAYS = 0.3, 0.45, 0.15
+_FEW, _SHORT, _FEW_SIDEWAYS = 1 / 3, 0.45, 0.15
 _SPARSE = 12  # A radar that usually has fewer objects is blind only with one or none.
 # A radar is expected to have this share of the objects of another of its kind. With this share of
 # its own usual count, its list may be full, and drop the far objects.

@@ -16,6 +16,8 @@ from fleet_adapter.node.watching.alignment import (
 from fleet_adapter.node.watching.sample import Sample, Sightings
 
 _LEG = 6  # Looks, after which a radar is judged anew. That is 3 s at town speed or more.
+_SHORT_LEG = 60.0  # m. While there is no doubt, a shorter one takes twice the looks, to save CPU.
+_DOUBTFUL = 1.5 * HARMLESS  # Degrees at which doubt begins. It ends at half of that.
 _FEWEST_LEGS, _MOST_LEGS = 4, 40
 _MOST_STEPS = 800  # In a leg, a guess or a fit. This bounds their time at any number of objects.
 
@@ -43,19 +45,25 @@ class TurnedCheck:
     def add(self, sample: Sample) -> None:
         self._axis = sample.radar.axis
         self._samples.append(sample)
-        # The radars take turns, which keeps each tick short.
-        if len(self._samples) > _LEG or (sample.look % _LEG == self._turn and not self._legs):
+        if self._ends_leg(sample):
             self._legs.append(standing.steps_of(self._samples).at_most(_MOST_STEPS // _FEWEST_LEGS))
             self._samples = [sample]
             if len(self._legs) >= _FEWEST_LEGS:
                 self._judge(sample.look)
+
+    def _ends_leg(self, sample: Sample) -> bool:
+        if not self._legs and sample.look % _LEG == self._turn:
+            return True  # The radars take turns, which keeps each tick short.
+        is_short = abs(sample.place - self._samples[0].place) < _SHORT_LEG
+        may_wait = is_short and not self._doubted_legs and len(self._legs) >= _FEWEST_LEGS
+        return len(self._samples) > _LEG * (1 + may_wait)
 
     def _judge(self, look: int) -> None:
         guess = standing.guess(self._latest(_FEWEST_LEGS), self._axis)
         if guess and self._was_mirrored() and guess.mirror_evidence >= 0:
             return  # Only a bend can clear it.
         if guess:
-            limit = 0.75 * HARMLESS if self._doubted_legs else 1.5 * HARMLESS
+            limit = _DOUBTFUL / 2 if self._doubted_legs else _DOUBTFUL
             if abs(math.degrees(guess.error.yaw)) < limit and guess.mirror_evidence <= 0:
                 self.finding, self.shared_finding, self._doubted_legs = None, None, 0
                 return
@@ -65,8 +73,12 @@ class TurnedCheck:
             self._doubted_legs, self.doubted_since = 1, look
         # The legs that raised the doubt are soon left out, since a knock lies somewhere in them.
         legs = max(self._doubted_legs, _FEWEST_LEGS)
-        if guess and (own := self._align(legs)) and own_fault(own, is_alone=False):
+        if not (guess and (own := self._align(legs))):
+            return
+        if own_fault(own, is_alone=False):
             self._blame(own, legs)
+        elif own.yaw and abs(own.yaw.value) < _DOUBTFUL:
+            self.finding = self.shared_finding = None
 
     def _blame(self, own: Alignment, legs: int) -> None:
         radars = {

@@ -57,7 +57,8 @@ class Survey:
             return
         velocity = sample.own_velocity - 1j * sample.yaw_rate * sample.radar.position
         twist = Twist(velocity.real, velocity.imag, 0.0, sample.yaw_rate)
-        trail = [odometry.place_at(sample.stamp - round(at * 1e9), twist) for at in _TRAIL.tolist()]
+        stamps = (sample.stamp - round(before * 1e9) for before in _TRAIL.tolist())
+        trail = [odometry.place_at(stamp, twist, exactly=True) for stamp in stamps]
         self.samples[name].append(sample._replace(look=look, trail=np.array(trail).T))
         self._size += _SAMPLE_SIZE + len(sample.beams)
         if self._size > _MOST_OBJECTS:
