@@ -26,7 +26,7 @@ class Quantity(NamedTuple):
     coarsest: float  # With a larger uncertainty, a value is not determined.
 
 
-ANGLE = Quantity("°", 2, 0.15, 2.0)
+ANGLE = Quantity("°", 2, 0.2, 2.0)
 TIME = Quantity(" s", 3, 0.01, 0.15)
 LENGTH = Quantity(" m", 2, 0.1, 1.0)
 

@@ -39,11 +39,18 @@ def draw_coverage(survey: Survey, found: Calibration) -> Figure:
     figure = Figure(figsize=(13, 7.5), layout="constrained")
     left, right = figure.subplots(1, 2, gridspec_kw={"width_ratios": (3, 2)})
     _draw_map(left, after)
-    for seen, colour, title, at in (before, "0.6", "before", -0.2), (after, "C0", "after", 0.2):
-        shares = [100 * _agreement(seen[one], seen[other]) for one, other in found.overlaps]
-        bars = right.barh(np.arange(len(shares)) + at, shares, 0.4, color=colour, label=title)
+    shares = {
+        "\n".join(map(literal, pair)): [
+            _agreement(of[pair[0]], of[pair[1]]) for of in (before, after)
+        ]
+        for pair in found.overlaps
+    }
+    # Some pairs see the same objects only one after the other.
+    names = [name for name in shares if any(shares[name])]
+    for at, (colour, title) in enumerate((("0.6", "before"), ("C0", "after"))):
+        rows, widths = np.arange(len(names)) + 0.4 * at - 0.2, [shares[of][at] for of in names]
+        bars = right.barh(rows, widths, 0.4, color=colour, label=title)
         right.bar_label(bars, fmt="%.0f%%", padding=3, size=8)
-    names = [literal(one) + "\n" + literal(other) for one, other in found.overlaps]
     right.set_yticks(range(len(names)), names, size=9)
     right.set(xlim=(0, 108), ylim=(max(len(names), 3) - 0.5, -0.5))
     right.set_xlabel(f"objects in the common view that both have within {_NEAR:g} m (%)")
@@ -80,7 +87,7 @@ def _in_view(places: Array, radar: Seen) -> Array:
 
 
 def _agreement(one: Seen, other: Seen) -> float:
-    """Give the share of the common objects, of the radar that has fewer of them."""
+    """Give the percentage of the common objects, of the radar that has fewer of them."""
     common = [
         sightings.select(_in_view(sightings.beam + pose.position, second))
         for (sightings, pose), second in ((one, other), (other, one))
@@ -88,4 +95,4 @@ def _agreement(one: Seen, other: Seen) -> float:
     fewer = int(len(common[1].beam) < len(common[0].beam))
     ours = common[fewer].at_most(2000)
     first, _, gaps, _ = pairs_of(ours, (other, one)[fewer][0], looks_apart=0)
-    return len(np.unique(first[abs(gaps) < _NEAR])) / max(len(ours.beam), 1)
+    return 100 * len(np.unique(first[abs(gaps) < _NEAR])) / max(len(ours.beam), 1)
