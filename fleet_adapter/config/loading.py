@@ -43,7 +43,7 @@ class _Loader:
         remap: Callable[[str], str],
     ) -> None:
         self._files, self._mistakes, self._node, self._remap = files, files.mistakes, node, remap
-        self._overrides, ignored = sort_overrides(overrides, files.radars, files.mistakes)
+        self._overrides, ignored = sort_overrides(overrides, files)
         self._provenance = Provenance(ignored=ignored)
         self._written: dict[str, Layer] = {}  # Each section's values from files and overrides.
         self._unremapped: dict[str, str] = {}
@@ -203,7 +203,7 @@ def _sources(section: str) -> list[str]:
 def _topic_uses(vehicle: Vehicle) -> Iterator[tuple[str, KeyPath, str]]:
     """Yield the section, the key and the name of each topic that the node reads or writes."""
     if vehicle.needs_ego:
-        yield "ego", ("tf_static",), vehicle.tf_static
+        yield "ego", ("tf_static",), vehicle.ego.tf_static
         yield "ego", ("odometry",), vehicle.ego.odometry
     for radar in vehicle.radars:
         for role, topic in radar.settings.topics if radar.settings.enabled else ():

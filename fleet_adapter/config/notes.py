@@ -67,7 +67,8 @@ def why_no_effect(vehicle: Vehicle, name: str) -> str | None:
     if key == "merged" and not radar.merged and not vehicle.merge:
         return "has no effect, since the merged output is off"
     limits_speed = key == "max_lateral_speed" and radar.max_lateral_speed < math.inf
-    if limits_speed and radar.input not in ("radar_tracks", "point_cloud"):
+    sets_velocities = key == "velocities" and radar.velocities
+    if (limits_speed or sets_velocities) and radar.input not in ("radar_tracks", "point_cloud"):
         return f"has no effect on {radar.input}; it needs 'input: radar_tracks' or 'point_cloud'"
     if key.startswith(("fields.", "labels.")) and radar.input != "point_cloud":
         return f"has no effect on {radar.input}; it needs 'input: point_cloud'"

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from fleet_adapter.config.autoware_files import ROS_KEYS
+from fleet_adapter.config.layers import Layers
 from fleet_adapter.config.mistakes import Entry, Layer, Mistakes, Place, nearest, unknown
 from fleet_adapter.config.models import ADAPTER_KEYS, Merge, Settings, VehicleFile
 from fleet_adapter.config.section import Key, Section, build, key_at, keys, leaves
@@ -148,12 +149,13 @@ def tune_vehicle(vehicle: Vehicle, values: Mapping[str, Any]) -> tuple[Vehicle, 
 
 
 def sort_overrides(
-    parameters: Mapping[str, Any], radars: list[str], mistakes: Mistakes
+    parameters: Mapping[str, Any], files: Layers
 ) -> tuple[dict[str, Layer], dict[str, str | None]]:
     """Return our overrides by section, and each other name with the one of ours that it resembles.
 
     A value that was read from a file may come as an Entry, so that a mistake can name its line.
     """
+    radars, mistakes = files.radars, files.mistakes
     ours: Layer = {}
     of_adapter: Layer = {}  # A bare default_size_z means common.default_size_z, but loses to it.
     ignored = {}
@@ -161,8 +163,8 @@ def sort_overrides(
         entry = value if isinstance(value, Entry) else Entry(value, Place(name=name))
         first, _, rest = name.partition(".")
         second = rest.partition(".")[0]
-        if ".fields." in name and entry.value is True:  # A dump has y unquoted: true, to ROS.
-            entry = Entry("y", entry.place)
+        if ".fields." in name and isinstance(entry.value, bool):
+            entry = Entry(_field_letter(name, entry.value, files), entry.place)
         if name in NODE_SWITCHES and not isinstance(entry.value, bool):
             mistakes.add(entry.place, "must be true or false")
         elif first == "radars" and rest and second not in radars:
@@ -174,6 +176,14 @@ def sort_overrides(
         elif name not in ("config", *NODE_SWITCHES) and first not in ROS_KEYS:
             ignored[name] = _intended_name(name, radars)
     return by_section(of_adapter | ours), ignored
+
+
+def _field_letter(name: str, value: bool, files: Layers) -> str:
+    """Undo that ROS reads a dump's unquoted y, Y, n and N as booleans. The files tell the case."""
+    section, setting = split(name)
+    written = (files.sections["common"] | files.sections[section]).get(tuple(setting.split(".")))
+    letter = "y" if value else "n"
+    return letter.upper() if written and written.value == letter.upper() else letter
 
 
 def _intended_name(name: str, radars: list[str]) -> str | None:

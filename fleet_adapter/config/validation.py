@@ -12,8 +12,9 @@ from typing import Any
 import pydantic
 
 from fleet_adapter.config.compat import UNKNOWN_KEY, json_schema
+from fleet_adapter.config.keep import Keep
 from fleet_adapter.config.mistakes import Entry, KeyPath, Layer, Mistakes, quote, unknown
-from fleet_adapter.config.models import VehicleFile
+from fleet_adapter.config.models import Correction, EgoSettings, Merge, Settings, VehicleFile
 from fleet_adapter.config.section import Section, keys, leaves, nest, section_in
 from fleet_adapter.config.values import as_mapping
 
@@ -66,6 +67,14 @@ _ADVICE = {
         "a vehicle file starts with 'radars', and names an adapter's or a sorter's file in "
         "'param_file'",
     ),
+}
+# Where the keys of each section belong, for one that is written in another.
+_HOMES: dict[type[Section], str] = {
+    Settings: "a radar",
+    Correction: "a radar's 'correction'",
+    EgoSettings: "'ego'",
+    Merge: "'merge'",
+    Keep: "'merge.keep.detections' or 'merge.keep.tracks'",
 }
 
 
@@ -152,7 +161,7 @@ def _cause(error: Any, model: type[Section], value: Any) -> str:
         case {"exclusiveMinimum": low}:
             wanted = f"greater than {low:g}"
         case _:
-            return f"must be true or false, but is {quote(value)}"
+            return f"must be true or false, without quotes, but is {quote(value)}"
     return f"must be {wanted}, but is {float(value):g}"
 
 
@@ -162,8 +171,10 @@ def _schemas(model: type[Section]) -> Any:
 
 
 def unknown_key(key: str, choices: Iterable[str]) -> str:
-    """Refuse a key. Name our counterpart if it is Autoware's, else the nearest of `choices`."""
+    """Refuse a key. Name our counterpart of Autoware's, its right place, or the nearest choice."""
     for owner, advice in _ADVICE.items():
         if key in advice:
             return f"this is a key of {owner}; {advice[key]}"
+    if homes := [home for model, home in _HOMES.items() if key in keys(model)]:
+        return f"unknown key here; it belongs under {', or '.join(homes)}"
     return unknown("key", key, choices)

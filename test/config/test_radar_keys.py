@@ -58,7 +58,7 @@ def test_every_key_reaches_the_models_and_fits_the_schema(load):
     assert (trailer.applies_to("b"), mast.applies_to("a"), mast.radars) == (True, False, ("a",))
     car = vehicle.merge.keep.tracks.limits()["CAR"]
     assert (car.min_age, car.max_z, car.min_existence) == (0.3, 3, 0.5)
-    assert (vehicle.tf_static, notes.warnings(vehicle)) == ("/truck/tf_static", [])
+    assert (vehicle.ego.tf_static, notes.warnings(vehicle)) == ("/truck/tf_static", [])
     jsonschema.validate(yaml.safe_load(EVERYTHING), vehicle_schema())
 
 
@@ -69,6 +69,9 @@ def test_every_key_reaches_the_models_and_fits_the_schema(load):
         ("common: {correction: {delay: 110}}", "delay: must be from -1 to 1, but is 110"),
         ("common: {correction: {yaw_deg: 2°}}", "must be a finite number"),
         ("common: {correction: {mirrored: 1}}", "must be true or false"),
+        ("common: {yaw_deg: 2}", "unknown key here; it belongs under a radar's 'correction'"),
+        ("common: {fields: {labels: {3: CAR}}}", "it belongs under a radar, or"),
+        ("merge: {keep: {min_age: 1}}", "it belongs under 'merge.keep.detections' or"),
         ("common: {input: point_cloud, fields: {id: i, vx: u, vy: v}}", "needs 'velocities"),
         (f"common: {{{CLOUD}, fields: {{vx: u, vy: v}}}}", "raw detections, without ids"),
         (f"common: {{{CLOUD}, fields: {{id: i, vx: u}}}}", "fields.vx: 'fields' needs either"),
@@ -132,6 +135,7 @@ def test_a_layer_changes_them_key_by_key(load, vehicle_file):
     ("line", "warning"),
     [
         ("common: {fields: {id: i}}", "fields.id has no effect on radar_objects"),
+        ("common: {input: tracked_objects, velocities: relative}", "velocities has no effect"),
         (
             f"common: {{{CLOUD}, fields: {{id: i, vx: u, vy: v}}, labels: {{1: CAR}}}}",
             "fields.label",
@@ -177,6 +181,14 @@ def test_a_dump_has_ros_types_only_and_loads_and_saves(load, vehicle_file):
     done = cli("save", dump, check=True)
     assert done.stderr == "locked is no key of a vehicle file; give it at launch\n"
     assert load_vehicle(vehicle_file(done.stdout, "saved.yaml")) == tuned
+
+
+def test_a_dump_keeps_the_field_names_that_ros_takes_for_booleans(vehicle_file):
+    fields = "{id: n, x: X, y: Y, vx: y, vy: N}"
+    file = vehicle_file(f"radars: {{a: {{{CLOUD}, fields: {fields}}}}}")
+    dump = vehicle_file(f"/**: {{ros__parameters: {{radars.a.fields: {fields}}}}}", "dump.yaml")
+    overrides = ParamsFiles([dump]).parameters(NodeName())
+    assert load_vehicle(file, overrides=overrides) == load_vehicle(file)
 
 
 def test_the_nodes_own_switches_are_checked(load):

@@ -45,7 +45,7 @@ def test_every_topic_is_resolved_and_has_its_name_before_remapping(load):
         node=NodeName("n", "ns"),
         remap=lambda topic: "/r" + topic,
     )
-    topics = vehicle.merge.topics.tracks, vehicle.ego.odometry, vehicle.tf_static
+    topics = vehicle.merge.topics.tracks, vehicle.ego.odometry, vehicle.ego.tf_static
     assert topics == ("/r/ns/all", "/r/ns/n/odom", "/r/tf_static")
     assert [vehicle.unremapped[topic] for topic in topics] == [topic[2:] for topic in topics]
     assert vehicle.ego.frame == "car"

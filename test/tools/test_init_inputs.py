@@ -80,6 +80,14 @@ def test_a_cloud_of_objects_gets_its_fields(drafted, messages, fields):
     assert found.vehicle(assume="relative").radars[0].settings.input == "point_cloud"
 
 
+def test_a_radar_may_have_a_field_that_lidars_have_too(drafted):
+    found = drafted(
+        cloud("/radar/front/points", "x y id vx vy channel"), cloud("/fmcw", "x y z velocity snr")
+    )
+    assert list(found.radars) == ["front"]
+    assert "fmcw" not in found.text()
+
+
 def test_a_drivers_own_lists_go_before_its_clouds(drafted):
     found = drafted(
         RADARS,
@@ -98,7 +106,7 @@ def test_a_drivers_own_lists_go_before_its_clouds(drafted):
         (cloud("/radar/points", "x y z vx vy"), "from: x, y, z, vx, vy."),
         (cloud("/radar/points", "x y z id doppler"), "without a velocity in the plane"),
         (cloud("/points", LIDAR + " id vx vy"), "It has /points (sensor_msgs/msg/PointCloud2)."),
-        (cloud("/lidar/clusters", "x y id vx vy"), "It has /lidar/clusters"),
+        (cloud("/lidar/clusters", "x y id vx vy"), "/lidar/clusters seems to be another sensor's"),
         ([("/radar/packets", "nebula_msgs/msg/NebulaPackets", 1, b"")], "through Nebula"),
         ([("/scan", "radar_msgs/msg/RadarScan", 1, b"")], "raw detections"),
         ([("/o", "autoware_auto_perception_msgs/msg/TrackedObjects", 1, b"")], "autoware_auto_*"),
@@ -135,6 +143,16 @@ def test_another_adapter_is_a_radar_and_the_old_chain_is_none(drafted):
     assert radars["roof"].topics.objects == "/sensing/radar/roof/tracked_objects"
     assert radars["rear"].topics.tracks == "/old/rear"
     assert found.merged_topics == {"tracks": "/sensing/radar/all/tracks"}
+
+
+def test_no_adapter_is_left_out_in_silence(drafted):
+    found = drafted(
+        tracked("/radar/front_far/tracks", 2),
+        tracked("/radar/front_near/tracks", 3, 7),
+        tracked("/radar/rear/tracker/objects", 4, 9),
+    )
+    assert list(found.radars) == ["front_far", "front_near"]
+    assert "/radar/rear/tracker/objects is left out" in " ".join(found.notes)
 
 
 def test_the_merger_of_other_adapters_is_no_radar(drafted):
@@ -178,11 +196,11 @@ def test_a_relay_beside_its_source_is_no_noise_filter(drafted):
 
 def test_an_empty_twist_is_named():
     notes = " ".join(draft(Recording(CASES / "no_twist.mcap")).notes)
-    assert "is not filled in" in notes
+    assert "odometry has no twist" in notes
     assert "slower" not in notes
 
 
 def test_mounts_in_a_namespace_are_used():
     vehicle = draft(Recording(CASES / "namespaced_tf.mcap")).vehicle()
-    assert (vehicle.tf_static, vehicle.ego.odometry) == ("/truck_7/tf_static", "/truck_7/odom")
+    assert (vehicle.ego.tf_static, vehicle.ego.odometry) == ("/truck_7/tf_static", "/truck_7/odom")
     assert vehicle.radars[0].settings.velocities == "relative"

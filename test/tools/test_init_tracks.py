@@ -143,6 +143,7 @@ def test_real_radars(vehicle_file, bag, answer, code):
 
 
 @pytest.mark.skipif(not REAL.exists(), reason="the real recordings are not beside the checkout")
-def test_five_real_radars_are_decided_in_the_clutter_of_a_town():
-    radars = draft(Recording(REAL / "nuscenes/0103.mcap")).radars
+@pytest.mark.parametrize("scene", ["0103", "1094"])
+def test_five_real_radars_are_decided_in_the_clutter_of_a_town(scene):
+    radars = draft(Recording(REAL / f"nuscenes/{scene}.mcap")).radars
     assert [keys["velocities"] for keys in radars.values()] == ["relative"] * 5

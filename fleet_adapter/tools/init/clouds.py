@@ -34,7 +34,7 @@ _USUAL_NAMES = {
     "label": ("(object|obj)?(class|label|classification|type)(id)?",),
 }
 _OF_A_LIDAR = {"ring", "channel", "return_type", "laser_id", "reflectivity", "ambient"}
-_OF_A_RADAR = re.compile("doppler|radial|range_?rate|rcs|snr")
+_OF_A_RADAR = re.compile("doppler|radial|range_?rate|rcs")
 
 
 class CloudVerdict(NamedTuple):
@@ -46,21 +46,24 @@ _NO_RADAR = CloudVerdict({}, "")
 
 
 def judge_cloud(recording: Recording, topic: str) -> CloudVerdict:
-    cloud = _telling_cloud(recording, topic)
-    names = (cloud and cloud.points.dtype.names) or ()
-    if not cloud or _OF_A_LIDAR & {*names}:
-        return _NO_RADAR
-    if NOT_RADAR.search(f"{topic} {cloud.frame_id}") and not RADAR.search(topic):
+    if not (cloud := _telling_cloud(recording, topic)):
         return _NO_RADAR
     if known := _known_driver(topic, cloud):
         return known
+    names = cloud.points.dtype.names or ()
     fields, listed = _guess_fields(cloud), ", ".join(names)[:600]
     has_velocity = "vx" in fields or "speed" in fields
-    if "id" in fields and has_velocity and cloud.points.size <= MAX_OBJECTS:
+    is_list = "id" in fields and has_velocity and cloud.points.size <= MAX_OBJECTS
+    is_named_radar = RADAR.search(topic)
+    seems_other = _OF_A_LIDAR & {*names} or NOT_RADAR.search(f"{topic} {cloud.frame_id}")
+    if seems_other and not is_named_radar:
+        note = f"{topic} seems to be another sensor's. If not, write `fields` from: {listed}."
+        return CloudVerdict({}, note if is_list else "")
+    if is_list:
         labels = " Translate its classes in `labels`, as in {3: CAR}." if "label" in fields else ""
         note = f"`fields` for {topic} is a guess. The cloud has: {listed}.{labels}"
         return CloudVerdict({"fields": fields}, note)
-    if not (names and (RADAR.search(topic) or _OF_A_RADAR.search(listed.lower()))):
+    if not (is_named_radar or _OF_A_RADAR.search(listed.lower())):
         return _NO_RADAR
     lack = "a velocity in the plane" if "id" in fields and not has_velocity else "ids"
     return CloudVerdict(

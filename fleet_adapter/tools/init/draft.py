@@ -13,14 +13,14 @@ from fleet_adapter.config.names import check_topic
 from fleet_adapter.config.text import printable
 from fleet_adapter.node.ego import Ego
 from fleet_adapter.node.inputs import INPUT_TYPES
-from fleet_adapter.node.wire.messages import RADAR_INFO
+from fleet_adapter.node.wire.messages import RADAR_INFO, TRACKED_OBJECTS
 from fleet_adapter.node.wire.roles import ROLES
 from fleet_adapter.tools.advice import mount_advice, odometry_advice
 from fleet_adapter.tools.bags import BagError
 from fleet_adapter.tools.bags.recording import Recording
 from fleet_adapter.tools.bags.transforms import tf_message
 from fleet_adapter.tools.init.ego import propose_frame, propose_odometry
-from fleet_adapter.tools.init.naming import folder_of, radar_info_for, radar_names
+from fleet_adapter.tools.init.naming import NOT_RADAR, RADAR, folder_of, radar_info_for, radar_names
 from fleet_adapter.tools.init.noise_filter import is_named_output
 from fleet_adapter.tools.init.old_outputs import OldOutputs, find_old_outputs
 from fleet_adapter.tools.init.sample import Sample
@@ -79,6 +79,13 @@ def draft(recording: Recording) -> Draft:
     merged = {role: found.merged for role, found in old.items() if found.merged}
     own = [(radar, topic) for found in old.values() for radar, topic in found.own.items()]
     _check_names(recording, [*merged.values(), *(topic for _, topic in own)])
+    known = {*sources, *relays, *merged.values(), *(topic for _, topic in own)}
+    notes += [
+        f"{topic} is left out, as it seems to come from Autoware's radar nodes or a tracker. If it "
+        "is all there is of a radar, add that with `input: tracked_objects`."
+        for topic in recording.topics(TRACKED_OBJECTS)
+        if topic not in known and RADAR.search(topic) and not NOT_RADAR.search(topic)
+    ]
 
     frames = {topic: sample[topic][0].frame_id for topic in names if sample[topic]}
     # Mergers and converters of RadarTracks publish in the vehicle's frame. Adapters do not.

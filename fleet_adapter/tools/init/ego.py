@@ -1,11 +1,9 @@
 """Propose the `ego` section: the odometry's topic, and the vehicle's frame."""
 
-import math
 from collections import Counter
 from contextlib import suppress
 
 from fleet_adapter.config import EgoSettings
-from fleet_adapter.node.ego.motion import decode_odometry
 from fleet_adapter.node.wire.cdr import DecodeError, decode
 from fleet_adapter.node.wire.messages import ODOMETRY
 from fleet_adapter.tools.advice import mounts_of
@@ -15,7 +13,6 @@ from fleet_adapter.tools.init.naming import moves_with_vehicle, words
 
 _DEFAULT = EgoSettings()
 _SENSOR_WORDS = {"imu", "ins", "gnss", "gps", "lidar", "camera", "radar"}
-_DRIVEN = 10  # m. A pose that has come this far has not merely drifted.
 
 
 def propose_odometry(recording: Recording) -> tuple[str, list[str]]:
@@ -65,19 +62,6 @@ def propose_frame(
         default=(_DEFAULT.frame, ""),
     )
     return frame, [] if frame == _DEFAULT.frame else [f"ego.frame is {why}."]
-
-
-def lacks_twist(recording: Recording, odometry: str) -> bool:
-    """Say whether the twist is zero throughout, although the pose moves."""
-    start, has_moved = None, False
-    for _, _, data in recording.read([Channel(odometry, ODOMETRY)]):
-        with suppress(DecodeError):
-            _, _, pose, twist = decode_odometry(data)
-            if any(twist):
-                return False
-            start = start or pose[:2]
-            has_moved |= math.dist(start, pose[:2]) > _DRIVEN
-    return has_moved
 
 
 def _frames_of(recording: Recording, odometry: str) -> tuple[str, str]:

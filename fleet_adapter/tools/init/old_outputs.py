@@ -73,7 +73,8 @@ def is_named_behind_the_radars(topic: str, twins: Collection[str]) -> bool:
     """Say whether the name is that of a converter, a merger, perception or another sensor."""
     if topic == _STOCK_MERGED or any(_is_named_own(twin, topic) for twin in twins):
         return True
-    behind = _FOREIGN_WORDS | {"merged", "merger", "fleet"}
+    # Only detections are split into far and near. Here, those words name radars.
+    behind = _FOREIGN_WORDS - {"far", "near"} | {"merged", "merger", "fleet"}
     return bool(NOT_RADAR.search(topic) or words(topic) & behind)
 
 

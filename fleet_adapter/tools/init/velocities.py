@@ -14,18 +14,20 @@ import numpy as np
 from fleet_adapter.node.ego import Ego, Unknown
 from fleet_adapter.node.inputs import Reader
 from fleet_adapter.node.objects import POSITION, VELOCITY
+from fleet_adapter.node.watching.odometry import OdometryCheck
 from fleet_adapter.node.wire.cdr import DecodeError
 from fleet_adapter.node.wire.messages import ODOMETRY
 from fleet_adapter.node.wire.table import Array
 from fleet_adapter.tools.bags.recording import Recording
 from fleet_adapter.tools.bags.storage import Channel
-from fleet_adapter.tools.init.ego import lacks_twist
 from fleet_adapter.tools.init.sample import Sources, readers_of
 
 _STEP = 5 * 10**8  # ns between the frames that are compared.
 _SLOWEST = 2.0  # m/s. Below it, the predictions are as close as a radar's noise.
 _WIDEST_GATE = 2.0  # m. A prediction has come true if an object is this close to it.
-_FEWEST_VOTES, _ENOUGH_VOTES, _MAJORITY = 20, 100, 0.85
+# The votes for one reading, and its share, that decide at the bag's end, and that decide early.
+_FEWEST_VOTES, _LEAST_SHARE = 20, 0.75
+_ENOUGH_VOTES, _CLEAR_SHARE = 100, 0.85
 _FEWEST_STEPS, _MOST_STEPS = 4, 600
 _TOO_LITTLE = "it is too short or has too few objects"
 
@@ -99,15 +101,15 @@ class _Tally:
         self._steps += 1
 
     def is_done(self) -> bool:
-        sure = self._votes.total() >= _ENOUGH_VOTES and self.verdict().velocities
+        sure = self._votes.total() >= _ENOUGH_VOTES and self.verdict(_CLEAR_SHARE).velocities
         return bool(sure) or self._steps >= _MOST_STEPS
 
-    def verdict(self) -> VelocityVerdict:
+    def verdict(self, share: float = _LEAST_SHARE) -> VelocityVerdict:
         if not self._steps:
             [(cause, _)] = self._skipped.most_common(1)
             return VelocityVerdict("", cause)
         (best, votes), (other, against) = self._votes.most_common()
-        clear = votes >= max(_FEWEST_VOTES, _MAJORITY * (votes + against))
+        clear = votes >= max(_FEWEST_VOTES, share * (votes + against))
         return VelocityVerdict(
             best if clear and self._steps >= _FEWEST_STEPS else "",
             f"while driving, the next position fitted only {best} velocities in {votes} cases, "
@@ -122,22 +124,21 @@ def judge_velocities(
     odometry = Channel(ego.odometry.topic, ODOMETRY)
     if not recording.counts[odometry]:
         return dict.fromkeys(sources, VelocityVerdict("", "it has no odometry"))
-    if sources and lacks_twist(recording, odometry.topic):
-        cause = (
-            f"the twist on {odometry.topic} is not filled in: it is all zero while the pose moves"
-        )
-        return dict.fromkeys(sources, VelocityVerdict("", cause))
     tallies = {channel: _Tally(reader, ego) for channel, reader in readers_of(sources, ego).items()}
     left = +Counter({channel: recording.counts[channel] for channel in tallies})  # Frames to come.
-    messages = recording.read({odometry, *left})
+    messages, check, fault = recording.read({odometry, *left}), OdometryCheck(ego), None
     with np.errstate(all="ignore"):
         while left and (message := next(messages, None)):
             channel, time, data = message
             if channel == odometry:
                 ego.odometry.receive(data, 0.0)
+                check.update()
+                fault = fault or check.finding
             elif channel in left:
                 tallies[channel].see(time, data)
                 left[channel] -= 1
                 if not left[channel] or tallies[channel].is_done():
                     del left[channel]
-    return {channel.topic: tally.verdict() for channel, tally in tallies.items()}
+    verdicts = {channel.topic: tally.verdict() for channel, tally in tallies.items()}
+    undecided = [topic for topic, verdict in verdicts.items() if fault and not verdict.velocities]
+    return verdicts | dict.fromkeys(undecided, VelocityVerdict("", str(fault)))
