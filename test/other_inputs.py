@@ -13,8 +13,8 @@ from fleet_adapter.node.ego import Ego
 from fleet_adapter.node.manager import Manager
 from fleet_adapter.node.wire.cdr import read_header
 from fleet_adapter.node.wire.frame import Frame, header_at, pack_message
-from fleet_adapter.node.wire.messages import RADAR_TRACK
-from fleet_adapter.node.wire.object_list import POSE, read_records
+from fleet_adapter.node.wire.messages import RADAR_TRACK, TRACKED_OBJECT
+from fleet_adapter.node.wire.object_list import POSE
 from fleet_adapter.node.wire.roles import ROLES
 from fleet_adapter.node.wire.table import Table, layout
 from fleet_adapter.tools.bags.recording import Recording
@@ -83,11 +83,15 @@ def _with(config, **keys):
         return load_vehicle(file)
 
 
-def _tracks(data):
-    frame = Frame(data, _TRACK)
-    rows = memoryview(bytearray(max(frame.count, 1) * _TRACK.size))
+def _table(data, bare):
+    frame = Frame(data, bare)
+    rows = memoryview(bytearray(max(frame.count, 1) * frame.layout.size))
     frame.unpack_into(rows)
-    return Table(_TRACK, frame.count, rows)
+    return Table(frame.layout, frame.count, rows)
+
+
+def _tracks(data):
+    return _table(data, _TRACK)
 
 
 def _as_cloud(data):
@@ -104,8 +108,7 @@ def _as_cloud(data):
 
 def _in_frame(data, frame_id, ego: Ego, sent):
     """Take converted tracks back to the frame of an upright radar, with the driver's UUIDs."""
-    stamp, _, records, shape, *_ = read_records("tracks", data)
-    table = Table(shape, len(records), memoryview(bytearray(records.tobytes())))
+    stamp, table = read_header(data)[0], _table(data, layout(TRACKED_OBJECT, 0))
     if table.rows:
         table.column("object_id.uuid.0", "V16")[:] = sent.column("uuid.uuid.0", "V16")
         table.vector(f"{POSE}.pose.position")[:] = sent.vector("position")

@@ -42,7 +42,7 @@ class Ego:
 
     @classmethod
     def of(cls, vehicle: Vehicle) -> "Ego":
-        ego = cls(vehicle.ego.frame, vehicle.ego.odometry, vehicle.tf_static)
+        ego = cls(vehicle.ego.frame, vehicle.ego.odometry, vehicle.ego.tf_static)
         ego.zones = Zones(vehicle.ego.exclude)
         return ego
 

@@ -10,6 +10,7 @@ from fleet_adapter.node.ego import Twist
 from fleet_adapter.node.objects import ACCELERATION, VELOCITY, X, Y, Z
 from fleet_adapter.node.staging import Program, Stage
 from fleet_adapter.node.wire import messages
+from fleet_adapter.node.wire.frame import Frame
 from fleet_adapter.node.wire.table import Array, Layout
 
 _VECTORS = ("position", "velocity", "acceleration", "size")
@@ -140,11 +141,12 @@ class RecordStage(FrameStage):
         self._records = memoryview(bytearray(capacity * layout.size))
         self._layout, self._order = layout, order
 
-    def records(self, count: int) -> memoryview:
-        """Return the room for so many objects, and clear the rest."""
-        end = count * self._layout.size
-        self._records[end:] = bytes(len(self._records) - end)
-        return self._records[:end]
+    def fill(self, frame: Frame, salt: bytes, constants: bytes) -> FrameStage:
+        frame.unpack_into(self._records)
+        self.stamp, self.frame_id = frame.stamp, frame.frame_id
+        self.class_counts = frame.class_counts
+        self.run(frame.count, salt, constants)
+        return self
 
     def field(self, names: object, code: str = "") -> Array:
         return self._layout.block(names, self._order, code).view(self._records, self.capacity)

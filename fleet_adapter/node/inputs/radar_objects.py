@@ -39,11 +39,8 @@ class RadarObjectsReader(Reader):
         frame, latched = Frame(data, _BARE), self.latch.latched
         declared = latched.fields if latched else frozenset(KNOWN)
         stage = self._space.stage(_plan, frame.count, frame.layout, frame.order, declared)
-        frame.unpack_into(stage.records(frame.count))
-        stage.run(frame.count, self._salt, self._constants)
-        stage.stamp, stage.frame_id, stage.header = frame.stamp, frame.frame_id, frame.header
-        stage.class_counts = frame.class_counts
-        return stage
+        stage.header = frame.header
+        return stage.fill(frame, self._salt, self._constants)
 
     def read(self, data: bytes) -> FrameStage:
         if not self.latch.latched:

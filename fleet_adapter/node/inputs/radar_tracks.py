@@ -26,10 +26,7 @@ class RadarTracksReader(Reader):
     def load(self, data: bytes) -> FrameStage:
         frame = Frame(data, _LAYOUT)
         stage = self._space.stage(_plan, frame.count, frame.order, self.is_relative)
-        frame.unpack_into(stage.records(frame.count))
-        stage.run(frame.count, self._salt, self._constants)
-        stage.stamp, stage.frame_id = frame.stamp, frame.frame_id
-        return stage
+        return stage.fill(frame, self._salt, self._constants)
 
 
 def _plan(capacity: int, order: str, is_relative: bool) -> RecordStage:

@@ -6,11 +6,12 @@ from fleet_adapter.node import objects as row
 from fleet_adapter.node.inputs.frame_stage import FrameStage, RecordStage
 from fleet_adapter.node.inputs.reader import Reader
 from fleet_adapter.node.objects import SIZE, VELOCITY, X, Y, turned
-from fleet_adapter.node.wire.frame import MAX_OBJECTS
-from fleet_adapter.node.wire.messages import SHAPE_CYLINDER
-from fleet_adapter.node.wire.object_list import ACCEL, POSE, TWIST, entries, read_records
-from fleet_adapter.node.wire.table import Layout
+from fleet_adapter.node.wire.frame import Frame
+from fleet_adapter.node.wire.messages import SHAPE_CYLINDER, TRACKED_OBJECT
+from fleet_adapter.node.wire.object_list import ACCEL, POSE, TWIST, entries
+from fleet_adapter.node.wire.table import Layout, layout
 
+_BARE = layout(TRACKED_OBJECT, 0)
 _BLOCKS = (POSE, TWIST, ACCEL)
 _VECTORS = (
     f"{POSE}.pose.position",
@@ -22,15 +23,9 @@ _VECTORS = (
 
 class TrackedObjectsReader(Reader):
     def load(self, data: bytes) -> FrameStage:
-        stamp, frame_id, rows, shape, order, class_counts = read_records(
-            "tracks", data, MAX_OBJECTS
-        )
-        count = len(rows)
-        stage = self._space.stage(_plan, count, shape, order)
-        stage.records(count)[:] = rows.ravel().data
-        stage.run(count, self._salt, self._constants)
-        stage.stamp, stage.frame_id, stage.class_counts = stamp, frame_id, class_counts
-        return stage
+        frame = Frame(data, _BARE)
+        stage = self._space.stage(_plan, frame.count, frame.layout, frame.order)
+        return stage.fill(frame, self._salt, self._constants)
 
 
 def _plan(capacity: int, shape: Layout, order: str) -> RecordStage:

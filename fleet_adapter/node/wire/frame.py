@@ -1,14 +1,12 @@
 """Take a list of objects apart into a header and regular rows, and put such messages together.
 
-On the wire a frame is almost a table. Two things make it irregular, and both end here. The
-padding before the first object's first float64 depends on the frame id. And class counts may
-differ, so short class lists are filled up on the way in and cut back on the way out.
+On the wire such a list is almost a table. What makes it irregular ends here. The padding before
+the first object's first float64 depends on the frame id. Class counts may differ, so short class
+lists are filled up on the way in and cut back on the way out. And footprints are left out.
 """
 
 import struct
 from functools import lru_cache
-
-import numpy as np
 
 from fleet_adapter.node.wire.cdr import (
     AFTER_STAMP,
@@ -25,9 +23,8 @@ from fleet_adapter.node.wire.table import Layout, Table, layout
 MAX_OBJECTS = 5000
 MAX_CLASSES = 64
 
-_BARE = layout(RADAR_OBJECT, 0)
-_CLASS_SIZE = layout(RADAR_OBJECT, 1).size - _BARE.size
-_CLASS_COUNT = _BARE.offset("classifications.count")
+_CLASS_SIZE = layout(RADAR_OBJECT, 1).size - layout(RADAR_OBJECT, 0).size
+_POINT_SIZE = struct.calcsize("3f")  # Of a footprint.
 
 
 @lru_cache(64)
@@ -67,84 +64,98 @@ def with_count(header: bytes, count: int) -> bytes:
 
 
 class Frame:
-    """A RadarObjects or RadarTracks message whose counts and length have been checked."""
+    """A message with a header and a list of objects, whose counts and length have been checked."""
 
     __slots__ = (
-        *("_data", "_start", "class_counts", "count"),
+        *("_head", "_rows", "class_counts", "count"),
         *("frame_id", "header", "layout", "order", "stamp"),
     )
 
-    def __init__(self, data: bytes, bare: Layout) -> None:
-        """`bare` is the layout of its objects without classes."""
-        self._data, self.layout = data, bare
+    def __init__(self, data: bytes, bare: Layout, limit: int = MAX_OBJECTS) -> None:
+        """`bare` is the layout of its objects without classes. Raises DecodeError."""
         self.order = order = byte_order(data)
-        self.class_counts: list[int] | None = None  # Given only where they differ.
+        self.layout = bare  # With as many classes as any object has.
+        self.class_counts: list[int] | None = None  # Given only where they may differ.
+        self._rows: bytes | memoryview = b""
+        self._head = b""  # The start of the first row, where that in `_rows` is displaced.
         try:
             (id_length,) = UINT32[order].unpack_from(data, AFTER_STAMP)
             _, sec, nanosec, _, frame_id, count = _header(id_length, order).unpack_from(data)
             self.frame_id = text(frame_id)
-            if count > MAX_OBJECTS:
-                raise DecodeError(f"{count} objects are over the limit of {MAX_OBJECTS}")
+            if count > limit:
+                raise DecodeError(f"{count} objects are over the limit of {limit}")
             self.count: int = count
             self.stamp: int = sec * 10**9 + nanosec  # ns
             self.header = pack_header(sec, nanosec, frame_id, count)
-            # Where the first object would start if it were padded as the others are.
-            head_end = len(self.header) + bare.head
-            self._start = head_end + (ORIGIN - head_end) % 8 - bare.first_float64
-            end = (
-                self._count_classes()
-                if count and bare is _BARE
-                else self._start + count * bare.size
-            )
+            if count:
+                self._find_rows(data, bare)
         except struct.error:
             raise DecodeError("the message is cut short") from None
-        if count and end > len(data):
-            raise DecodeError("the message is cut short")
-
-    def _count_classes(self) -> int:
-        """Return where the last object ends."""
-        data, read = self._data, UINT32[self.order].unpack_from
-        at = self._start + _CLASS_COUNT
-        (widest,) = read(data, at)
-        size = _BARE.size + widest * _CLASS_SIZE
-        end: int = self._start + self.count * size
-        if end > len(data) or not all_equal(data, at, self.count, size):
-            self.class_counts = counts = []
-            for _ in range(self.count):
-                (classes,) = read(data, at)
-                counts.append(classes)
-                at += _BARE.size + classes * _CLASS_SIZE
-            end, widest = at - _CLASS_COUNT, max(counts)
-        if end <= len(data):
-            if widest > MAX_CLASSES:
-                raise DecodeError(f"{widest} classes are over the limit of {MAX_CLASSES}")
-            self.layout = layout(RADAR_OBJECT, widest)
-        return end
 
     def unpack_into(self, rows: memoryview) -> None:
-        """Copy the objects into the first rows of `layout`."""
-        data, start, size = self._data, self._start, self.layout.size
-        end = self.count * size
-        if not end:
-            return
-        if self.class_counts is None:
-            rows[:end] = memoryview(data)[start : start + end]
+        """Copy the objects into the first rows of `layout`, and clear the other rows."""
+        end = len(self._rows)
+        rows[:end], rows[end:] = self._rows, bytes(len(rows) - end)
+        rows[: len(self._head)] = self._head
+
+    def _find_rows(self, data: bytes, bare: Layout) -> None:
+        """In most messages all objects have the layout of the first, and are rows as they lie."""
+        at, count, shape = len(self.header), self.count, bare
+        # Where the first object would start if it were padded as the others are.
+        start = at + bare.head + (ORIGIN - at - bare.head) % 8 - bare.first_float64
+        if classes_at := bare.class_count:
+            first = classes_at + (at if classes_at < bare.head else start)
+            (classes,) = UINT32[self.order].unpack_from(data, first)
+            if classes * _CLASS_SIZE > len(data):
+                raise DecodeError("the message is cut short")
+            self.layout = shape = _with_classes(bare, classes)
+        size, head = shape.size, data[at : at + shape.head]
+        rows = memoryview(data)[start : start + count * size]
+        if is_regular := len(rows) == count * size:
+            words, step = rows.cast("I"), size // 4
+            if classes_at:
+                others = words[step + classes_at // 4 :: step].tobytes()
+                is_regular = others == data[first : first + 4] * (count - 1)
+            if shape.point_count:
+                is_regular &= words[shape.point_count // 4 :: step].tobytes() == bytes(4 * count)
+        if is_regular:
+            self._head, self._rows = head, rows
+        elif classes_at:
+            self._even_out(head + data[start + shape.head :], bare)
         else:
-            objects = []
-            for classes in self.class_counts:
-                stop = start + _BARE.size + classes * _CLASS_SIZE
-                objects.append(data[start:stop].ljust(size, b"\0"))
-                start = stop
-            rows[:end] = b"".join(objects)
-        start, head = len(self.header), self.layout.head
-        rows[:head] = data[start : start + head]
+            raise DecodeError("the message is cut short")
+
+    def _even_out(self, objects: bytes, bare: Layout) -> None:
+        """Go from object to object, fill its classes up, and leave its footprint out."""
+        read, at = UINT32[self.order].unpack_from, 0
+        fronts, backs, counts = [], [], []  # Each one's bytes up to its last class, and after it.
+        for _ in range(self.count):
+            (classes,) = read(objects, at + bare.class_count)
+            shift = at + classes * _CLASS_SIZE  # Of the fields that follow the classes.
+            split, end = shift + bare.class_count + 4, shift + bare.size
+            back = objects[split:end]
+            if bare.point_count and (points := read(objects, shift + bare.point_count)[0]):
+                first_point, length = shift + bare.point_count + 4, points * _POINT_SIZE
+                length += -length % 8
+                end += length
+                back = objects[split:first_point] + objects[first_point + length : end]
+            fronts.append(objects[at:split])
+            backs.append(back)
+            counts.append(classes)
+            at = end
+        if at > len(objects):
+            raise DecodeError("the message is cut short")
+        self.layout, self.class_counts = _with_classes(bare, max(counts)), counts
+        width = self.layout.size - len(back)
+        rows = [front.ljust(width, b"\0") + back for front, back in zip(fronts, backs, strict=True)]
+        self._rows = b"".join(rows)
 
 
-def all_equal(data: bytes, first: int, count: int, step: int) -> bool:
-    """Say whether evenly spaced 32-bit numbers are all the same."""
-    return (
-        np.ndarray(count, "u4", data, first, (step,)).tobytes() == data[first : first + 4] * count
-    )
+@lru_cache(256)
+def _with_classes(bare: Layout, classes: int) -> Layout:
+    if classes > MAX_CLASSES:
+        raise DecodeError(f"{classes} classes are over the limit of {MAX_CLASSES}")
+    return layout(bare.message, classes)
 
 
 def pack_message(header: bytes, table: Table) -> bytes:

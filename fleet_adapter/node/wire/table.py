@@ -33,7 +33,7 @@ class Layout:
     """
 
     def __init__(self, message: str, classes: int) -> None:
-        self.classes = classes
+        self.message, self.classes = message, classes
         self.fields: dict[str, tuple[int, str]] = {}  # Offset and format character.
         self._blocks: dict[tuple[str, str, str], Block] = {}
         self._end = 0
@@ -46,6 +46,9 @@ class Layout:
         # The bytes before that, without its padding. The first object of a list may pad otherwise.
         ends = (at + np.dtype(code).itemsize for at, code in self.fields.values())
         self.head = max((end for end in ends if end <= self.first_float64), default=0)
+        # Where the lengths of the class list and of the footprint lie, or 0 without such a list.
+        lengths = [at for name, (at, _) in self.fields.items() if name.endswith(".count")]
+        self.class_count, self.point_count, *_ = *lengths, 0, 0
 
     def _place(self, kind: str, path: str) -> None:
         if kind in PRIMITIVES:
