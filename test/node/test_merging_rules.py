@@ -54,9 +54,6 @@ def test_a_further_radar_takes_no_object_class_motion_or_message_away(vehicle, s
                 if had.fate[column] != kinds.PUBLISHED:
                     continue
                 column = where[key]
-                if after.reasons[has.reason[column]] == "min_range":
-                    assert after.stamp != before.stamp  # It has crossed the limit by then.
-                    continue
                 [row] = np.flatnonzero(has.columns == has.source[column])
                 assert (key[0], row) not in groups
                 groups.add((key[0], row))

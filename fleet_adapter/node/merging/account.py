@@ -9,51 +9,58 @@ from fleet_adapter.node.merging import fates
 from fleet_adapter.node.merging.align import Reports
 from fleet_adapter.node.merging.fates import Fates, FrameColumns, OutputFates
 from fleet_adapter.node.merging.output import Decision
-from fleet_adapter.node.merging.queue import QueuedFrame
+from fleet_adapter.node.merging.queue import QueuedFrame, RadarQueue
 from fleet_adapter.node.objects import POSITION, UUID, Objects
 from fleet_adapter.node.wire.table import Array
 
 
 def account(
-    frames: list[tuple[str, QueuedFrame]],
+    queues: list[RadarQueue],
     ego: Ego,
     stamp: int | None,
     reports: Reports | None,
     decisions: list[Decision],
-) -> Fates:
-    """`frames` are those of `reports`, in their order, with those that are left out in between."""
-    lists = [_placed(frame, ego) for _, frame in frames]
-    objects = Objects.joined(
-        [of or frame.reported for of, (_, frame) in zip(lists, frames, strict=True)]
-        or [Objects.none()]
-    )
+) -> Fates | None:
+    """Return nothing if no message was sent, and no frame is left out."""
+    frames = [
+        frame
+        for queue in queues
+        for frame in (*queue.passed_over, queue.frame)
+        if frame and (stamp is not None or frame.left_out)
+    ]
+    if stamp is None and not frames:
+        return None
+    placed = [_placed(frame, ego) for frame in frames]
+    lists = [of or frame.reported for of, frame in zip(placed, frames, strict=True)]
+    objects = Objects.joined(lists or [Objects.none()])
     count, reported = len(objects.uuids), objects.plane(POSITION)
     fate, reason = np.full(count, fates.LEFT_OUT, np.int8), np.zeros(count, int)
     codes = {"": 0}  # Of each reason.
-    located, merged, start = [], [], 0
-    for (radar, frame), placed in zip(frames, lists, strict=True):
-        columns = slice(start, start := start + len(frame.reported.uuids))
-        located.append(FrameColumns(radar, frame.time, frame.is_new, columns, bool(placed)))
+    located, is_used, end = [], np.zeros(count, bool), 0
+    for frame, is_placed in zip(frames, map(bool, placed), strict=True):
+        start, end = end, end + len(frame.reported.uuids)
+        columns = slice(start, end)
+        located.append(FrameColumns(frame.queue.name, frame.time, frame.is_new, columns, is_placed))
+        is_used[columns] = not frame.left_out
         reason[columns] = codes.setdefault(frame.left_out, len(codes))
-        each = np.arange(columns.start, columns.stop)
-        if frame.passed is not None:
-            is_noise = np.ones(len(each), bool)
-            for indices, why in [(frame.passed, frame.left_out), *frame.removed]:
-                is_noise[indices], reason[each[indices]] = False, codes.setdefault(why, len(codes))
-            fate[each[is_noise]] = fates.FILTERED
-            reason[each[is_noise]] = codes.setdefault(fates.NOISE, len(codes))
-            each = each[frame.passed]
-        if not frame.left_out:
-            merged.append(each)
+        for index, why in frame.removed.items():
+            fate[start + index] = fates.FILTERED if why == fates.NOISE else fates.LEFT_OUT
+            reason[start + index] = codes.setdefault(why, len(codes))
 
-    at = np.concatenate(merged) if reports else np.zeros(0, int)
+    (at,) = is_used.nonzero()  # The column of each of `reports`.
+    reached = np.ones(len(at), bool)
     if reports:
-        moved, _ = reports.select(np.arange(len(at)))
-        objects.values[: len(moved.values), at] = moved.values
-    outputs = [
-        _of_output(decision, at, fate.copy(), reason.copy(), codes, len(objects.values))
-        for decision in decisions
-    ]
+        reached[reports.removed] = False
+        moved, _ = reports.aligned(reached.nonzero()[0])
+        objects.values[: len(moved.values), at[reached]] = moved.values
+    outputs = []
+    for decision in decisions:
+        own_fate, own_reason = fate.copy(), reason.copy()
+        for why, failed in reversed(decision.failures):  # The first one counts.
+            filtered = at[failed & reached]
+            own_fate[filtered] = fates.FILTERED
+            own_reason[filtered] = codes.setdefault(why, len(codes))
+        outputs.append(_of_output(decision, at, own_fate, own_reason, len(objects.values)))
     return Fates(stamp, located, objects, reported, list(codes), *outputs)
 
 
@@ -68,13 +75,9 @@ def _placed(frame: QueuedFrame, ego: Ego) -> Objects | None:
     return None
 
 
-def _of_output(
-    decision: Decision, at: Array, fate: Array, reason: Array, codes: dict[str, int], rows: int
-) -> OutputFates:
-    """`at` has the column of each report that reached the filter."""
-    failures, groups, source, published, uuids = decision
-    for why, failed in reversed(failures):  # The first one counts.
-        fate[at[failed]], reason[at[failed]] = fates.FILTERED, codes.setdefault(why, len(codes))
+def _of_output(decision: Decision, at: Array, fate: Array, reason: Array, rows: int) -> OutputFates:
+    """Add the fates of the reports that have passed the filter."""
+    _, groups, source, published, uuids = decision
     all_uuids, all_sources = np.zeros(len(fate), UUID), np.full(len(fate), -1)
     values = np.zeros((rows, len(published)))
     if groups and uuids is not None:

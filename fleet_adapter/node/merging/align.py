@@ -1,91 +1,90 @@
-"""Move the reports of several frames to one moment."""
+"""Put the reports of one tick side by side, and move those that pass to one moment."""
 
 import cmath
 import math
-from typing import NamedTuple, TypeVar
+from itertools import accumulate
+from typing import TypeVar
 
 import numpy as np
 
 from fleet_adapter.node import objects as row
 from fleet_adapter.node.ego import Twist
+from fleet_adapter.node.merging.fates import ABSURD
+from fleet_adapter.node.merging.mend import at_origin
 from fleet_adapter.node.merging.queue import QueuedFrame
 from fleet_adapter.node.objects import VELOCITY, Objects, X, Y, turned
 from fleet_adapter.node.wire.table import Array
 
 Place = TypeVar("Place", complex, Array)
 
-# The rows of `Reports.about`. The first six take a report from the vehicle's frame at the time of
-# its measurement to that at the message's stamp: how long that takes, how far the vehicle has gone
-# ahead and aside, and by which angle the reports turn around it.
-_SECONDS, _AHEAD, _ASIDE, _ANGLE, _COS, _SIN = range(6)
-RADAR, IS_NEW, IS_OVERDUE = range(6, 9)
-
-
-class FrameAtTick(NamedTuple):
-    frame: QueuedFrame
-    radar: int  # Its place among the vehicle's radars.
-    age: float  # s from its measurement to the message's stamp.
-    motion: Twist | None  # The vehicle's over that time. Without it, the reports stay put.
-    is_overdue: bool  # The radar's next frame should have come by now.
-
-    def about(self) -> tuple[float, ...]:
-        frame, radar, seconds, motion, is_overdue = self
-        travelled, turn = motion.travel(seconds) if motion else (0j, 0.0)
-        return (
-            *(seconds if motion else 0.0, travelled.real, travelled.imag),
-            *(-turn, math.cos(turn), -math.sin(turn)),
-            *(radar, frame.is_new, is_overdue),
-        )
+# What is known about each frame at a tick, and so about each of its reports. The first six take it
+# from the vehicle's frame at the time of its measurement to that at the message's stamp: how long
+# that takes, how far the vehicle has gone ahead and aside, and by which angle the reports turn.
+_SECONDS, _AHEAD, _ASIDE, _ANGLE, _COS, _SIN, RADAR, IS_NEW, IS_OVERDUE = range(9)
 
 
 class Reports:
-    """All reports of one tick, side by side. Each array has an entry or a column for each."""
+    """The reports of some frames, where the radars saw them. Each array has an entry for each."""
 
-    def __init__(self, frames: list[FrameAtTick]) -> None:
+    def __init__(self, frames: list[QueuedFrame]) -> None:
         self.frames = frames
-        lists = [entry.frame.objects for entry in frames]
-        about = [entry.about() for entry in frames]
-        self.objects = Objects.joined(lists)  # Moved, but not yet turned: see `select`.
+        self.objects = Objects.joined([frame.objects for frame in frames])
         self.labels = self.objects.likeliest_labels()
-        self.about = each = np.array(about).T.repeat([len(of.uuids) for of in lists], axis=1)
-        self._turns = any(of[_ANGLE] for of in about)
+        counts = [len(frame.objects.uuids) for frame in frames]
+        self.frame_of = np.arange(len(frames)).repeat(counts)  # An index into `frames`.
 
-        values, seconds = self.objects.values, each[_SECONDS]
-        x, y = values[X], values[Y]
-        x += values[X + VELOCITY] * seconds - each[_AHEAD]
-        y += values[Y + VELOCITY] * seconds - each[_ASIDE]
-
-    def positions(self) -> tuple[Array, Array]:
-        """Return x and y in the vehicle's frame at the message's stamp."""
-        x, y = self.objects.values[X], self.objects.values[Y]
-        cos, sin = self.about[_COS], self.about[_SIN]
-        return (cos * x - sin * y, sin * x + cos * y) if self._turns else (x, y)
+        starts = [0, *accumulate(counts)]
+        origins = np.array([frame.origin for frame in frames]).take(self.frame_of)
+        for empty_slot in at_origin(self.objects, origins).tolist():
+            number = self.frame_of[empty_slot]
+            frames[number].remove([empty_slot - starts[number]], ABSURD)
+        # The indices of those that never reach the filter.
+        self.removed = [
+            start + index
+            for frame, start in zip(frames, starts, strict=False)
+            for index in frame.removed
+        ]
 
     def ages(self) -> Array:
         """Return for how long its radar has reported each id. They may not have been counted."""
-        ages = []
-        for frame, *_ in self.frames:
-            if frame.ages is None:
-                ages.append(np.full(len(frame.objects.uuids), math.inf))
-            else:
-                ages.append(frame.ages if frame.passed is None else frame.ages[frame.passed])
-        return np.concatenate(ages)
+        return np.concatenate(
+            [
+                np.full(len(frame.objects.uuids), math.inf) if frame.ages is None else frame.ages
+                for frame in self.frames
+            ]
+        )
 
-    def select(self, which: Array) -> tuple[Objects, Array]:
-        """Copy some reports, in order, with their `about`. Only these are turned whole."""
-        objects, about = self.objects, self.about
+    def aligned(self, which: Array) -> tuple[Objects, Array]:
+        """Copy some reports, in order, and move them to the message's stamp.
+
+        Also return the rows RADAR, IS_NEW and IS_OVERDUE about them.
+        """
+        by_frame = [_about(frame) for frame in self.frames]
+        about = np.array(by_frame, float).T.take(self.frame_of.take(which), 1)
         if len(which) < len(self.labels):
-            objects, about = objects.select(which), about.take(which, 1)
+            objects = self.objects.select(which)
         else:  # A plain copy is several times as fast.
-            objects = Objects(objects.values.copy(), objects.uuids)
-        if self._turns:
+            objects = Objects(self.objects.values.copy(), self.objects.uuids)
+
+        values, seconds = objects.values, about[_SECONDS]
+        x, y = values[X], values[Y]
+        x += values[X + VELOCITY] * seconds - about[_AHEAD]
+        y += values[Y + VELOCITY] * seconds - about[_ASIDE]
+        if any(of[_ANGLE] for of in by_frame):
             # Position, velocity and acceleration turn alike. Broadcasting takes twice as long.
-            values, cos_and_sin = objects.values, about[_COS : _SIN + 1].repeat(row.SIZE, axis=0)
+            cos_and_sin = about[_COS : _SIN + 1].repeat(row.SIZE, axis=0)
             results = turned(values, cos_and_sin[: row.SIZE], cos_and_sin[row.SIZE :])
             for start, result in zip((X, Y, row.XX, row.YY, row.XY), results, strict=True):
                 values[start : start + row.SIZE] = result
             values[row.YAW] += about[_ANGLE]
         return objects, about
+
+
+def _about(frame: QueuedFrame) -> tuple[float, ...]:
+    seconds = frame.seconds_to_stamp if frame.motion else 0.0
+    travelled, turn = frame.motion.travel(seconds) if frame.motion else (0j, 0.0)
+    move = seconds, travelled.real, travelled.imag, -turn, math.cos(turn), -math.sin(turn)
+    return (*move, frame.queue.number, frame.is_new, frame.is_overdue)
 
 
 def predicted(position: Place, velocity: Place, seconds: float, motion: Twist | None) -> Place:

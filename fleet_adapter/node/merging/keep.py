@@ -1,16 +1,16 @@
-"""Judge each report on its own values: by the zones, and by `keep` as Autoware's sorter does."""
+"""Judge each report on its own values: by the zones, and by `keep` as Autoware's sorter does.
+
+A report's place is where its radar saw it. That at the message's stamp depends on the other radars.
+"""
 
 import math
-from collections.abc import Sequence
-from functools import reduce
-from operator import or_
 from typing import NamedTuple
 
 import numpy as np
 
 from fleet_adapter.config import LABELS, Keep, Limits
 from fleet_adapter.node.ego.zones import Zones, inside
-from fleet_adapter.node.merging.align import RADAR, Reports
+from fleet_adapter.node.merging.align import Reports
 from fleet_adapter.node.objects import EXISTENCE, VELOCITY, Z_MEASURED, X, Y, Z
 from fleet_adapter.node.wire.table import Array
 
@@ -71,29 +71,31 @@ class Sorter:
             return np.asarray(values[EXISTENCE])
         if quantity == "age":
             return reports.ages()
-        x, y = reports.positions()
+        x, y = values[X], values[Y]
         if any(self._offset):
             x, y = x - self._offset[0], y - self._offset[1]
         return _length(x, y) if quantity == "range" else {"x": x, "y": y}[quantity]
 
 
-def in_zones(zones: Zones, radars: Sequence[str], reports: Reports) -> list[Failure]:
-    failures = []
+def in_zones(zones: Zones, reports: Reports) -> list[Failure]:
+    failures, values = [], reports.objects.values
     for name, zone in zones.by_name.items():
-        if zone.enabled and len(found := inside(zone, *reports.positions())):
-            applies = np.array([zone.applies_to(radar) for radar in radars])
+        if zone.enabled and len(found := inside(zone, values[X], values[Y])):
+            applies = np.array([zone.applies_to(frame.queue.name) for frame in reports.frames])
             is_inside = np.zeros(len(reports.labels), bool)
-            is_inside[found] = applies[reports.about[RADAR, found].astype(int)]
+            is_inside[found] = applies[reports.frame_of[found]]
             failures.append(Failure(name, is_inside))
     return failures
 
 
-def passing(failures: list[Failure], count: int) -> Array:
-    """Return the indices of the reports that fail nothing."""
-    if not failures:
-        return np.arange(count)
-    indices: Array = (~reduce(or_, [failure.reports for failure in failures])).nonzero()[0]
-    return indices
+def passing(failures: list[Failure], reports: Reports) -> Array:
+    """Return the indices of the reports that reach the filter, and fail nothing."""
+    failed = np.zeros(len(reports.labels), bool)
+    for failure in failures:
+        failed |= failure.reports
+    if reports.removed:
+        failed[reports.removed] = True
+    return (~failed).nonzero()[0]
 
 
 def _length(first: Array, *others: Array) -> Array:

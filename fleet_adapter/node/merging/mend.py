@@ -12,10 +12,11 @@ from fleet_adapter.node.wire.table import Array
 _SAME_PLACE = 0.01  # m. Drivers round, but no radar measures a range so short.
 
 
-def at_origin(objects: Objects, origin: complex) -> Array:
-    """Return the indices of the objects at the radar's own position: a driver's empty slots."""
-    found: Array = (abs(objects.values[X] - origin.real) < _SAME_PLACE).nonzero()[0]
-    return found[abs(objects.values[Y, found] - origin.imag) < _SAME_PLACE] if len(found) else found
+def at_origin(objects: Objects, origin: complex | Array) -> Array:
+    """Return the indices of the objects at their radar's own position: a driver's empty slots."""
+    ahead, aside = objects.values[X] - origin.real, objects.values[Y] - origin.imag
+    found: Array = (ahead * ahead + aside * aside < _SAME_PLACE**2).nonzero()[0]
+    return found
 
 
 def mended(objects: Objects, default_size: list[float]) -> tuple[Objects, Array]:

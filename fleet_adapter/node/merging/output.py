@@ -24,7 +24,7 @@ class Groups:
 
     def __init__(self, reports: Reports, passed: Array, before: Memory | None) -> None:
         self.passed, self._before = passed, before
-        self.objects, self.about = objects, about = reports.select(passed)
+        self.objects, self.about = objects, about = reports.aligned(passed)
         values, labels, radar = objects.values, reports.labels[passed], about[RADAR]
         self.group = self.order = np.arange(len(passed))  # See `associate` and `best_first`.
         self.memory = None  # Reports that are all far apart need none, as is usual at long range.
@@ -50,6 +50,9 @@ class Decision(NamedTuple):
     source: Array = np.zeros(0, int)  # The member that stands for each one's group, or -1.
     published: Array = np.zeros(0, int)  # Those members.
     uuids: Array | None = None  # That of each one's group. The detections need none.
+
+
+NOTHING = Decision([])
 
 
 class MergedOutput:
@@ -84,9 +87,9 @@ class MergedOutput:
         other: Groups | None,
     ) -> Decision:
         """`excluded` are the reports in zones, `seconds` is the stamp, `other` may be shared."""
-        failures, count = excluded + self.sorter.failures(reports), len(reports.labels)
-        passed = passing(failures, count)
-        self.filtered += count - len(passed)
+        failures = excluded + self.sorter.failures(reports)
+        passed = passing(failures, reports)
+        self.filtered += len(reports.labels) - len(reports.removed) - len(passed)
         if not len(passed):
             return Decision(failures)
         shares = other and other.is_of(passed, self._memory)

@@ -2,19 +2,19 @@
 
 import math
 from collections import deque
-from collections.abc import Sized
+from collections.abc import Iterable, Sized
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from fleet_adapter.config import Settings
-from fleet_adapter.node.ego import Ego, Unknown
+from fleet_adapter.node.ego import Ego, Twist, Unknown
 from fleet_adapter.node.ego.radar_mount import RadarMount
 from fleet_adapter.node.events.event import Event
 from fleet_adapter.node.events.report import Finding
 from fleet_adapter.node.frozen import FrozenCheck
 from fleet_adapter.node.merging import fates
-from fleet_adapter.node.merging.mend import at_origin, mended
+from fleet_adapter.node.merging.mend import mended
 from fleet_adapter.node.objects import POSITION, Objects, RadarFrame
 from fleet_adapter.node.timing.stamps import FrameTime, Timing
 from fleet_adapter.node.wire.table import Array
@@ -27,28 +27,38 @@ _MOST_PASSED_OVER = 1000  # Frames. No tick comes while simulated time stands.
 
 @dataclass(slots=True, eq=False)
 class QueuedFrame:
+    queue: "RadarQueue"
     time: FrameTime
     frame_id: str
     reported: Objects  # All that the radar sent, in its order. Nothing writes to them.
     is_sound: bool  # They have passed all checks.
-    passed: Array | None = None  # The indices of those that go on, unless all do.
-    left_out: str = ""  # Why none of them is merged.
+    removed: dict[int, str]  # Why a report does not reach the filter, by its index.
+    left_out: str = ""  # Why none of them does.
+    is_new: bool = True  # No tick has looked at it yet.
+    ages: Array | None = None  # s for which the radar has reported each id.
 
-    is_new: bool = field(default=True, init=False)  # No tick has looked at it yet.
-    objects: Objects = field(init=False)  # Those that go on: sound, and in the vehicle's frame.
-    removed: list[tuple[Array, str]] = field(default_factory=list, init=False)  # Which, and why.
-    ages: Array | None = field(default=None, init=False)  # In s, of each one in `reported`.
+    # These are set at its first tick.
+    objects: Objects = field(init=False)  # The same reports: sound, and in the vehicle's frame.
+    origin: complex = field(init=False)  # Where the radar is.
+    # And these at each tick.
+    seconds_to_stamp: float = field(init=False)  # From its measurement to the message's stamp.
+    motion: Twist | None = field(init=False)  # The vehicle's. Without it, the reports stay put.
+    is_overdue: bool = field(init=False)  # The radar's next frame should have come by now.
 
-    def remove(self, which: Array, reason: str) -> None:
-        """Leave out the entries of `objects` with these indices."""
-        columns = np.arange(len(self.objects.uuids))
-        passed, kept = columns if self.passed is None else self.passed, np.delete(columns, which)
-        self.removed.append((passed[which], reason))
-        self.passed, self.objects = passed[kept], self.objects.select(kept)
+    @property
+    def count(self) -> int:
+        return len(self.reported.uuids) - len(self.removed)
+
+    def remove(self, indices: Iterable[int], reason: str) -> None:
+        """The first reason holds."""
+        for index in indices:
+            if index not in self.removed:
+                self.removed[index] = reason
+                self.queue.absurd_objects += reason == fates.ABSURD
 
     def keep_nearest(self, count: int) -> None:
-        ranges = abs(self.objects.plane(POSITION))
-        self.remove(ranges.argsort(kind="stable")[count:], fates.OVER_LIMIT)
+        by_range = abs(self.objects.plane(POSITION)).argsort(kind="stable").tolist()
+        self.remove([of for of in by_range if of not in self.removed][count:], fates.OVER_LIMIT)
 
 
 class RadarQueue:
@@ -59,6 +69,7 @@ class RadarQueue:
     ) -> None:
         self.name, self.timing, self.settings = name, timing, settings
         self._mount, self._frozen = mount, frozen
+        self.number = 0  # Its place among the vehicle's radars, which the merger sets.
         self.frame: QueuedFrame | None = None
         self.used = -math.inf  # When a message last had a frame of it.
         self.left_out = Event()  # For a fault of the radar. The detail is a reason of fates.py.
@@ -75,7 +86,9 @@ class RadarQueue:
 
         `passed` has the indices of the objects that `max_lateral_speed` has left, unless all.
         """
-        frame = QueuedFrame(time, read.frame_id, read.objects, sound, passed)
+        frame = QueuedFrame(self, time, read.frame_id, read.objects, sound, {})
+        if passed is not None:
+            frame.remove(set(range(frame.count)).difference(passed.tolist()), fates.NOISE)
         held, reason = self.frame, self._admit(frame)
         frame.left_out = reason if self.settings.merged else fates.NOT_MERGED
         dropped = frame if held and not held.left_out and frame.left_out else held
@@ -92,7 +105,8 @@ class RadarQueue:
         """Show the observers a frame that its reader has dropped."""
         reason = reason if time.is_right else fates.WRONG_CLOCK
         reason = reason if self.settings.merged else fates.NOT_MERGED
-        self.passed_over.append(QueuedFrame(time, read.frame_id, read.objects, False, None, reason))
+        frame = QueuedFrame(self, time, read.frame_id, read.objects, False, {}, reason)
+        self.passed_over.append(frame)
 
     def review(self, ego: Ego, oldest: float, now: float) -> QueuedFrame | None:
         """Return the frame at hand if it can be merged. It must not have come before `oldest`."""
@@ -118,10 +132,8 @@ class RadarQueue:
         time, newest = frame.time, self._newest
         if not time.is_right:
             return fates.WRONG_CLOCK
-        if newest and time.stamp == newest.stamp and time.smooth_stamp == newest.smooth_stamp:
-            return fates.REPEATED
         if newest and time.stamp <= newest.stamp and time.smooth_stamp <= newest.smooth_stamp:
-            return fates.NEWER_FRAME
+            return fates.REPEATED if time.stamp == newest.stamp else fates.NEWER_FRAME
         if self.counts_ages:
             frame.ages = self._ages(frame.reported.uuids.tolist(), time.smooth_stamp)
         else:
@@ -144,8 +156,7 @@ class RadarQueue:
     def _prepare(self, frame: QueuedFrame, ego: Ego) -> None:
         """Make the frame's objects sound, and then transform them, so that no NaN can spread."""
         mount = None if frame.frame_id == ego.frame else ego.mount(frame.frame_id)
-        reported = frame.reported
-        frame.objects = reported if frame.passed is None else reported.select(frame.passed)
+        frame.objects = frame.reported
         if not frame.is_sound:
             self._mend(frame)
         if mount:
@@ -154,14 +165,9 @@ class RadarQueue:
             if abs(mount.position) > _FARTHEST_MOUNT:
                 self._mend(frame)
         sensor = self._mount.corrected() or mount
-        self._remove_absurd(frame, at_origin(frame.objects, sensor.position if sensor else 0j))
+        frame.origin = sensor.position if sensor else 0j
 
     def _mend(self, frame: QueuedFrame) -> None:
         default_size = [getattr(self.settings, f"default_size_{axis}") for axis in "xyz"]
         frame.objects, absurd = mended(frame.objects, default_size)
-        self._remove_absurd(frame, absurd.nonzero()[0])
-
-    def _remove_absurd(self, frame: QueuedFrame, which: Array) -> None:
-        if len(which):
-            self.absurd_objects += len(which)
-            frame.remove(which, fates.ABSURD)
+        frame.remove(absurd.nonzero()[0].tolist(), fates.ABSURD)

@@ -1,9 +1,9 @@
-"""Whether a tick gives a merged message, and with which stamp. All stamps here are smooth ones."""
+"""Whether a tick gives a merged message, and with which stamp."""
 
 import math
 
 from fleet_adapter.node.timing.clock import Clock
-from fleet_adapter.node.timing.stamps import EARLY
+from fleet_adapter.node.timing.stamps import EARLY, FrameTime
 
 _ADVANCE = 10**7  # ns from one stamp to the next, at least.
 _LEAST_ADVANCE = 1000  # ns, where the clock hardly moves. It survives conversion to float64.
@@ -18,13 +18,13 @@ class MergedStamps:
     def __init__(self, clock: Clock, period: float, now: float) -> None:
         """`period` is that of the ticks."""
         self._clock, self._period, self._started = clock, period, now
-        self._last: int | None = None
+        self._last: int | None = None  # The last message's smooth stamp: see Clock.
         self._last_sent = self._next_after_error = -math.inf
         self._silent_since: float | None = None
 
-    def with_new_frame(self, newest: int, now: float) -> int:
+    def with_new_frame(self, frames: list[FrameTime], now: float) -> int:
         self._silent_since = None
-        return self._advance(newest, now)
+        return self._advance(max([frame.smooth_stamp for frame in frames]), now)
 
     def without_new_frame(self, holds_frames: bool, now: float) -> int | None:
         """Return the clock's time, if a message is due all the same."""
@@ -51,7 +51,7 @@ class MergedStamps:
         return self._advance(round(self._clock.at(now) * 1e9) - self._clock.steps, now)
 
     def _advance(self, stamp: int, now: float) -> int:
-        """Return `stamp`, or a later one if it is not far enough after the last message's."""
+        """Return a smooth stamp as a real one, and later if it is too near the last message's."""
         clock, last = self._clock, self._last
         if last is not None:
             lead = (last + _ADVANCE + clock.steps) / 1e9 - clock.at(now)
@@ -59,4 +59,4 @@ class MergedStamps:
             stamp = max(stamp, last + (_ADVANCE if has_room else _LEAST_ADVANCE))
         # rclcpp throws on a time below 0, which frames may have where simulated time starts anew.
         self._last, self._last_sent = max(stamp, -clock.steps), now
-        return self._last
+        return self._last + clock.steps
