@@ -6,9 +6,10 @@ that was played and recorded again, where only the stamps are left to show the c
 here are in nanoseconds.
 """
 
+import math
 from array import array
 from bisect import bisect_left, bisect_right
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
@@ -28,7 +29,7 @@ _NEAR = 2 * 10**9  # A stamp that is further from /clock does not follow it.
 _SPACING = 5 * 10**7  # Readings of /clock are thinned to about this spacing, to save memory.
 _LONGEST_PERIOD = 10**9  # /clock is published at least this often.
 _FASTEST_PACE = 100  # If /clock seems to run this much faster than the wall clock, it has jumped.
-_RECORDED = 5 * 10**9  # Radars alone show a replay only by stamps that are older than this.
+_RECORDED = 5.0  # s. Radars alone show a replay only by stamps that are older than this.
 _USUAL_DELAY = 5 * 10**7  # From a radar's stamp to the arrival of its frame.
 _SAMPLED = 60  # Messages at each place, which are enough to show the stamps' clock.
 
@@ -151,16 +152,15 @@ def _inputs_clock(bag: StoredBag, stamped: set[Channel]) -> Channel | None:
         for run in (bag.samples(odometries | radars) if radars else ())
     ]
     readings = [reading for sample in samples for reading in sample]
-    on_record = _mostly(readings, [of for of in readings if _fits(of.stamp - of.record)])
+    leads = [(reading.channel, (reading.stamp - reading.record) / 1e9) for reading in readings]
+    on_record, prompt = _mostly(leads, -LATE, EARLY), _mostly(leads, -EARLY, EARLY)
+    replayed = set() if on_record else _mostly(leads, -math.inf, -_RECORDED) & radars
 
     def followers(source: Channel) -> int:
-        fitting = [reading for sample in samples for reading in _keeping_to(source, sample)]
-        return len(_mostly(readings, fitting) & radars)
+        leads = [lead for sample in samples for lead in _leads_over(source, sample)]
+        return len(_mostly(leads, -LATE, EARLY) & radars)
 
-    old = [of for of in readings if of.stamp - of.record < -_RECORDED]
-    prompt = [of for of in readings if abs(of.stamp - of.record) <= EARLY * 1e9]
-    replayed = set() if on_record else _mostly(readings, old) & radars
-    for sources in odometries - _mostly(readings, prompt), replayed:
+    for sources in odometries - prompt, replayed:
         # A clock that stands still is none.
         running = [
             of for of in sources if len({at.stamp for at in readings if at.channel == of}) > 1
@@ -172,24 +172,21 @@ def _inputs_clock(bag: StoredBag, stamped: set[Channel]) -> Channel | None:
     return None
 
 
-def _keeping_to(source: Channel, sample: list[_Reading]) -> Iterator[_Reading]:
-    """Yield the messages that the node would accept, if its clock were a source's last stamp."""
-    clock = None
-    for reading in sample:
-        if reading.channel == source:
-            clock = reading.stamp + _delay_of(source)
-        if clock and _fits(reading.stamp - clock):
-            yield reading
+def _leads_over(source: Channel, sample: list[_Reading]) -> Iterator[tuple[Channel, float]]:
+    """Say by how many seconds each stamp is ahead of a source's last, while that source runs."""
+    places = [place for place, reading in enumerate(sample) if reading.channel == source]
+    for channel, _, stamp in sample[places[0] : places[-1] + 1] if places else ():
+        if channel == source:
+            clock = stamp + _delay_of(source)
+        yield channel, (stamp - clock) / 1e9
 
 
-def _fits(lead: int) -> bool:
-    return -LATE <= lead / 1e9 <= EARLY
-
-
-def _mostly(readings: list[_Reading], some: list[_Reading]) -> set[Channel]:
-    """Return the topics that have over two thirds of their readings among some."""
-    totals, counts = (Counter(reading.channel for reading in of) for of in (readings, some))
-    return {channel for channel, count in counts.items() if 3 * count > 2 * totals[channel]}
+def _mostly(leads: list[tuple[Channel, float]], least: float, most: float) -> set[Channel]:
+    """Return the topics that have over two thirds of their leads within these limits."""
+    fits = defaultdict(list)
+    for channel, lead in leads:
+        fits[channel].append(least <= lead <= most)
+    return {channel for channel, each in fits.items() if 3 * sum(each) > 2 * len(each)}
 
 
 def _delay_of(source: Channel) -> int:

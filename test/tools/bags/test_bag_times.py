@@ -133,11 +133,11 @@ def test_sound_radars_convert_and_merge_without_a_finding(tmp_path, case):
     assert sum(len(data) > 100 for data in merged) >= 80
 
 
-def merged_radars(tmp_path, vehicle_file, wall, offsets, odometry_offset):
+def merged_radars(tmp_path, vehicle_file, wall, offsets, odometry_offset, odometry_span=(0, 6)):
     """Record 6 s of three radars, each with one object, and count the messages that have each."""
     messages, topics = [], {name: f"/radar/{name}" for name in offsets}
     for t in range(0, 6 * S, 20 * MS):
-        if odometry_offset is not None:
+        if odometry_offset is not None and odometry_span[0] <= t / S < odometry_span[1]:
             data = odometry(t / S + odometry_offset)
             messages.append(("/localization/kinematic_state", ODOMETRY, wall(t), data))
         for number, (name, offset) in enumerate(offsets.items(), 1):
@@ -166,6 +166,13 @@ def test_a_replay_that_was_recorded_again_is_merged_on_its_stamps(
 ):
     wall, offsets = PACES.get(pace, lambda t: WALL + t), {"a": 37, "b": 0, "c": 0}
     assert merged_radars(tmp_path, vehicle_file, wall, offsets, odometry_offset) == "bc"
+
+
+@pytest.mark.parametrize("span", [(0, 2), (4, 6)])
+@pytest.mark.parametrize("off", [-1, 37])
+def test_odometry_in_a_part_of_the_bag_shows_the_clock(tmp_path, vehicle_file, off, span):
+    offsets, wall = dict.fromkeys("abc", off), lambda t: EPOCH * S + t
+    assert merged_radars(tmp_path, vehicle_file, wall, offsets, off, span) == "abc"
 
 
 @pytest.mark.parametrize(
