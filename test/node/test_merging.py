@@ -486,6 +486,45 @@ def test_objects_that_rightly_keep_their_places_are_not_frozen(rig, own, others)
         assert len(step(rig, a={"position": [30 + 0j], "velocity": complex(others)})) == 1
 
 
+def is_frozen(rig, speeds, positions, velocity=0j):
+    """Send one list again and again, twice a second, with the vehicle at these speeds."""
+    for speed in speeds:
+        rig.until(rig.now + 0.5)
+        rig.ego("odometry", odometry(rig.now, complex(speed)))
+        rig.frame("a", position=positions, velocity=velocity + speed)
+    return bool(rig.manager.pipelines["a"].frozen.found)
+
+
+def test_a_bias_in_the_twist_of_a_vehicle_that_stands_freezes_no_radar(rig):
+    assert not is_frozen(rig, [0.1] * 30, [complex(30, y) for y in range(6)])
+
+
+def test_the_time_at_a_stop_does_not_count_against_a_lead_car(rig):
+    assert not is_frozen(rig, [0] * 30 + [2] * 4, [30 + 0j], velocity=0.1 + 0j)
+
+
+@pytest.mark.parametrize("enabled", [True, False])
+def test_a_trailers_steady_echoes_are_not_frozen(bench, enabled):
+    zone = {"polygon": [[-1, 2], [-9, 2], [-9, -2], [-1, -2]], "enabled": enabled}
+    rig = bench(f"ego: {{exclude: {{trailer: {zone}}}}}\n{THREE}")
+    assert is_frozen(rig, [10] * 5, [complex(-x, 1) for x in range(2, 8)]) != enabled
+
+
+def test_a_wrong_stamp_on_a_list_that_is_sent_twice_freezes_no_radar(rig):
+    rig.ego("odometry", odometry(0, 10 + 0j))
+    for stamp in -1000, 0:
+        rig.frame("a", stamp, position=[complex(30, y) for y in range(6)])
+    assert len(step(rig)) == 6
+
+
+@pytest.mark.parametrize("further", [{}, {"b": {"count": 0}}])
+def test_a_further_radars_newer_stamp_moves_no_report_over_a_limit(bench, further):
+    rig = bench(THREE.replace("merge:", "merge: {keep: {tracks: {min_range: 80}}}"))
+    rig.ego("odometry", odometry(0, 30 + 0j))
+    rig.frame("a", -0.09, position=[81 + 0j], velocity=-30 + 0j)
+    assert len(step(rig, **further)) == 1
+
+
 def test_empty_slots_at_the_radars_own_position_are_left_out(bench):
     rig = bench("merge:\n" + MIXED)
     rig.ego("tf_static", transforms(("base_link", "radar", (3, 1, 0.5), about_z(1))))
