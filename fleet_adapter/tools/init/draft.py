@@ -11,20 +11,16 @@ from fleet_adapter import config
 from fleet_adapter.config.models import MAX_RADARS
 from fleet_adapter.config.names import check_topic
 from fleet_adapter.config.text import printable
-from fleet_adapter.node.ego import Ego
-from fleet_adapter.node.inputs import INPUT_TYPES
 from fleet_adapter.node.wire.messages import RADAR_INFO, TRACKED_OBJECTS
 from fleet_adapter.node.wire.roles import ROLES
-from fleet_adapter.tools.advice import mount_advice, odometry_advice
 from fleet_adapter.tools.bags import BagError
 from fleet_adapter.tools.bags.recording import Recording
-from fleet_adapter.tools.bags.transforms import tf_message
-from fleet_adapter.tools.init.ego import propose_frame, propose_odometry
+from fleet_adapter.tools.init.ego import DEFAULT_EGO, propose_ego
 from fleet_adapter.tools.init.naming import NOT_RADAR, RADAR, folder_of, radar_info_for, radar_names
 from fleet_adapter.tools.init.noise_filter import is_named_output
 from fleet_adapter.tools.init.old_outputs import OldOutputs, find_old_outputs
 from fleet_adapter.tools.init.sample import Sample
-from fleet_adapter.tools.init.sources import check_limit, find_radars
+from fleet_adapter.tools.init.sources import FoundRadars, check_limit, find_radars
 from fleet_adapter.tools.init.velocities import VelocityVerdict, judge_velocities
 from fleet_adapter.tools.scratch import scratch_folder
 
@@ -62,50 +58,26 @@ class Draft(NamedTuple):
 
 
 def draft(recording: Recording) -> Draft:
-    sources, filters, relays, sample, notes = find_radars(recording)
-    objects = [topic for topic, keys in sources.items() if keys["input"] == "radar_objects"]
-    infos = recording.topics(RADAR_INFO)
-    odometry, why = propose_odometry(recording)
-    notes += why
+    found = find_radars(recording)
+    sources, notes, infos = found.sources, found.notes, recording.topics(RADAR_INFO)
     check_limit(recording, max(len(sources), len(infos)), MAX_RADARS)
-    _check_names(recording, [*sources, *infos, odometry, recording.tf_static])
-    names = radar_names(list(sources))
+    old = {role: _old_outputs(recording, found, role) for role in _OUTPUTS}
+    merged = {role: outputs.merged for role, outputs in old.items() if outputs.merged}
+    ego = propose_ego(recording, found, list(old.values()), notes)
+    ego_keys = {
+        "frame": ego.frame,
+        "odometry": ego.odometry.topic,
+        "tf_static": recording.tf_static,
+    }
+    taken = [topic for outputs in old.values() for topic in (*outputs.own.values(), outputs.merged)]
+    _check_names(recording, [*sources, *infos, ego.odometry.topic, recording.tf_static, *taken])
 
-    chains = {t: [t, *(filters[t].passed if t in filters else ())] for t in names}
-    old = {}
-    for role in _OUTPUTS:
-        free = [t for t in recording.topics(ROLES[role].type) if t not in sources | relays]
-        old[role] = find_old_outputs(chains, free, sample)
-    merged = {role: found.merged for role, found in old.items() if found.merged}
-    own = [(radar, topic) for found in old.values() for radar, topic in found.own.items()]
-    _check_names(recording, [*merged.values(), *(topic for _, topic in own)])
-    known = {*sources, *relays, *merged.values(), *(topic for _, topic in own)}
-    notes += [
-        f"{topic} is left out, as it seems to come from Autoware's radar nodes or a tracker. If it "
-        "is all there is of a radar, add that with `input: tracked_objects`."
-        for topic in recording.topics(TRACKED_OBJECTS)
-        if topic not in known and RADAR.search(topic) and not NOT_RADAR.search(topic)
-    ]
-
-    frames = {topic: sample[topic][0].frame_id for topic in names if sample[topic]}
-    # Mergers and converters of RadarTracks publish in the vehicle's frame. Adapters do not.
-    moved = [*merged.values(), *(topic for radar, topic in own if radar not in objects)]
-    old_frames = [sample[topic][0].frame_id for topic in moved if sample[topic]]
-    frame, why = propose_frame(recording, odometry, set(frames.values()), old_frames)
-    notes += why
-    ego = Ego(frame, odometry, recording.tf_static)
-    need_mounts = {frames[topic] for topic in frames if merged or topic not in objects}
-    notes += _load_mounts(recording, ego, need_mounts)
-    if merged or len(objects) < len(sources):
-        notes += odometry_advice(recording, odometry)
-    asked = {t: of for t, of in sources.items() if INPUT_TYPES[of["input"]].reader.asks_velocities}
-    judged = judge_velocities(recording, asked, ego)
-
+    judged = judge_velocities(recording, sources, ego)
+    objects = [topic for topic, keys in sources.items() if keys["input"] == "radar_objects"]
     radars: dict[str, dict[str, Any]] = {}
-    for topic, name in names.items():
+    for topic, name in radar_names(list(sources)).items():
         keys = radars[name] = {} if topic in objects else dict(sources[topic])
-        topics = {"objects": topic}
-        folder = _output_folder(topic, list(names))
+        topics, folder = {"objects": topic}, _output_folder(topic, list(sources))
         if topic in judged:
             notes.append(_explain_velocities(name, judged[topic], keys.get("velocities", "")))
             keys["velocities"] = judged[topic].velocities or keys.get("velocities", "")
@@ -113,15 +85,13 @@ def draft(recording: Recording) -> Draft:
             info = radar_info_for(topic, objects, infos)
             topics["radar_info"] = info or f"{folder}/radar_info"
             if info is None:
-                notes.append(
-                    f"The bag has no RadarInfo for {name}, so its radar_info topic is a guess."
-                )
+                notes.append(f"The bag has no RadarInfo for {name}, so that topic is a guess.")
         if keys.get("input") == "radar_tracks" and is_named_output(topic):
             notes.append(
                 f"{name} reads {topic}, since the bag lacks its driver's topic. To replace the "
                 "noise filter too, read the driver's topic and set max_lateral_speed."
             )
-        elif noise_filter := filters.get(topic):
+        elif noise_filter := found.filters.get(topic):
             notes.append(noise_filter.explain(name))
             if noise_filter.limit:
                 keys["max_lateral_speed"] = noise_filter.limit
@@ -129,34 +99,26 @@ def draft(recording: Recording) -> Draft:
             topics[role] = old[role].own.get(topic, f"{folder}/{usual}")
         keys["topics"] = topics
 
-    notes += _explain_outputs(old, sample, frame)
-    proposed = {"frame": frame, "odometry": odometry, "tf_static": recording.tf_static}
-    defaults = dict(config.EgoSettings())
-    ego_keys = {key: value for key, value in proposed.items() if value != defaults[key]}
-    return Draft(radars, ego_keys, merged, notes, relays)
+    notes += _explain_outputs(old, found.sample, ego.frame)
+    notes += _explain_left_out(recording, {*sources, *found.relays, *taken})
+    own_ego = {key: value for key, value in ego_keys.items() if value != getattr(DEFAULT_EGO, key)}
+    return Draft(radars, own_ego, merged, notes, found.relays)
+
+
+def _old_outputs(recording: Recording, found: FoundRadars, role: str) -> OldOutputs:
+    inputs = {topic: [topic] for topic in found.sources}
+    for topic in inputs.keys() & found.filters:
+        inputs[topic] += found.filters[topic].passed
+    free = [t for t in recording.topics(ROLES[role].type) if t not in found.sources | found.relays]
+    return find_old_outputs(inputs, free, found.sample)
 
 
 def _check_names(recording: Recording, topics: list[str]) -> None:
     try:
-        for topic in topics:
+        for topic in filter(None, topics):
             check_topic(topic)
     except ValueError as error:
         raise BagError(f"{recording.path}: {error}") from None
-
-
-def _load_mounts(recording: Recording, ego: Ego, frames: set[str]) -> list[str]:
-    """Give `ego` the mounts that the bag has anywhere, and name those that the node would miss."""
-    ego.mounts.add(tf_message(recording.transforms.static))
-    missing = [frame for frame in sorted(frames) if not ego.mounts.between(frame, ego.frame)]
-    if missing:
-        ego.mounts.add(tf_message(recording.transforms.fixed | recording.transforms.static))
-    by_advice: dict[str, list[str]] = {}
-    for frame in missing:
-        by_advice.setdefault(mount_advice(recording, ego.frame, frame), []).append(frame)
-    return [
-        f"{recording.tf_static} has no transform between {', '.join(alike)} and {ego.frame}{advice}"
-        for advice, alike in by_advice.items()
-    ]
 
 
 def _output_folder(topic: str, inputs: list[str]) -> str:
@@ -190,6 +152,15 @@ def _explain_outputs(old: dict[str, OldOutputs], sample: Sample, frame: str) -> 
         if (lists := sample.get(found.merged)) and lists[0].frame_id != frame:
             notes.append(f"The merged {role} were in {lists[0].frame_id}, and will be in {frame}.")
     return notes
+
+
+def _explain_left_out(recording: Recording, used: set[str]) -> list[str]:
+    return [
+        f"{topic} is left out, as it seems to come from Autoware's radar nodes or a tracker. If it "
+        "is all there is of a radar, add that with `input: tracked_objects`."
+        for topic in recording.topics(TRACKED_OBJECTS)
+        if topic not in used and RADAR.search(topic) and not NOT_RADAR.search(topic)
+    ]
 
 
 def _with_common_topics(radars: dict[str, dict[str, Any]]) -> dict[str, Any]:

@@ -40,13 +40,12 @@ Sample = dict[str, list[SampledList]]  # By topic.
 
 def readers_of(sources: Sources, ego: Ego) -> dict[Channel, Reader]:
     """Make readers that do not add the vehicle's motion to the velocities."""
-    space = Workspace()
-    return {
-        Channel(topic, INPUT_TYPES[keys["input"]].message): reader_for(
-            "", Settings(**keys | {"velocities": "absolute"}), ego, space
-        )
-        for topic, keys in sources.items()
-    }
+    space, readers = Workspace(), {}
+    for topic, keys in sources.items():
+        absolute: dict[str, Any] = {**keys, "velocities": "absolute"}
+        channel = Channel(topic, INPUT_TYPES[keys["input"]].message)
+        readers[channel] = reader_for("", Settings(**absolute), ego, space)
+    return readers
 
 
 def read_sample(recording: Recording, readers: Mapping[Channel, Reader]) -> Sample:

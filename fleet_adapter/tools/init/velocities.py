@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fleet_adapter.node.ego import Ego, Unknown
-from fleet_adapter.node.inputs import Reader
+from fleet_adapter.node.inputs import INPUT_TYPES, Reader
 from fleet_adapter.node.objects import POSITION, VELOCITY
 from fleet_adapter.node.watching.odometry import OdometryCheck
 from fleet_adapter.node.wire.cdr import DecodeError
@@ -25,9 +25,7 @@ from fleet_adapter.tools.init.sample import Sources, readers_of
 _STEP = 5 * 10**8  # ns between the frames that are compared.
 _SLOWEST = 2.0  # m/s. Below it, the predictions are as close as a radar's noise.
 _WIDEST_GATE = 2.0  # m. A prediction has come true if an object is this close to it.
-# The votes for one reading, and its share, that decide at the bag's end, and that decide early.
-_FEWEST_VOTES, _LEAST_SHARE = 20, 0.75
-_ENOUGH_VOTES, _CLEAR_SHARE = 100, 0.85
+_FEWEST_VOTES, _ENOUGH_VOTES, _MAJORITY = 20, 100, 0.75
 _FEWEST_STEPS, _MOST_STEPS = 4, 600
 _TOO_LITTLE = "it is too short or has too few objects"
 
@@ -101,15 +99,15 @@ class _Tally:
         self._steps += 1
 
     def is_done(self) -> bool:
-        sure = self._votes.total() >= _ENOUGH_VOTES and self.verdict(_CLEAR_SHARE).velocities
+        sure = self._votes.total() >= _ENOUGH_VOTES and self.verdict().velocities
         return bool(sure) or self._steps >= _MOST_STEPS
 
-    def verdict(self, share: float = _LEAST_SHARE) -> VelocityVerdict:
+    def verdict(self) -> VelocityVerdict:
         if not self._steps:
             [(cause, _)] = self._skipped.most_common(1)
             return VelocityVerdict("", cause)
         (best, votes), (other, against) = self._votes.most_common()
-        clear = votes >= max(_FEWEST_VOTES, share * (votes + against))
+        clear = votes >= max(_FEWEST_VOTES, _MAJORITY * (votes + against))
         return VelocityVerdict(
             best if clear and self._steps >= _FEWEST_STEPS else "",
             f"while driving, the next position fitted only {best} velocities in {votes} cases, "
@@ -120,7 +118,10 @@ class _Tally:
 def judge_velocities(
     recording: Recording, sources: Sources, ego: Ego
 ) -> dict[str, VelocityVerdict]:
-    """Give a verdict for each topic, and read no further than that takes. `ego` has the mounts."""
+    """Judge each topic whose type leaves it open, and read no further than that takes."""
+    sources = {
+        t: of for t, of in sources.items() if INPUT_TYPES[of["input"]].reader.asks_velocities
+    }
     odometry = Channel(ego.odometry.topic, ODOMETRY)
     if not recording.counts[odometry]:
         return dict.fromkeys(sources, VelocityVerdict("", "it has no odometry"))
