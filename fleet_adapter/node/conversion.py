@@ -3,12 +3,12 @@
 import numpy as np
 
 from fleet_adapter.node import objects as row
-from fleet_adapter.node.objects import VELOCITY, X, Y, Z, turned
+from fleet_adapter.node.objects import VELOCITY, X, turn
 from fleet_adapter.node.ports import Output
 from fleet_adapter.node.staging import Program, Stage
 from fleet_adapter.node.wire.frame import pack_rows, with_count
 from fleet_adapter.node.wire.messages import DETECTED_OBJECT, TRACKED_OBJECT
-from fleet_adapter.node.wire.object_list import ACCEL, POSE, TWIST, entries
+from fleet_adapter.node.wire.object_list import ACCEL, MOTIONS, POSE, TWIST, entries
 from fleet_adapter.node.wire.table import Array, Layout, layout
 
 # From the first field to the last, a detection has the same bytes as its track.
@@ -56,26 +56,23 @@ class _OutputTables:
         half_yaw = do(np.multiply, values[row.YAW], 0.5)
         do(np.sin, half_yaw, to=field(f"{POSE}.pose.orientation.z"))
         do(np.cos, half_yaw, to=field(f"{POSE}.pose.orientation.w"))
-        do.copy(
-            values[X : row.XX : Y], to=field([f"{POSE}.pose.position.{axis}" for axis in "xyz"])
-        )
-        do.copy(values[row.XX : row.XY : 3], to=field([*entries("xx", POSE), *entries("yy", POSE)]))
-        do.copy(values[row.XY], to=field([*entries("xy", POSE), *entries("yx", POSE)]))
+        position = [f"{POSE}.pose.position.{axis}" for axis in "xyz"]
+        do.copy(values[row.vector(row.POSITION)], to=field(position))
 
         # Rotate the velocity and the acceleration into the object's frame.
         count = 1 + with_acceleration
-        quantities = slice(VELOCITY, VELOCITY + count)
-        vectors, blocks = ((f"{TWIST}.twist", f"{ACCEL}.accel")[:count], (TWIST, ACCEL)[:count])
-        back = do(np.multiply, values[row.YAW], -1.0)
-        cos, sin = (
-            do.copy(do(of, back), to=np.zeros((count, self._capacity))) for of in (np.cos, np.sin)
-        )
-        x, y, xx, yy, xy = turned(values, cos, sin, quantities, do)
-        for axis, rows in ("x", x), ("y", y), ("z", values[Z:][quantities]):
-            do.copy(rows, to=field([f"{vector}.linear.{axis}" for vector in vectors]))
-        do.copy(xx, to=field(entries("xx", *blocks)))
-        do.copy(yy, to=field(entries("yy", *blocks)))
-        do.copy(xy, to=field([entries("xy", *blocks), entries("yx", *blocks)]))
+        quantities, back = slice(VELOCITY, VELOCITY + count), do(np.multiply, values[row.YAW], -1.0)
+        cos, sin = (do.copy(do(of, back), to=values[quantities].copy()) for of in (np.cos, np.sin))
+        turn(values, cos, sin, quantities, do)
+
+        vectors, blocks = MOTIONS[:count], (POSE, TWIST, ACCEL)[: 1 + count]
+        linear = [[f"{vector}.{axis}" for vector in vectors] for axis in "xyz"]
+        do.copy(values[X : row.XX].reshape(3, -1, self._capacity)[:, quantities], to=field(linear))
+        covariances = values[row.XX : row.YAW_VARIANCE].reshape(3, -1, self._capacity)[
+            :, : 1 + count
+        ]
+        do.copy(covariances[:2], to=field([entries("xx", *blocks), entries("yy", *blocks)]))
+        do.copy(covariances[2], to=field([entries("xy", *blocks), entries("yx", *blocks)]))
         do.copy(values[row.YAW_RATE], to=field(f"{TWIST}.twist.angular.z"))
         do.copy(values[row.YAW_VARIANCE : row.YAW], to=field(entries("yaw", POSE, TWIST)))
 
@@ -115,7 +112,7 @@ def convert(
 ) -> list[tuple[Output, bytes]]:
     """Write the detections and the tracks, as far as they are wanted. At least one must be.
 
-    Each has the objects with the indices in its selection, or all of them.
+    Each has the objects with the indices in its selection, or all of them. This spoils the stage.
     """
     tables = stage.part(_OutputTables, outputs[0].wanted, outputs[1].wanted)
     tables.program.run()

@@ -66,10 +66,9 @@ class Objects(NamedTuple):
         values = self.values
         if len(values) == CLASSES:
             return np.zeros(len(self.uuids), int)
-        count, best = len(self.uuids), values[PROBABILITIES].argmax(axis=0)
-        first_labels = np.arange(CLASSES * count, (CLASSES + 1) * count)  # In the flattened rows.
-        labels: Array = values.take(first_labels + best * (2 * count)).astype(int)
-        if np.count_nonzero(values[CLASS_COUNT]) < count:
+        best = values[PROBABILITIES].argmax(axis=0)
+        labels: Array = values[LABELS][best, np.arange(len(best))].astype(int)
+        if np.count_nonzero(values[CLASS_COUNT]) < len(best):
             labels[values[CLASS_COUNT] == 0] = 0
         return labels
 
@@ -88,40 +87,43 @@ class RadarFrame(NamedTuple):
     objects: Objects
 
 
-def _at_once(function: np.ufunc, *operands: Array) -> Array:
-    result: Array = function(*operands)
+def _at_once(function: np.ufunc, first: Array, second: Array, to: Array | None = None) -> Array:
+    result: Array = function(first, second, to)
     return result
 
 
-def turned(
+def turn(
     values: Array,
     cos: Array,
     sin: Array,
     quantities: slice = slice(POSITION, SIZE),
     do: Callable[..., Array] = _at_once,
-) -> tuple[Array, ...]:
-    """Rotate some of position, velocity and acceleration, and return their x, y, xx, yy and xy.
+) -> None:
+    """Rotate some of position, velocity and acceleration, with their covariances, in place.
 
     Every step goes through `do`, so that the per-frame path can record it.
     """
 
-    def rotate(x: Array, y: Array) -> tuple[Array, Array]:
-        return (
-            do(np.subtract, do(np.multiply, cos, x), do(np.multiply, sin, y)),
-            do(np.add, do(np.multiply, sin, x), do(np.multiply, cos, y)),
-        )
+    def rotate(x: Array, y: Array) -> None:
+        sin_x, sin_y = do(np.multiply, sin, x), do(np.multiply, sin, y)
+        do(np.subtract, do(np.multiply, cos, x), sin_y, to=x)
+        do(np.add, sin_x, do(np.multiply, cos, y), to=y)
 
-    x, y, xx, yy, xy = (
+    x, y, xx, yy, xy = [
         values[start + quantities.start : start + quantities.stop] for start in (X, Y, XX, YY, XY)
-    )
+    ]
+    rotate(x, y)
     # This is R C Rᵀ multiplied out, in half of the steps that the matrix products take:
     #   xx' = xx - sin * (sin * (xx - yy) + cos * 2xy), and yy gains what xx loses
     #   xy' = xy + sin * (cos * (xx - yy) - sin * 2xy)
-    stretch, shear = rotate(do(np.subtract, xx, yy), do(np.add, xy, xy))
+    stretch, shear = do(np.subtract, xx, yy), do(np.add, xy, xy)
+    rotate(stretch, shear)
     exchanged = do(np.multiply, sin, shear)
-    return (
-        *rotate(x, y),
-        do(np.subtract, xx, exchanged),
-        do(np.add, yy, exchanged),
-        do(np.add, xy, do(np.multiply, sin, stretch)),
-    )
+    do(np.subtract, xx, exchanged, to=xx)
+    do(np.add, yy, exchanged, to=yy)
+    do(np.add, xy, do(np.multiply, sin, stretch), to=xy)
+
+
+def turned(values: Array, cos: Array, sin: Array) -> list[Array]:
+    turn(values, cos, sin)
+    return [values[start : start + SIZE] for start in (X, Y, XX, YY, XY)]

@@ -49,7 +49,7 @@ class Pipeline:
         self.keeps_latest = merged
         self.latest: RadarFrame | None = None
         self.observers: list[Callable[[Arrival], object]] = []  # Called for each message.
-        self.frozen, self._ego = FrozenCheck(ego), ego
+        self.frozen, self._ego = FrozenCheck(ego, radar.name), ego
         self.input_type = INPUT_TYPES[radar.settings.input]
         self.reader = reader_for(radar.name, radar.settings, ego, space)
         self.latch, self.mount = self.reader.latch, self.reader.mount

@@ -96,7 +96,7 @@ class Workspace:
 
     def stage(self, kind: Callable[..., Kind], count: int, *shape: Any) -> Kind:
         """Return `kind(capacity, *shape)`. Few capacities serve all counts, so few are made."""
-        step = 8 if count < 128 else 1 << count.bit_length() - 4
+        step = 16 if count < 256 else 1 << count.bit_length() - 4
         capacity = count + -count % step or step
         stage: Kind = (self._kept if capacity <= _LARGEST_KEPT else _build)(kind, capacity, *shape)
         return stage

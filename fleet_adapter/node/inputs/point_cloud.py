@@ -2,6 +2,7 @@
 
 import math
 import re
+from typing import Any
 
 import numpy as np
 
@@ -34,10 +35,11 @@ class PointCloudReader(Reader):
 
     def configure(self, settings: Settings) -> None:
         super().configure(settings)
-        self._clouds = CloudReader()
-        self._checked: object = None  # The layout that the next two are for.
+        self._clouds = CloudReader(settings.fields.id)
+        self._checked: object = None  # The layout that the next three are for.
         self._fields: dict[str, str] = {}
         self._copied: list[tuple[int, str]] = []
+        self._has_uuids = False  # Whether its ids are bytes, and not numbers.
         remap = {key: LABELS.index(label) for key, label in settings.classification_remap.items()}
         self._labels = {int(number): remap[label] for number, label in settings.labels.items()}
         self._unknown = remap["UNKNOWN"]
@@ -45,13 +47,12 @@ class PointCloudReader(Reader):
     def load(self, data: bytes) -> FrameStage:
         stamp, frame_id, points, is_dense = self._clouds.read(data)
         if points.dtype is not self._checked and (points.size or points.dtype.names):
-            self._find_fields(points.dtype.names or ())
-            self._checked = points.dtype
+            self._find_fields(points.dtype)
         if points.size > MAX_OBJECTS:
             raise DecodeError(f"{points.size} points are over the limit of {MAX_OBJECTS}")
         points = self._objects_among(points, is_dense) if points.size else points.ravel()
-        stage = self._space.stage(_Stage, len(points), self.is_relative)
-        stage.values[: row.XX], stage.values[row.EXISTENCE] = 0.0, 1.0
+        stage = self._space.stage(_Stage, len(points), self.is_relative, self._has_uuids)
+        stage.values[: row.YAW_VARIANCE], stage.values[row.EXISTENCE] = 0.0, 1.0
         if len(points):
             self._copy(points, stage.values[:, : len(points)])
             stage.ids[: len(points)] = points[self._fields["id"]]
@@ -59,7 +60,8 @@ class PointCloudReader(Reader):
         stage.stamp, stage.frame_id = stamp, frame_id
         return stage
 
-    def _find_fields(self, names: tuple[str, ...]) -> None:
+    def _find_fields(self, point: "np.dtype[Any]") -> None:
+        names = point.names or ()
         fields = {key: name for key, name in self.settings.fields if name}
         if fields.get("z") == "z" and "z" not in names:  # A radar need not measure heights.
             del fields["z"]
@@ -68,7 +70,7 @@ class PointCloudReader(Reader):
             if fields["id"] not in names and not any(map(_LIKE_AN_ID.search, names)):
                 cause += "; without ids it holds raw detections, and tracked objects are needed"
             raise DecodeError(cause)
-        self._fields = fields
+        self._checked, self._fields, self._has_uuids = point, fields, point[fields["id"]].kind == "S"
         self._copied = [(_COPIED[key], name) for key, name in fields.items() if key in _COPIED]
 
     def _objects_among(self, points: Array, is_dense: bool) -> Array:
@@ -105,10 +107,10 @@ class PointCloudReader(Reader):
 
 
 class _Stage(FrameStage):
-    def __init__(self, capacity: int, is_relative: bool) -> None:
+    def __init__(self, capacity: int, is_relative: bool, has_uuids: bool) -> None:
         super().__init__(capacity, classes=1)
         uuids = np.zeros(capacity, row.UUID)
-        self.ids = uuids.view("<i8")[::2]
+        self.ids = uuids.view("S16") if has_uuids else uuids.view("<i8")[::2]
         self.add_to_uuids(uuids)
         self.values[row.CLASS_COUNT] = self.values[row.PROBABILITIES] = 1.0
         self.find_what_is_measured()

@@ -5,20 +5,14 @@ import numpy as np
 from fleet_adapter.node import objects as row
 from fleet_adapter.node.inputs.frame_stage import FrameStage, RecordStage
 from fleet_adapter.node.inputs.reader import Reader
-from fleet_adapter.node.objects import SIZE, VELOCITY, X, Y, turned
+from fleet_adapter.node.objects import SIZE, VELOCITY, X, Y, turn
 from fleet_adapter.node.wire.frame import Frame
 from fleet_adapter.node.wire.messages import SHAPE_CYLINDER, TRACKED_OBJECT
-from fleet_adapter.node.wire.object_list import ACCEL, POSE, TWIST, entries
+from fleet_adapter.node.wire.object_list import ACCEL, MOTIONS, POSE, TWIST, entries
 from fleet_adapter.node.wire.table import Layout, layout
 
 _BARE = layout(TRACKED_OBJECT, 0)
 _BLOCKS = (POSE, TWIST, ACCEL)
-_VECTORS = (
-    f"{POSE}.pose.position",
-    f"{TWIST}.twist.linear",
-    f"{ACCEL}.accel.linear",
-    "shape.dimensions",
-)
 
 
 class TrackedObjectsReader(Reader):
@@ -31,20 +25,20 @@ class TrackedObjectsReader(Reader):
 def _plan(capacity: int, shape: Layout, order: str) -> RecordStage:
     stage = RecordStage(capacity, shape, order, shape.classes)
     do, values = stage.program, stage.values
-    for quantity, vector in enumerate(_VECTORS):
-        stage.copy([f"{vector}.{axis}" for axis in "xyz"], to=row.vector(quantity))
-    for quantity, block in enumerate(_BLOCKS):
-        variances = [*entries("xx", block), *entries("yy", block)]
-        stage.copy(variances, to=slice(row.XX + quantity, row.XY, row.YY - row.XX))
-        stage.copy(entries("xy", block), to=row.XY + quantity)
+    stage.copy([f"{POSE}.pose.position.{axis}" for axis in "xyz"], to=row.vector(row.POSITION))
+    stage.copy([f"shape.dimensions.{axis}" for axis in "xyz"], to=row.SIZES)
+    motions = stage.field([[f"{vector}.{axis}" for vector in MOTIONS] for axis in "xyz"])
+    do.copy(motions, to=values[X : row.XX].reshape(3, -1, capacity)[:, VELOCITY:SIZE])
+    stage.copy([entries("xx", *_BLOCKS), entries("yy", *_BLOCKS)], to=slice(row.XX, row.XY))
+    stage.copy(entries("xy", *_BLOCKS), to=slice(row.XY, row.YAW_VARIANCE))
     stage.copy(entries("yaw", *_BLOCKS[:2]), to=slice(row.YAW_VARIANCE, row.YAW))
     stage.drop_huge_covariances()
     stage.clean_covariances()
     stage.copy(f"{TWIST}.twist.angular.z", to=row.YAW_RATE)
     stage.copy("existence_probability", to=row.EXISTENCE)
-    flags = ["kinematics.orientation_availability", "kinematics.is_stationary"]
-    do.copy(stage.field(flags, "B"), to=values[row.TRACK_HEADING : row.STATIONARY + 1])
-    do.copy(values[row.TRACK_HEADING], to=values[row.DETECTION_HEADING])
+    stage.copy("kinematics.is_stationary", to=row.STATIONARY)
+    availability = stage.field("kinematics.orientation_availability")
+    do.copy(availability, to=values[row.TRACK_HEADING : row.DETECTION_HEADING + 1 : 2])
     stage.add_to_uuids(stage.field("object_id.uuid.0", "V16"))
     stage.copy_classes("classification")
     _read_shape(stage)
@@ -73,6 +67,4 @@ def _leave_the_objects_frame(stage: RecordStage) -> None:
     yaw = do(np.arctan2, ahead.imag, ahead.real, to=values[row.YAW])
     quantities = slice(VELOCITY, SIZE)
     cos, sin = (do.copy(do(of, yaw), to=values[quantities].copy()) for of in (np.cos, np.sin))
-    results = turned(values, cos, sin, quantities, do)
-    for start, result in zip((X, Y, row.XX, row.YY, row.XY), results, strict=True):
-        do.copy(result, to=values[start:][quantities])
+    turn(values, cos, sin, quantities, do)

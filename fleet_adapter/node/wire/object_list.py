@@ -24,6 +24,7 @@ _OBJECT = {"detections": DETECTED_OBJECT, "tracks": TRACKED_OBJECT}
 POSE = "kinematics.pose_with_covariance"
 TWIST = "kinematics.twist_with_covariance"
 ACCEL = "kinematics.acceleration_with_covariance"
+MOTIONS = f"{TWIST}.twist.linear", f"{ACCEL}.accel.linear"  # The velocity and the acceleration.
 _ENTRIES = (0, 1, 7, 14, 35)  # xx, xy, yy, zz and the yaw's variance, in the 6x6 matrix.
 # The fields of each quantity. Those that a kind of message lacks are read as 0.
 _QUANTITIES = {

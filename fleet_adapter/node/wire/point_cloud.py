@@ -10,7 +10,7 @@ from fleet_adapter.node.wire.table import Array
 
 MAX_FIELDS = 256
 
-_LONGEST_POINT = 2**16  # Bytes.
+_LONGEST_POINT, _UUID_SIZE = 2**16, 16  # Bytes.
 # By PointField's datatype. A field of another type is skipped.
 _TYPES = dict(enumerate(("i1", "u1", "i2", "u2", "i4", "u4", "f4", "f8", "i8", "u8", "u1"), 1))
 _SIZES = {order: struct.Struct(order + "II") for order in "<>"}
@@ -26,7 +26,9 @@ class Cloud(NamedTuple):
 class CloudReader:
     """Reads one topic's clouds. It works the layout of a point out only when that changes."""
 
-    def __init__(self) -> None:
+    def __init__(self, id_field: str = "") -> None:
+        """If the field of that name is an array, it is read as a UUID's bytes."""
+        self._id_field = id_field
         self._form = struct.Struct("")  # Unpacks all that describes a point, without the padding.
         self._description: tuple[Any, ...] | None = None
         self._point: np.dtype[Any] = np.dtype([])
@@ -73,9 +75,13 @@ class CloudReader:
         if step > _LONGEST_POINT:
             raise DecodeError(f"points of {step} bytes are over the limit of {_LONGEST_POINT}")
         usable: dict[str, tuple[np.dtype[Any], int]] = {}
-        for raw, offset, datatype in zip(fields[1::5], fields[2::5], fields[3::5], strict=True):
+        for at in range(0, len(fields), 5):
+            _, raw, offset, datatype, length = fields[at : at + 5]
             if (name := text(raw)) and datatype in _TYPES:
                 kind = np.dtype("<>"[is_big_endian] + _TYPES[datatype])
+                size = length * kind.itemsize
+                if name == self._id_field and length > 1 and offset + size <= step:
+                    kind = np.dtype(f"S{min(size, _UUID_SIZE)}")
                 if offset + kind.itemsize <= step:
                     usable.setdefault(name, (kind, offset))
         formats, offsets = ([field[part] for field in usable.values()] for part in (0, 1))
