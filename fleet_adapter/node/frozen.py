@@ -25,14 +25,15 @@ class FrozenCheck:
     def __init__(self, ego: Ego, radar: str = "") -> None:
         self.found: Freeze | None = None
         self._radar, self._ego = radar, ego
-        self._objects, self._stamp = Objects.none(), 0  # The last frame's.
+        self._stamp, self._list = 0, (b"", b"", b"")  # The last frame's.
         self._seconds, self._travelled = 0.0, 0j  # Since the list has stayed the same.
         self._start: Pose | None = None  # Where the vehicle was then.
 
     def add(self, stamp: int, frame_id: str, objects: Objects) -> None:
-        before, last = self._stamp, self._objects
-        self._objects, self._stamp = objects, stamp
-        if not _is_same_list(objects, last):
+        (values, uuids), before, last_list = objects, self._stamp, self._list
+        # Evenly spaced posts can be in the same places a second later, but with other ids.
+        self._stamp, self._list = stamp, (values[X].tobytes(), values[Y].tobytes(), uuids.tobytes())
+        if self._list != last_list or not len(uuids):
             self.found, self._seconds, self._travelled = None, 0.0, 0j
             return
         twist, seconds = self._ego.motion.at(stamp), min((stamp - before) / 1e9, _LONGEST_INTERVAL)
@@ -63,12 +64,3 @@ class FrozenCheck:
         range_rates = abs((relative * beams.conj()).real) / (abs(beams) + 1e-9)
         changes = range_rates[self._ego.zones.outside(self._radar, beams)] * self._seconds
         return len(changes) >= _MANY or bool((changes >= _LEAST_TRAVEL).any())
-
-
-def _is_same_list(one: Objects, other: Objects) -> bool:
-    # Evenly spaced posts can be in the same places a second later, but with other ids.
-    return (
-        one.values[X].tobytes() == other.values[X].tobytes() != b""
-        and one.values[Y].tobytes() == other.values[Y].tobytes()
-        and one.uuids.tobytes() == other.uuids.tobytes()
-    )

@@ -2,15 +2,15 @@
 
 import cmath
 import math
-from itertools import accumulate
 from typing import TypeVar
 
 import numpy as np
 
 from fleet_adapter.node import objects as row
 from fleet_adapter.node.ego import Twist
+from fleet_adapter.node.merging.choose import handicap
 from fleet_adapter.node.merging.fates import ABSURD
-from fleet_adapter.node.merging.mend import at_origin
+from fleet_adapter.node.merging.mend import SAME_PLACE, at_origin
 from fleet_adapter.node.merging.queue import QueuedFrame
 from fleet_adapter.node.objects import VELOCITY, Objects, X, Y, turned
 from fleet_adapter.node.wire.table import Array
@@ -20,7 +20,7 @@ Place = TypeVar("Place", complex, Array)
 # What is known about each frame at a tick, and so about each of its reports. The first six take it
 # from the vehicle's frame at the time of its measurement to that at the message's stamp: how long
 # that takes, how far the vehicle has gone ahead and aside, and by which angle the reports turn.
-_SECONDS, _AHEAD, _ASIDE, _ANGLE, _COS, _SIN, RADAR, IS_NEW, IS_OVERDUE = range(9)
+_SECONDS, _AHEAD, _ASIDE, _ANGLE, _COS, _SIN, _ORIGIN_X, RADAR, IS_NEW, HANDICAP = range(10)
 
 
 class Reports:
@@ -32,18 +32,19 @@ class Reports:
         self.labels = self.objects.likeliest_labels()
         counts = [len(frame.objects.uuids) for frame in frames]
         self.frame_of = np.arange(len(frames)).repeat(counts)  # An index into `frames`.
+        about = [_about(frame) for frame in frames]
+        self._about, self._turns = np.array(about, float).T, any(of[_ANGLE] for of in about)
 
-        starts = [0, *accumulate(counts)]
-        origins = np.array([frame.origin for frame in frames]).take(self.frame_of)
-        for empty_slot in at_origin(self.objects, origins).tolist():
-            number = self.frame_of[empty_slot]
-            frames[number].remove([empty_slot - starts[number]], ABSURD)
-        # The indices of those that never reach the filter.
-        self.removed = [
-            start + index
-            for frame, start in zip(frames, starts, strict=False)
-            for index in frame.removed
-        ]
+        # Only a frame with a report beside its radar can have empty slots.
+        ahead = self.objects.values[X] - self._about[_ORIGIN_X].take(self.frame_of)
+        for number in set(self.frame_of[abs(ahead) < SAME_PLACE].tolist()):
+            frame = frames[number]
+            frame.remove(at_origin(frame.objects, frame.origin).tolist(), ABSURD)
+        self.removed: list[int] = []  # The indices of those that never reach the filter.
+        for number, frame in enumerate(frames):
+            if frame.removed:
+                start = sum(counts[:number])
+                self.removed += [start + index for index in frame.removed]
 
     def ages(self) -> Array:
         """Return for how long its radar has reported each id. They may not have been counted."""
@@ -57,10 +58,9 @@ class Reports:
     def aligned(self, which: Array) -> tuple[Objects, Array]:
         """Copy some reports, in order, and move them to the message's stamp.
 
-        Also return the rows RADAR, IS_NEW and IS_OVERDUE about them.
+        Also return the rows RADAR, IS_NEW and HANDICAP about them.
         """
-        by_frame = [_about(frame) for frame in self.frames]
-        about = np.array(by_frame, float).T.take(self.frame_of.take(which), 1)
+        about = self._about.take(self.frame_of.take(which), 1)
         if len(which) < len(self.labels):
             objects = self.objects.select(which)
         else:  # A plain copy is several times as fast.
@@ -70,7 +70,7 @@ class Reports:
         x, y = values[X], values[Y]
         x += values[X + VELOCITY] * seconds - about[_AHEAD]
         y += values[Y + VELOCITY] * seconds - about[_ASIDE]
-        if any(of[_ANGLE] for of in by_frame):
+        if self._turns:
             # Position, velocity and acceleration turn alike. Broadcasting takes twice as long.
             cos_and_sin = about[_COS : _SIN + 1].repeat(row.SIZE, axis=0)
             results = turned(values, cos_and_sin[: row.SIZE], cos_and_sin[row.SIZE :])
@@ -84,7 +84,8 @@ def _about(frame: QueuedFrame) -> tuple[float, ...]:
     seconds = frame.seconds_to_stamp if frame.motion else 0.0
     travelled, turn = frame.motion.travel(seconds) if frame.motion else (0j, 0.0)
     move = seconds, travelled.real, travelled.imag, -turn, math.cos(turn), -math.sin(turn)
-    return (*move, frame.queue.number, frame.is_new, frame.is_overdue)
+    radar = frame.queue.number
+    return (*move, frame.origin.real, radar, frame.is_new, handicap(radar, frame.is_overdue))
 
 
 def predicted(position: Place, velocity: Place, seconds: float, motion: Twist | None) -> Place:

@@ -116,20 +116,21 @@ def associate(values: Array, labels: Array, candidates: Candidates, before: Arra
     matches &= neither_stands | neither_moves
     (far,) = (matches & (apart >= _LANE)).nonzero()
     if len(far):
-        offset = dx[POSITION, far] + 1j * dy[POSITION, far]
-        across = _across(values, np.array((first[far], second[far])), offset)
-        matches[far] = (across < _LANE).all(axis=0)
+        of_both = np.concatenate((first[far], second[far]))
+        far = np.concatenate((far, far))
+        matches[far[~_in_lane(values, speed, of_both, dx[POSITION][far], dy[POSITION][far])]] = False
     (gated,) = matches.nonzero()
     return _join(first[gated], second[gated], cost[gated], len(labels))
 
 
-def _across(values: Array, which: Array, gap: Array) -> Array:
-    """Measure gaps (x + iy) across some objects' direction of travel, or whole if it is unknown."""
-    velocity = values[X + VELOCITY, which] + 1j * values[Y + VELOCITY, which]
-    moves = abs(velocity) > _MOVING
-    direction = np.where(moves, np.angle(velocity), values[row.YAW, which])
-    is_known = moves | (values[row.TRACK_HEADING, which] > 0)
-    return np.where(is_known, abs((gap * np.exp(-1j * direction)).imag), abs(gap))
+def _in_lane(values: Array, speed: Array, which: Array, dx: Array, dy: Array) -> Array:
+    """Say whether offsets from some objects stay in their lanes, whose direction must be known."""
+    moves = speed[which] > _MOVING
+    travel = np.arctan2(values[Y + VELOCITY][which], values[X + VELOCITY][which])
+    direction = np.where(moves, travel, values[row.YAW][which])
+    across = abs(dy * np.cos(direction) - dx * np.sin(direction))
+    result: Array = (across < _LANE) & (moves | (values[row.TRACK_HEADING][which] > 0))
+    return result
 
 
 def _join(first: Array, second: Array, cost: Array, count: int) -> Array:

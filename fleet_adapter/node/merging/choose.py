@@ -19,10 +19,14 @@ _SIZE_ROWS = [row.X + row.SIZE, row.Y + row.SIZE, row.SIZE_MEASURED]
 _HEADING_ROWS = [row.YAW, row.YAW_VARIANCE, row.TRACK_HEADING, row.DETECTION_HEADING]
 
 
-def best_first(values: Array, is_overdue: Array, uncertainty: Array, radar: Array) -> Array:
+def handicap(radar: int, is_overdue: bool) -> float:
+    """Return the factors of the ranking that a whole frame shares."""
+    return (1.0 + _NEXT_RADAR * radar) * (_OVERDUE if is_overdue else 1.0)
+
+
+def best_first(values: Array, handicaps: Array, uncertainty: Array) -> Array:
     """Sort measurements before predictions, then frames that are on time, then the surest."""
-    rank = _BY_STATUS[values[row.STATUS].astype(int)] * (is_overdue * _OVERDUE + 1.0)
-    order: Array = (rank * uncertainty * (radar * _NEXT_RADAR + 1.0)).argsort()
+    order: Array = (_BY_STATUS[values[row.STATUS].astype(int)] * handicaps * uncertainty).argsort()
     return order
 
 

@@ -9,13 +9,12 @@ from fleet_adapter.node.objects import SIZES, UUID, VELOCITY, Objects, X, Y
 from fleet_adapter.node.wire.messages import ORIENTATION_UNAVAILABLE
 from fleet_adapter.node.wire.table import Array
 
-_SAME_PLACE = 0.01  # m. Drivers round, but no radar measures a range so short.
+SAME_PLACE = 0.01  # m. Drivers round, but no radar measures a range so short.
 
 
-def at_origin(objects: Objects, origin: complex | Array) -> Array:
-    """Return the indices of the objects at their radar's own position: a driver's empty slots."""
-    ahead, aside = objects.values[X] - origin.real, objects.values[Y] - origin.imag
-    found: Array = (ahead * ahead + aside * aside < _SAME_PLACE**2).nonzero()[0]
+def at_origin(objects: Objects, origin: complex) -> Array:
+    """Return the indices of the objects at the radar's own position: a driver's empty slots."""
+    found: Array = (abs(objects.plane(row.POSITION) - origin) < SAME_PLACE).nonzero()[0]
     return found
 
 

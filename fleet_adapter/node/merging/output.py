@@ -6,7 +6,7 @@ import numpy as np
 
 from fleet_adapter.config import Keep
 from fleet_adapter.node.merging import choose
-from fleet_adapter.node.merging.align import IS_NEW, IS_OVERDUE, RADAR, Reports
+from fleet_adapter.node.merging.align import HANDICAP, IS_NEW, RADAR, Reports
 from fleet_adapter.node.merging.associate import associate, find_candidates
 from fleet_adapter.node.merging.identify import Identities
 from fleet_adapter.node.merging.keep import Failure, Sorter, passing
@@ -32,7 +32,7 @@ class Groups:
             known = recall(before, objects)
             self.group = associate(values, labels, candidates, known.group)
             self.memory = Memory(known.uuids, known.uncertainty, self.group)
-            self.order = choose.best_first(values, about[IS_OVERDUE], known.uncertainty, radar)
+            self.order = choose.best_first(values, about[HANDICAP], known.uncertainty)
             choose.fill_in(values, labels, self.order, self.group)
         choose.make_safe_for_autoware(values)
 

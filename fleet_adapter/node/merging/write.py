@@ -42,7 +42,9 @@ class MergedWriter:
             return [(port, header_at(stamp, self._frame_id, 0)) for port in ports]
         selections: tuple[Array | None, Array | None] = None, None
         if detected is not None and detected.tobytes() != needed.tobytes():
-            tracked, needed = needed, np.union1d(detected, needed)
+            is_needed = np.zeros(len(groups.passed), bool)
+            is_needed[detected] = is_needed[needed] = True
+            tracked, (needed,) = needed, is_needed.nonzero()
             selections = needed.searchsorted(detected), needed.searchsorted(tracked)
         values, own_uuids = groups.objects
         stage = self._space.staged(Objects(values, own_uuids if uuids is None else uuids), needed)

@@ -16,9 +16,7 @@ _RARE = ("tf_static", "radar_info")
 _RARE_INTERVAL = 0.4  # s between two reads of those, since even an empty queue takes time to read.
 _CROWDED = 0.8  # A queue that fills this far between two ticks is read as its messages come.
 _CROWDED_FOR = 2.0  # s
-_WAKING = (
-    0.02  # s from a message in a watched queue to its taking, at most, unless the node stalls.
-)
+_WAKING = 0.02  # s from a message in a watched queue to its taking, unless the node stalls.
 _urgent, _arrival = attrgetter("urgent"), itemgetter(0)
 
 _Message = tuple[float, Input, bytes]  # With its arrival, by the steady clock.
@@ -110,7 +108,8 @@ class Inputs:
 
         So a frame meets the same odometry whether or not it has waited for a tick.
         """
-        now, messages = monotonic(), list[_Message]()
+        now = monotonic()
+        messages: list[_Message] = []
         # After a stall, the middleware's own thread may still be filling the queues.
         if now - self._served > STALL:
             self._backlog_until = now + STALL
