@@ -20,11 +20,12 @@ import pyarrow.parquet
 
 from fleet_adapter.config import LABELS, Vehicle, load_vehicle
 from fleet_adapter.node.merging.fates import FATES
+from fleet_adapter.node.objects import EXISTENCE, SIZE, VELOCITY, X, Y
 from fleet_adapter.node.wire.table import Array
 from fleet_adapter.tools.bags.recording import Recording
 from fleet_adapter.tools.bags.writer import new_folder
 from fleet_adapter.tools.ledger.ledger import Ledger
-from fleet_adapter.tools.ledger.rows import REASONS, ObjectColumns, Rows, StatusRow
+from fleet_adapter.tools.ledger.rows import REASONS, Rows, StatusRow, ids_of, labels_of
 from fleet_adapter.tools.replay import Replay
 from fleet_adapter.tools.summary import Summary
 
@@ -37,7 +38,7 @@ _OBJECTS = pa.schema(
     | {"frame_id": _TEXT, "stamp": _INTEGER}
 )
 _HEALTH = {"time": _NUMBER} | dict.fromkeys(("radar", "level", "causes", "message"), _TEXT)
-_BATCH_ROWS, _BATCH_STATUSES = 30_000, 2_000
+_BATCH_ROWS, _BATCH_STATUSES = 10_000, 2_000
 _SPREADSHEET_ROWS = 2**20
 # A spreadsheet takes such text for a formula or a number, unless an apostrophe comes first.
 _NO_TEXT = re.compile(r"\s*[-=+@].*|[\t\r].*|[\d.]+([eE]\d+)?", re.DOTALL)
@@ -148,13 +149,8 @@ class _Batches:
         self._statuses.write(json.dumps(entry).encode() + b"\n")
 
     def _as_batch(self, ticks: list[Rows]) -> pa.RecordBatch:
-        reports = ObjectColumns(
-            *map(np.concatenate, zip(*(rows.reports for rows in ticks), strict=True))
-        )
-        fate, reason, uuid = (
-            np.concatenate([getattr(rows, name) for rows in ticks])
-            for name in ("fate", "reason", "uuid")
-        )
+        table = Rows.joined(ticks)
+        values = table.reports.values
         frames = [
             (rows.time, rows.output, frame.radar, frame_id, stamp, len(frame.points))
             for rows in ticks
@@ -165,23 +161,25 @@ class _Batches:
         )
         frame_of = np.arange(len(frames)).repeat(np.array(lengths, int))
         distinct: dict[bytes, int] = {}
-        uuid_of = np.array([distinct.setdefault(of, len(distinct)) for of in uuid.tolist()], int)
+        uuid_of = np.array(
+            [distinct.setdefault(of, len(distinct)) for of in table.uuid.tolist()], int
+        )
         columns = {
             "time": np.array(time, float).round(9)[frame_of],
             "output": self._texts(output, frame_of),
             "radar": self._texts(radar, frame_of),
-            "id": reports.uuid.view("<u4")[::4].astype(int),  # As `radar_id` reads it.
-            "x": reports.position.real,
-            "y": reports.position.imag,
-            "vx": reports.velocity.real,
-            "vy": reports.velocity.imag,
-            "label": self._texts(LABELS, reports.label),
-            "fate": self._texts(FATES, fate),
-            "reason": self._texts(REASONS, reason),
+            "id": ids_of(table.reports).astype(int),
+            "x": values[X],
+            "y": values[Y],
+            "vx": values[X + VELOCITY],
+            "vy": values[Y + VELOCITY],
+            "label": self._texts(LABELS, labels_of(table.reports)),
+            "fate": self._texts(FATES, table.fate),
+            "reason": self._texts(REASONS, table.reason),
             "uuid": self._texts([of.hex() if any(of) else "" for of in distinct], uuid_of),
-            "length": reports.size.real,
-            "width": reports.size.imag,
-            "existence": reports.existence,
+            "length": values[X + SIZE],
+            "width": values[Y + SIZE],
+            "existence": values[EXISTENCE],
             "frame_id": self._texts(frame_id, frame_of),
             "stamp": np.array(stamp, int)[frame_of],
         }

@@ -1,13 +1,9 @@
 """Run a recording through the node to look at its frames, and write nothing."""
 
-from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
 from fleet_adapter.config import Merge, Vehicle
-from fleet_adapter.node.objects import RadarFrame
-from fleet_adapter.node.pipeline import Pipeline
-from fleet_adapter.node.ports import Input
 from fleet_adapter.tools.bags import BagError
 from fleet_adapter.tools.bags.recording import Recording
 from fleet_adapter.tools.init.draft import draft
@@ -41,19 +37,3 @@ class Playback:
         self.merges = vehicle.merge is not None  # Whether the vehicle itself does.
         self.replay = Replay(recording, replace(vehicle, merge=vehicle.merge or Merge(rate=rate)))
         self.manager, self.ledger = self.replay.manager, Ledger(self.replay)
-
-    @property
-    def now(self) -> float:
-        """Seconds from the start of the bag."""
-        return self.replay.now
-
-    def frames(
-        self, also: Iterable[Input] = ()
-    ) -> Iterator[tuple[Pipeline, bytes, RadarFrame | None]]:
-        """Yield each radar frame, with its objects unless the node dropped it. See `Replay.run`."""
-        radars = {pipeline.frames: pipeline for pipeline in self.manager.pipelines.values()}
-        latest: dict[Pipeline, RadarFrame | None] = dict.fromkeys(radars.values())
-        for port, data in self.replay.run(also):
-            if radar := radars.get(port):
-                yield radar, data, None if radar.latest is latest[radar] else radar.latest
-                latest[radar] = radar.latest

@@ -1,9 +1,9 @@
 """`compare`, on recordings of Autoware's real chain and on a stand-in for it."""
 
+import io
 import json
 import math
 import random
-from collections import Counter
 from copy import deepcopy
 
 import numpy as np
@@ -15,6 +15,7 @@ from bag_files import read, write_mcap
 from old_chain import roles, with_old_chain
 
 from fleet_adapter.config import load_vehicle
+from fleet_adapter.node.merging.queue import RadarQueue
 from fleet_adapter.node.wire.cdr import DecodeError, decode, encode
 from fleet_adapter.node.wire.messages import DETECTED_OBJECTS, TRACKED_OBJECTS
 from fleet_adapter.node.wire.object_list import read_objects
@@ -24,8 +25,7 @@ from fleet_adapter.simulation.faults import Fault
 from fleet_adapter.tools.bags import BagError
 from fleet_adapter.tools.bags.recording import Recording
 from fleet_adapter.tools.compare import screen
-from fleet_adapter.tools.compare.comparison import LOST, Comparison
-from fleet_adapter.tools.compare.tally import VERDICTS
+from fleet_adapter.tools.compare.comparison import LOST, VERDICTS, Comparison
 from fleet_adapter.tools.convert import convert
 from fleet_adapter.tools.ledger.pairs import close_pairs, one_to_one
 from fleet_adapter.tools.ledger.topics import outputs_of
@@ -45,16 +45,19 @@ def compared(tmp_path, messages, file=X2, *old):
 
 def fates(comparison, topic):
     """Count a topic's objects by their verdict and reason."""
-    counts = Counter()
-    for group, count in comparison.tally.groups.items():
-        counts[VERDICTS[group.verdict], group.reason] += count * (group.topic == topic)
-    return +counts
+    return comparison.groups.count("verdict", "reason", topic=[topic])
+
+
+def verdicts(comparison, topic, **where):
+    return comparison.groups.count("verdict", topic=[topic], **where)
 
 
 def unexplained(comparison):
-    tally = comparison.tally
-    found = {topic: [of.position for of in tally.unexplained(topic)] for topic in tally.topics}
-    return {topic: positions for topic, positions in found.items() if positions}
+    screen.write_json(comparison, file := io.StringIO())
+    found = {topic: of["unexplained"] for topic, of in json.loads(file.getvalue()).items()}
+    return {
+        topic: [complex(of["x"], of["y"]) for of in each] for topic, each in found.items() if each
+    }
 
 
 def lost(comparison):
@@ -105,17 +108,16 @@ def drive():
 def test_nothing_of_the_real_chain_is_unexplained(name):
     bag = Recording(STOCK / f"{name}.mcap")
     comparison = Comparison(bag, load_vehicle(FILES[name]), ["*"]).run()
-    tally = comparison.tally
-    assert set(tally.topics) == {DETECTIONS, TRACKS, SORTED}
+    assert set(comparison.topics) == {DETECTIONS, TRACKS, SORTED}
     assert not screen.verdict(comparison)[0]  # Although much is left out at its start.
-    for topic in tally.topics:
-        kind, counts = "tracks" if topic == TRACKS else "detections", tally.counts(topic)
+    for topic in comparison.topics:
+        kind, counts = "tracks" if topic == TRACKS else "detections", verdicts(comparison, topic)
         messages = (data for name, _, _, data in read(bag.path) if name == topic)
         assert sum(counts.values()) == sum(len(read_objects(kind, of).values) for of in messages)
         assert counts["unchecked"] < 0.25 * sum(counts.values())
-    counts = tally.counts(DETECTIONS)
+    counts = verdicts(comparison, DETECTIONS)
     assert counts["published"] > counts["already_sent"] > 0 < counts["joined"]
-    assert tally.counts(TRACKS)["already_sent"] == 0
+    assert verdicts(comparison, TRACKS)["already_sent"] == 0
     text = screen.as_text(comparison)
     assert "NOT DOCUMENTED" not in text
     assert {"ars548": "an impossible cross term", "mixed": "has no heading"}[name] in text
@@ -203,7 +205,7 @@ def test_what_this_node_sent_can_be_the_old_topic(tmp_path, drive, text):
     messages, place, _ = edited(messages, TRACKS, 20, plant(0.5))
     comparison = compared(tmp_path, messages, file)
     assert unexplained(comparison) == {TRACKS: [place]}
-    for topic in comparison.tally.topics:
+    for topic in comparison.topics:
         assert {verdict for verdict, _ in fates(comparison, topic)} <= {"published", "unexplained"}
     text = screen.as_text(comparison)
     assert f"{TRACKS} has passed through this node" in text
@@ -216,7 +218,7 @@ def test_all_that_convert_makes_of_a_real_drive_is_published(tmp_path):
     start = Recording(bag).start
     inputs = read(bag, (start, start + 8 * 10**9))
     comparison = compared(tmp_path, with_own_outputs(tmp_path, inputs, file), file)
-    for topic in comparison.tally.topics:
+    for topic in comparison.topics:
         assert list(fates(comparison, topic)) == [("published", "")]
 
 
@@ -231,13 +233,13 @@ def test_a_correction_explains_the_old_chain_as_well(tmp_path, drive):
 def test_each_key_is_named(tmp_path, drive):
     text = "radars: {rear_left: {merged: false}}\nmerge: {keep: {tracks: {min_range: 70}}}"
     comparison = compared(tmp_path, drive, variant(tmp_path, text))
-    tally, found = comparison.tally, fates(comparison, TRACKS)
+    found = fates(comparison, TRACKS)
     assert not unexplained(comparison)
     assert found["filtered", "min_range"] > found["left_out", "merged: false"] > 0
-    near = tally.by_range[tally.topics.index(TRACKS), 0]
-    assert near[0] == near[1] == 0 < near[2]
-    assert tally.counts(DETECTIONS)["filtered"] == 0
-    own = tally.counts("/sensing/radar/rear_left/tracked_objects")
+    near = verdicts(comparison, TRACKS, range=["under 30 m"])
+    assert near["published"] == near["joined"] == 0 < near["filtered"]
+    assert verdicts(comparison, DETECTIONS)["filtered"] == 0
+    own = verdicts(comparison, "/sensing/radar/rear_left/tracked_objects")
     assert own["published"] > 0.8 * sum(own.values())
     assert lost(comparison) == {("rear_left", "merged: false")}  # What `keep` removes is meant.
 
@@ -279,7 +281,7 @@ def test_a_missing_mount_is_a_finding_and_a_late_one_is_not(tmp_path):
 def test_a_radar_that_the_file_lacks_is_unexplained(tmp_path, drive):
     file = variant(tmp_path, "radars: {front_center: {enabled: false}}")
     comparison = compared(tmp_path, drive, file, DETECTIONS)
-    counts = comparison.tally.counts(DETECTIONS)
+    counts = verdicts(comparison, DETECTIONS)
     assert counts["unexplained"] > 0.15 * sum(counts.values())
     assert f"No radar reads {FRONT}radar_objects" in screen.as_text(comparison)
 
@@ -308,7 +310,7 @@ def test_lost_frames_are_unchecked_and_hide_nothing(tmp_path, drive):
     comparison = compared(tmp_path, messages)
     assert unexplained(comparison) == {TRACKS: [place]}
     missed = sum(len(decode(of[1], of[3])["objects"]) for of in drive if is_lost(*of))
-    assert comparison.tally.counts(FRONT + "tracked_objects")["unchecked"] == missed
+    assert verdicts(comparison, FRONT + "tracked_objects")["unchecked"] == missed
     assert "the recorder missed their frames" in screen.as_text(comparison)
 
 
@@ -332,13 +334,18 @@ def test_lost_frames_of_a_real_car_that_stands_raise_no_alarm(tmp_path):
     messages = [of for of in messages if "RadarTracks" not in of[1] or chance.random() > 0.1]
     comparison = compared(tmp_path, messages, file)
     assert not screen.verdict(comparison)[0]
-    assert comparison.tally.counts(vehicle.merge.topics.tracks)["unchecked"] > 0
+    assert verdicts(comparison, vehicle.merge.topics.tracks)["unchecked"] > 0
 
 
 def test_what_the_node_loses_is_unexplained(tmp_path, drive, monkeypatch):
-    monkeypatch.setattr("fleet_adapter.node.merging.merger.send", lambda *_: True)
-    found = fates(compared(tmp_path, drive, X2, TRACKS), TRACKS)
-    assert found["published", ""] == found["joined", ""] == 0 < found["unexplained", LOST]
+    offer = RadarQueue.offer
+
+    def failing(queue, *frame):
+        return 1 / 0 if queue.name == "rear_left" else offer(queue, *frame)
+
+    monkeypatch.setattr(RadarQueue, "offer", failing)
+    groups = compared(tmp_path, drive, X2, TRACKS).groups
+    assert list(groups.count("verdict", "reason", radar=["rear_left"])) == [("unexplained", LOST)]
 
 
 def test_a_setting_that_differs_is_not_called_documented(tmp_path, drive):
@@ -352,7 +359,7 @@ def test_a_setting_that_differs_is_not_called_documented(tmp_path, drive):
 def test_a_file_without_merge_against_the_recorded_adapter(tmp_path):
     messages = read(SYNTHETIC / "input") + read(SYNTHETIC / "upstream_output")
     comparison = compared(tmp_path, messages, SYNTHETIC / "vehicle.yaml")
-    for topic in comparison.tally.topics:
+    for topic in comparison.topics:
         assert list(fates(comparison, topic)) == [("published", "")]
     text = screen.as_text(comparison)
     for named in "variances were provided", "only STATIC", "cross term":
@@ -389,6 +396,6 @@ def test_irregular_lists_are_read_as_the_plain_decoder_does(drive, kind):
 
 def test_a_heap_on_one_spot_is_paired_whole():
     heap = np.append(np.zeros(500, complex), math.pi)
-    pairs = close_pairs(heap, heap[::-1].copy(), np.full(501, 0.001), np.zeros((2, 501), int))
+    pairs = close_pairs(heap, heap[::-1].copy(), np.full(501, 0.001))
     first, second, _ = (of[one_to_one(*pairs)] for of in pairs)
     assert len(set(first)) == len(set(second)) == 501

@@ -110,8 +110,11 @@ def test_compare_and_tracks_take_clouds_and_tracked_objects(tmp_path):
     convert(bag := simulated(tmp_path, file), tmp_path / "out", vehicle)
     sent = [of for of in read(tmp_path / "out") if "perception" in of[1]]
     both = Recording(write_mcap(tmp_path / "both.mcap", read(bag) + sent))
-    groups = Comparison(both, vehicle).run().tally.groups
-    assert {(of.radar, of.verdict) for of in groups} == {("front", 0), ("front_left", 0)}
+    groups = Comparison(both, vehicle).run().groups
+    assert list(groups.count("radar", "verdict")) == [
+        ("front", "published"),
+        ("front_left", "published"),
+    ]
     text = list_tracks(both, vehicle, "1", None)
     assert "agrees with what was sent" in text
     assert "\nfront " in text

@@ -13,6 +13,17 @@ from bag_files import read, write_mcap
 from fleet_adapter.config import LABELS, load_vehicle
 from fleet_adapter.node.ego import Transform
 from fleet_adapter.node.inputs.track_ids import radar_id
+from fleet_adapter.node.objects import (
+    CLASS_COUNT,
+    CLASSES,
+    POSITION,
+    SIZES,
+    VELOCITY,
+    YAW,
+    Objects,
+    X,
+    Y,
+)
 from fleet_adapter.node.wire.cdr import decode, encode
 from fleet_adapter.node.wire.object_list import read_objects
 from fleet_adapter.simulation.drive import START, Drive
@@ -20,7 +31,8 @@ from fleet_adapter.simulation.objects import Targets
 from fleet_adapter.tools.bags import BagError
 from fleet_adapter.tools.bags.recording import Recording
 from fleet_adapter.tools.bags.writer import new_bag
-from fleet_adapter.tools.ledger.rows import ObjectColumns
+from fleet_adapter.tools.ledger.poses import Poses
+from fleet_adapter.tools.ledger.rows import labels_of
 from fleet_adapter.tools.pictures.plot import draw, plot
 from fleet_adapter.tools.pictures.snapshot import TopicView, snapshot
 
@@ -49,9 +61,11 @@ def test_boxes_are_the_scene_at_the_chosen_time(converted):
     scene = Targets(*map(np.concatenate, zip(*near, strict=True)))
     assert len(views) == 7
     own = [view.objects for view in views.values() if not view.merged]
-    boxes = ObjectColumns(*map(np.concatenate, zip(*own, strict=True)))
-    assert (boxes.velocity.real < -5).any()  # Oncoming, so its twist is positive.
-    for position, velocity, label in zip(boxes.position, boxes.velocity, boxes.label, strict=True):
+    boxes = Objects.joined(own)
+    assert (boxes.plane(VELOCITY).real < -5).any()  # Oncoming, so its twist is positive.
+    for position, velocity, label in zip(
+        boxes.plane(POSITION), boxes.plane(VELOCITY), labels_of(boxes), strict=True
+    ):
         index = abs(scene.position - position).argmin()
         assert abs(scene.position[index] - position) < 1e-6
         assert velocity == pytest.approx(scene.velocity[index], abs=1e-5)
@@ -60,9 +74,10 @@ def test_boxes_are_the_scene_at_the_chosen_time(converted):
 
 
 def cars(positions):
-    count = len(positions)
-    alike = (np.full(count, value) for value in (0j, 4 + 2j, math.pi / 2, 1.0, 1))
-    return ObjectColumns(np.array(positions, complex), *alike, np.full(count, b"\7" * 16, "V16"))
+    values = np.zeros((CLASSES + 2, len(positions)))
+    values[X], values[Y], values[YAW] = np.real(positions), np.imag(positions), math.pi / 2
+    values[SIZES], values[CLASS_COUNT:] = [[4], [2], [1]], 1
+    return Objects(values, np.full(len(positions), b"\7" * 16, "V16"))
 
 
 def boxes_in(axes):
@@ -112,13 +127,13 @@ def test_the_drivers_frames_are_drawn_as_the_node_reads_them(converted, tmp_path
     for name, view in views.items():
         topic = f"/sensing/radar/{name}/tracked_objects"
         (sent,) = snapshot(Recording(converted), moment, [topic]).values()
-        assert view.objects.position.tolist() == sent.objects.position.tolist()
+        assert view.objects.plane(POSITION).tolist() == sent.objects.plane(POSITION).tolist()
     assert len(views) == 6
     (file := tmp_path / "a.yaml").write_text(
         f"extends: {bag.path}/vehicle.yaml\ncommon: {{correction: {{x: 1}}}}"
     )
-    moved = snapshot(bag, moment, vehicle=load_vehicle(file))["rear_left"].objects.position
-    assert moved == pytest.approx(views["rear_left"].objects.position + 1)
+    moved = snapshot(bag, moment, vehicle=load_vehicle(file))["rear_left"].objects.plane(POSITION)
+    assert moved == pytest.approx(views["rear_left"].objects.plane(POSITION) + 1)
 
 
 def test_text_stays_text(converted, tmp_path):
@@ -170,7 +185,7 @@ def test_merged_topic_is_found_under_any_name(converted, tmp_path):
         for channel, time, data in recording.read(tracks):
             write(names[channel.topic], time, data)
     renamed, usual = (views_at(of, 1.5)["merged"].objects for of in (tmp_path / "b", converted))
-    assert renamed.position.tolist() == usual.position.tolist()
+    assert renamed.plane(POSITION).tolist() == usual.plane(POSITION).tolist()
 
 
 def test_ids_and_the_clock_time_are_shown(converted, tmp_path, monkeypatch):
@@ -178,7 +193,7 @@ def test_ids_and_the_clock_time_are_shown(converted, tmp_path, monkeypatch):
     assert not cli("plot", converted, "-o", tmp_path / "a.svg", "--ids", "--time=7:13:21").stderr
     text, own = (tmp_path / "a.svg").read_text(), views_at(converted, 1)["front_center"].objects
     assert "2023-11-15 07:13:21.0 JST (UTC+09:00)" in text
-    assert any(f"car {radar_id(uuid)} " in text for uuid in own.uuid.tolist())
+    assert any(f"car {radar_id(uuid)} " in text for uuid in own.uuids.tolist())
 
 
 def test_radar_in_its_own_frame_joins_the_panel_where_tf_allows(converted, tmp_path):
@@ -196,8 +211,8 @@ def test_radar_in_its_own_frame_joins_the_panel_where_tf_allows(converted, tmp_p
     views, turn = views_at(tmp_path / "b", 1.5), np.exp(1j * math.radians(70))
     assert [name for name, view in views.items() if view.frame_id != "base_link"] == ["rear_left"]
     box, own = views["front_left"].objects, before["front_left"].objects
-    assert box.position == pytest.approx(5.37 + 1.08j + turn * own.position)
-    assert box.velocity == pytest.approx(turn * own.velocity)
+    assert box.plane(POSITION) == pytest.approx(5.37 + 1.08j + turn * own.plane(POSITION))
+    assert box.plane(VELOCITY) == pytest.approx(turn * own.plane(VELOCITY))
 
 
 def test_radar_tracks_radars_are_drawn(tmp_path):
@@ -205,7 +220,7 @@ def test_radar_tracks_radars_are_drawn(tmp_path):
     assert cli("simulate", "drive", "--seconds=2", config, cwd=tmp_path).returncode == 0
     assert cli("convert", "drive", "out", config, cwd=tmp_path).returncode == 0
     views = views_at(tmp_path / "out", 1.5)
-    assert sum(len(view.objects.uuid) > 0 and not view.merged for view in views.values()) == 5
+    assert sum(len(view.objects.uuids) > 0 and not view.merged for view in views.values()) == 5
     assert {view.frame_id for view in views.values()} == {"base_link"}
 
 
@@ -227,11 +242,11 @@ def test_tracks_on_the_map_are_drawn_around_the_vehicle():
     recording = Recording(ROOT / "test/data/stock_chain/ars548.mcap")
     views = snapshot(recording, recording.start + 5 * 10**8, ["/sensing/radar/*"])
     assert {view.frame_id for view in views.values()} == {"base_link"}
-    detected, tracked = (of.objects.position for of in views.values())
+    detected, tracked = (of.objects.plane(POSITION) for of in views.values())
     assert np.median(abs(detected - tracked[:, np.newaxis]).min(axis=1)) < 2
 
 
-def test_a_sloping_vehicle_high_on_the_map_has_its_objects_in_place():
+def test_a_sloping_vehicle_high_on_the_map_has_its_objects_in_place(converted):
     pitch = math.radians(5)
     on_map = Transform.of_quaternion((0, math.sin(pitch / 2), 0, math.cos(pitch / 2)), (7, 8, 300))
     message = next(
@@ -239,7 +254,9 @@ def test_a_sloping_vehicle_high_on_the_map_has_its_objects_in_place():
     )
     objects = read_objects("tracks", message[3])
     objects.quantity("position")[:] = on_map.rotation @ (40, 2, 0.5) + on_map.translation
-    assert ObjectColumns.of_message(objects, on_map.inverse()).position[0] == pytest.approx(40 + 2j)
+    poses = Poses(Recording(converted), None)
+    poses.between = lambda *_: on_map.inverse()
+    assert poses.placed(objects)[1].plane(POSITION)[0] == pytest.approx(40 + 2j)
 
 
 def test_full_disk_leaves_the_old_picture(converted, tmp_path):

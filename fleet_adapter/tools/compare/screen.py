@@ -5,18 +5,14 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
-from typing import NamedTuple, TextIO
+from typing import Any, NamedTuple, TextIO
 
 import numpy as np
 
-from fleet_adapter.config import LABELS
 from fleet_adapter.config.text import columns
 from fleet_adapter.node.merging import fates
-from fleet_adapter.node.merging.fates import FILTERED, JOINED, LEFT_OUT, PUBLISHED
-from fleet_adapter.node.wire.table import Array
 from fleet_adapter.tools.clock_times import describe_drive, time_of_day
-from fleet_adapter.tools.compare.comparison import UNPLACED, Comparison
-from fleet_adapter.tools.compare.tally import DISTANCE_STEP, RANGES, UNCHECKED, VERDICTS, Tally
+from fleet_adapter.tools.compare.comparison import UNPLACED, VERDICTS, Comparison
 from fleet_adapter.tools.compare.values import UNDOCUMENTED, UNITS
 from fleet_adapter.tools.summary import paragraphs, remarks
 
@@ -38,12 +34,15 @@ class Loss(NamedTuple):
 
 
 def losses(comparison: Comparison) -> list[Loss]:
-    totals: Counter[tuple[str, str]] = Counter()  # By topic and radar, and with "" for all radars.
-    lost: Counter[tuple[str, str, str]] = Counter()
-    for (topic, radar, verdict, reason, is_early), count in comparison.tally.groups.items():
-        totals.update(dict.fromkeys({(topic, radar), (topic, "")}, count))
-        is_start = is_early and (verdict == UNCHECKED or comparison.is_start(radar, reason))
-        if verdict in (LEFT_OUT, UNCHECKED) and reason not in _NO_LOSS and not is_start:
+    groups, lost = comparison.groups, Counter[tuple[str, str, str]]()
+    totals = dict(groups.count("topic", "radar"))
+    totals |= {(topic, ""): count for topic, count in groups.count("topic").items()}
+    candidates = groups.count(
+        "topic", "radar", "reason", "early", verdict=["left_out", "unchecked"]
+    )
+    for (topic, radar, reason, is_early), count in candidates.items():
+        is_start = is_early and (not radar or comparison.is_start(radar, reason))
+        if reason not in _NO_LOSS and not is_start:
             lost[topic, radar, reason or "unchecked"] += count
     found = (Loss(*key, count, totals[key[:2]]) for key, count in sorted(lost.items()))
     return [of for of in found if of.objects >= of.of * _TOLERATED.get(of.reason, _REAL_SHARE)]
@@ -51,10 +50,9 @@ def losses(comparison: Comparison) -> list[Loss]:
 
 def verdict(comparison: Comparison) -> tuple[bool, list[str]]:
     """Say whether there is a finding, and give the verdict's lines."""
-    *_, unchecked, unexplained = totals = comparison.tally.by_label.sum(axis=(0, 1)).tolist()
-    found, lines = losses(comparison), []
-    if unexplained:
-        lacks = f"{unexplained:,} of {sum(totals):,} old objects"
+    totals, found, lines = comparison.groups.count("verdict"), losses(comparison), []
+    if unexplained := totals["unexplained"]:
+        lacks = f"{unexplained:,} of {totals.total():,} old objects"
         lines.append(f"UNEXPLAINED: this node lacks {lacks} without a reason.")
     for radar, reason in dict.fromkeys(loss[1:3] for loss in found):
         worst = max((of for of in found if of[1:3] == (radar, reason)), key=lambda of: of.objects)
@@ -64,33 +62,32 @@ def verdict(comparison: Comparison) -> tuple[bool, list[str]]:
             if radar
             else f"UNCHECKED: {part} of the old objects on {worst.topic}. Record with fewer topics."
         )
-    checked = f"{sum(totals) - unchecked:,} old objects"
-    return bool(lines), lines or [
-        f"Nothing is unexplained among {checked}, and no radar is left out."
-    ]
+    checked = totals.total() - totals["unchecked"]
+    fine = f"Nothing is unexplained among {checked:,} old objects, and no radar is left out."
+    return bool(lines), lines or [fine]
 
 
 def as_text(comparison: Comparison) -> str:
-    recording, tally, parts = comparison.recording, comparison.tally, sections(comparison)
     rows: list[tuple[str, ...]] = [("old objects", "count", *VERDICTS)]
-    for title, topics in parts.items():
-        rows.append(_shares(title, tally.by_label[topics].sum(axis=(0, 1))))
-        if len(parts) == 1 or not comparison.old[topics[0]].radar:
-            rows += [_shares(f"  {name}", counts) for name, counts in breakdown(tally, topics)]
+    for title, topics in sections(comparison).items():
+        counts = comparison.groups.count("verdict", topic=topics)
+        rows.append(_shares(title, [counts[verdict] for verdict in VERDICTS]))
+        if len(topics) in (1, len(comparison.topics)):  # It must fit on a screen.
+            rows += [_shares(f"  {name}", of) for name, of in breakdown(comparison, topics).items()]
     return paragraphs(
-        [f"{recording.path}: {describe_drive(recording)}"],
+        [f"{comparison.recording.path}: {describe_drive(comparison.recording)}"],
         columns(rows).splitlines(),
         explanations(comparison),
         [*notes(comparison), *verdict(comparison)[1]],
-        _unexplained(comparison),
+        _unexplained_table(comparison),
     )
 
 
 def write_json(comparison: Comparison, file: TextIO) -> None:
     """Write piece by piece, since there may be any number of unexplained objects."""
-    tally, found = comparison.tally, losses(comparison)
-    for number, topic in enumerate(tally.topics):
-        counts = tally.counts(topic)
+    found, totals = losses(comparison), comparison.groups.count("topic", "verdict")
+    for number, topic in enumerate(comparison.topics):
+        counts = {verdict: totals[topic, verdict] for verdict in VERDICTS}
         counts["left_out"] += (unchecked := counts.pop("unchecked"))
         head = {"objects": sum(counts.values()), "fates": counts, "unchecked": unchecked}
         head["findings"] = [
@@ -100,78 +97,75 @@ def write_json(comparison: Comparison, file: TextIO) -> None:
         ]
         file.write(f"{',' if number else '{'}\n{json.dumps(topic)}: {json.dumps(head)[:-1]}")
         file.write(', "unexplained": [')
-        for index, (seconds, position, _, label, _) in enumerate(tally.unexplained(topic)):
-            x, y = (of if math.isfinite(of) else None for of in (position.real, position.imag))
+        for index, (seconds, x, y, label, *_) in enumerate(_unexplained(comparison, topic)):
+            x, y = (of if math.isfinite(of) else None for of in (x, y))
             entry = json.dumps({"time": seconds, "x": x, "y": y, "label": label})
             file.write(f"{',' * bool(index)}\n  {entry}")
         file.write("]}")
     file.write("\n}\n")
 
 
-def sections(comparison: Comparison) -> dict[str, list[int]]:
+def sections(comparison: Comparison) -> dict[str, list[str]]:
     """Give the topics that are shown together: each merged one, and all those of single radars."""
-    numbered = list(enumerate(comparison.old))
-    parts = {topic.name: [number] for number, topic in numbered if not topic.radar}
-    if own := [number for number, topic in numbered if topic.radar]:
-        parts[f"{len(own)} topics of single radars" if own[1:] else numbered[own[0]][1].name] = own
+    parts = {topic.name: [topic.name] for topic in comparison.old if not topic.radar}
+    if own := [topic.name for topic in comparison.old if topic.radar]:
+        parts[f"{len(own)} topics of single radars" if own[1:] else own[0]] = own
     return parts
 
 
-def breakdown(tally: Tally, topics: list[int]) -> list[tuple[str, Array]]:
+def breakdown(comparison: Comparison, topics: list[str]) -> dict[str, list[int]]:
     """Give the counts of each verdict for the labels and ranges that occur."""
-    counts = np.vstack([table[topics].sum(axis=0) for table in (tally.by_label, tally.by_range)])
-    return [(name, row) for name, row in zip(LABELS + RANGES, counts, strict=True) if row.any()]
+    tables = (comparison.groups.count(key, "verdict", topic=topics) for key in ("label", "range"))
+    return {name: [of[name, verdict] for verdict in VERDICTS] for of in tables for name, _ in of}
 
 
 def explanations(comparison: Comparison) -> list[str]:
     """Say why objects were removed, how far the others moved, and which values differ."""
-    tally, differences, lines = comparison.tally, comparison.differences, []
-    for fate, title in (FILTERED, "Filtered by"), (LEFT_OUT, "Left out"):
-        reasons: Counter[str] = Counter()
-        for group, count in tally.groups.items():
-            reasons[group.reason] += count * (group.verdict == fate)
-        if named := [f"{reason} {count:,}" for reason, count in (+reasons).most_common()]:
-            lines.append(f"{title}: {', '.join(named)}.")
+    differences, lines, rows = comparison.differences, [], []
+    for fate, title in ("filtered", "Filtered by"), ("left_out", "Left out"):
+        if reasons := comparison.groups.count("reason", verdict=[fate]).most_common():
+            lines.append(f"{title}: {', '.join(f'{of} {count:,}' for of, count in reasons)}.")
     for fate, sentence in (
-        (PUBLISHED, "Published objects were moved by {} to the merged stamp."),
-        (JOINED, "Joined objects lie {} from the one that is sent in their place."),
+        ("published", "Published objects were moved by {} to the merged stamp."),
+        ("joined", "Joined objects lie {} from the one that is sent in their place."),
     ):
-        if (counts := tally.distances[fate]).any():
-            wanted = np.array([0.5, 0.99, 1]) * counts.sum()
-            median, most, largest = counts.cumsum().searchsorted(wanted) * DISTANCE_STEP
-            spread = f"{median:.2f} m (median; 99% {most:.2f} m, largest {largest:.2f} m)"
+        if counts := comparison.distances.count("centimetres", verdict=[fate]):
+            at = np.cumsum([*counts.values()]).searchsorted(
+                np.array([0.5, 0.99, 1]) * counts.total()
+            )
+            metres = np.array([*counts])[at] / 100
+            spread = "{:.2f} m (median; 99% {:.2f} m, largest {:.2f} m)".format(*metres)
             lines.append(sentence.format(spread))
-    rows = []
     for (value, cause), count in differences.counts.most_common():
         size = f"{differences.largest[value, cause]:.3g}{UNITS[value]}" if value in UNITS else ""
         rows.append((value, share(count, differences.compared), size, cause))
-    if not rows:
-        return lines + ["No other value of a published object differs."] * bool(
-            differences.compared
-        )
-    rows.sort(key=lambda row: UNDOCUMENTED not in row[-1])
-    table = columns([("values that differ", "of published", "up to", "why"), *rows])
-    return [*lines, "", *table.splitlines()]
+    if rows:
+        rows.sort(key=lambda row: UNDOCUMENTED not in row[-1])
+        table = columns([("values that differ", "of published", "up to", "why"), *rows])
+        lines += ["", *table.splitlines()]
+    elif differences.compared:
+        lines.append("No other value of a published object differs.")
+    return lines
 
 
 def notes(comparison: Comparison) -> Iterator[str]:
     """Say what limits the comparison, and what may have spoilt it."""
-    manager, tally = comparison.manager, comparison.tally
+    manager, groups = comparison.manager, comparison.groups
     yield from remarks(comparison.ledger.replay)
     for name, radar in manager.pipelines.items():
         if not radar.counters.converted.count:
             causes = ", ".join(cause for cause, of in radar.counters.drops.items() if of.count)
             why = causes or f"the bag has none on {radar.frames.topic}"
             yield f"No frame of {name} was used: {why}."
-    if count := sum(tally.counts(topic)["unchecked"] for topic in tally.topics):
+    if count := groups.count("verdict")["unchecked"]:
         yield f"{count:,} old objects are unchecked, since the recorder missed their frames."
-    for topic in tally.topics:
-        counts = tally.counts(topic)
-        if comparison.moved[topic] > sum(counts.values()) / 2:
+    totals, unexplained = groups.count("topic"), groups.count("topic", verdict=["unexplained"])
+    for topic in comparison.topics:
+        if comparison.moved[topic] > totals[topic] / 2:
             yield f"{topic} has passed through this node, so its values are not compared."
         if count := comparison.undecodable[topic]:
             yield f"{count} messages on {topic} cannot be decoded."
-        if counts["unexplained"] > sum(counts.values()) / 2:
+        if unexplained[topic] > totals[topic] / 2:
             yield (
                 f"Most objects on {topic} are unexplained. Is it the output of a tracker, or are "
                 "the mounts different?"
@@ -187,25 +181,29 @@ def share(count: int, total: int) -> str:
     return "<0.1%" if count / total < 0.001 else f"{min(count / total, 0.999):.1%}"
 
 
-def _shares(name: str, counts: Array) -> tuple[str, ...]:
-    total, (*others, unexplained) = int(counts.sum()), counts.tolist()
+def _shares(name: str, counts: list[int]) -> tuple[str, ...]:
+    total, (*others, unexplained) = sum(counts), counts
     cells = (share(count, total) for count in others)
     return name, f"{total:,}", *cells, f"{unexplained:,}" if unexplained else "-"
 
 
-def _unexplained(comparison: Comparison) -> list[str]:
-    start, frame, tally = comparison.recording.start, comparison.manager.ego.frame, comparison.tally
-    rows, more = [("topic", "time", "second", "x, y (m)", "label", "")], 0
-    for topic in tally.topics:
-        more += max(tally.counts(topic)["unexplained"] - _LISTED, 0)
-        for seconds, position, place, label, reason in islice(tally.unexplained(topic), _LISTED):
-            where = f"{round(position.real, 1)}, {round(position.imag, 1)}"  # 1e300 stays short.
+def _unexplained(comparison: Comparison, topic: str) -> Iterator[list[Any]]:
+    (file := comparison.unexplained[topic]).seek(0)
+    return map(json.loads, file)
+
+
+def _unexplained_table(comparison: Comparison) -> list[str]:
+    start, frame, rows = comparison.recording.start, comparison.manager.ego.frame, []
+    for topic in comparison.topics:
+        for seconds, x, y, label, *place, why in islice(_unexplained(comparison, topic), _LISTED):
+            where = f"{round(x, 1)}, {round(y, 1)}"  # 1e300 stays short.
             if (frame_id := comparison.frame_ids[topic]) != frame:
                 where += f" in {frame_id}"
-                if reason != UNPLACED:
-                    where += f" ({place.real:.1f}, {place.imag:.1f} in {frame})"
+                if why != UNPLACED:
+                    where += f" ({place[0]:.1f}, {place[1]:.1f} in {frame})"
             when = time_of_day(start + round(seconds * 1e9))
-            rows.append((topic, when, f"{seconds:.2f}", where, label, reason))
-    if len(rows) == 1:
-        return []
-    return columns(rows).splitlines() + [f"And {more:,} more, which --json lists."] * bool(more)
+            rows.append((topic, when, f"{seconds:.2f}", where, label, why))
+    lines = columns([("topic", "time", "second", "x, y (m)", "label", ""), *rows]).splitlines()
+    if more := comparison.groups.count("verdict")["unexplained"] - len(rows):
+        lines.append(f"And {more:,} more, which --json lists.")
+    return lines if rows else []

@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from fleet_adapter.tools.ledger.rows import ObjectColumns
+from fleet_adapter.node.objects import POSITION, Objects
 
 # Radars reuse their ids. An id is a new track's if frames have lacked it for this long, or if it
 # has moved further than a jump and the highest speed allow.
@@ -32,11 +32,12 @@ class Lives(Generic[_Kind]):
         self._kind = kind
         self._alive: dict[str, dict[bytes, _Kind]] = defaultdict(dict)
 
-    def follow(self, radar: str, now: float, frame: ObjectColumns) -> list[_Kind]:
+    def follow(self, radar: str, now: float, frame: Objects) -> list[_Kind]:
         """Give the track of each report of a frame."""
         before, lives = self._alive[radar], []
         alive = self._alive[radar] = {}
-        for uuid, position in zip(frame.uuid.tolist(), frame.position.tolist(), strict=True):
+        positions = frame.plane(POSITION).tolist()
+        for uuid, position in zip(frame.uuids.tolist(), positions, strict=True):
             life = before.pop(uuid, None)
             reach = _LONGEST_JUMP + _HIGHEST_SPEED * (now - life.last) if life else 0
             if not life or abs(position - life.position) > reach:

@@ -8,19 +8,21 @@ lies. Only this node corrects objects and moves them to the message's stamp.
 
 import math
 from bisect import bisect
-from collections import defaultdict, deque
-from collections.abc import Collection, Iterator, Sequence
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from itertools import pairwise
+from functools import partial
+from itertools import islice, pairwise
 from operator import attrgetter
 
 import numpy as np
 
 from fleet_adapter.node.events.report import START_UP
+from fleet_adapter.node.ports import Input
 from fleet_adapter.node.timing.cadence import find_beat
-from fleet_adapter.node.wire.object_list import ObjectList
+from fleet_adapter.node.wire.cdr import DecodeError
+from fleet_adapter.node.wire.object_list import ObjectList, read_objects
 from fleet_adapter.node.wire.table import Array
-from fleet_adapter.tools.ledger.ledger import Ledger
 from fleet_adapter.tools.ledger.pairs import FARTHEST, close_pairs, comparable, one_to_one
 from fleet_adapter.tools.ledger.poses import Poses
 from fleet_adapter.tools.ledger.rows import DriverFrame, Rows
@@ -37,7 +39,6 @@ _OLD_CHAIN_DELAY = 0.15  # s, within which a merger goes over to a radar's new f
 _SHORT_HOLE = 0.5  # s
 # A recorder may write a frame after its copies, so messages wait, unless they fill the memory.
 _WAIT, _MOST_WAITING = 1.5, 20_000  # s, objects
-_BATCH = 5_000  # Objects that are matched at once, since numpy is quicker on many.
 _MOST_KEPT = 15_000  # Reports in the frames before the waiting messages.
 _FEWEST_FRAMES, _MOST_FRAMES = 5, 60  # Of each radar among those.
 _TIME = attrgetter("time")
@@ -51,14 +52,10 @@ class Origin:
     objects: Array  # Indices into the message.
     reports: Array  # And into the frame.
     exact: int  # How many of them are exact copies.
-    rival: int  # And how many the radar's next best frame has.
+    rival: int = 0  # And how many the radar's next best frame has.
     rows: Rows = field(init=False)  # The tick that stands for the message.
+    own_rows: Rows = field(init=False)  # The frame in its radar's own output.
     is_repeat: bool = False  # The topic had the frame before, and no later tick has it.
-
-    @property
-    def is_certain(self) -> bool:
-        """Objects that stand on the map are also near those of the frames before and after."""
-        return 2 * self.exact >= len(self.objects) or len(self.objects) == len(self.frame.points)
 
 
 @dataclass(eq=False, slots=True)
@@ -66,9 +63,8 @@ class RecordedMessage:
     topic: ObjectTopic
     time: float
     content: ObjectList
-    # The matcher fills in the rest.
+    unmatched: int  # Of its objects.
     origins: list[Origin] = field(default_factory=list)
-    unmatched: int = 0
     unchecked: Array | None = None  # The indices of objects from frames that the bag lacks.
     is_moved: bool = False  # It has passed through this node.
 
@@ -76,57 +72,56 @@ class RecordedMessage:
 class Matcher:
     """Takes the ledger's rows, own ones included, and recorded messages in the order of time."""
 
-    def __init__(self, poses: Poses, radars: Collection[str], tick: float) -> None:
+    def __init__(
+        self,
+        poses: Poses,
+        radars: Iterable[str],
+        tick: float,
+        on_match: Callable[[RecordedMessage], object],
+    ) -> None:
         """`radars` are those that have frames in the bag. `tick` is the time between two merges."""
-        self._poses, self._tick = poses, tick
+        self.undecodable: Counter[str] = Counter()  # Messages, by topic.
+        self._poses, self._tick, self._on_match = poses, tick, on_match
         self._frames: dict[str, list[DriverFrame]] = {radar: [] for radar in radars}
         self._rows: dict[DriverFrame, dict[tuple[str, str], list[Rows]]] = {}
-        self._waiting: deque[RecordedMessage] = deque()
-        self.newest_rows = 0.0  # Their time.
-        self._waiting_objects, self._next_look = 0, 0.0
+        self._waiting, self._waiting_objects = deque[RecordedMessage](), 0
         # By topic and radar: the frame that the topic last had, when, and how many of its objects.
         self._last_had: dict[tuple[str, str], tuple[DriverFrame, float, int]] = {}
 
-    @classmethod
-    def of(cls, ledger: Ledger, poses: Poses) -> "Matcher":
-        merge, pipelines = ledger.manager.vehicle.merge, ledger.manager.pipelines
-        recorded = {channel.topic for channel in +ledger.replay.recording.counts}
-        radars = [name for name, radar in pipelines.items() if radar.frames.topic in recorded]
-        return cls(poses, radars, 1 / merge.rate if merge else 0.0)
+    def inputs(self, topics: Iterable[ObjectTopic]) -> list[Input]:
+        """Give what must be served from the bag, to have the messages on these topics matched."""
+        ports = [Input(of.name, of.kind, partial(self._receive, of)) for of in topics]
+        return [*self._poses.inputs, *ports]
 
-    def add(self, entry: Rows | RecordedMessage) -> None:
-        if isinstance(entry, RecordedMessage):
-            self._waiting.append(entry)
-            entry.unmatched = len(entry.content.uuids)
-            self._waiting_objects += entry.unmatched
-            return
-        self.newest_rows = entry.time
-        for frame in entry.frames:
+    def add(self, rows: Rows) -> None:
+        for frame in rows.frames:
             if frame not in self._rows:
-                self._rows[frame] = defaultdict(list)
-                self._frames[frame.radar].append(frame)
-            self._rows[frame][entry.radar, entry.output].append(entry)
+                self._keep(frame)
+            self._rows[frame][rows.radar, rows.output].append(rows)
+        self.match_until(rows.time)
 
-    def due(self, now: float) -> Iterator[list[RecordedMessage]]:
-        """Yield the messages that have waited long enough, matched, in batches."""
-        crowded = self._waiting_objects > _MOST_WAITING
-        if now < self._next_look and not crowded:
-            return
-        self._next_look, waiting = now + _WAIT / 2, self._waiting
-        until = now - self._tick - (_OLD_CHAIN_DELAY if crowded else _WAIT)
-        while waiting and waiting[0].time <= until:
-            batch, objects = [], 0
-            while waiting and waiting[0].time <= until + self._tick / 2 and objects < _BATCH:
-                batch.append(waiting.popleft())
-                objects += batch[-1].unmatched
-            self._waiting_objects -= objects
-            self._match(batch)
-            yield batch
-        self._forget_before(waiting[0].time if waiting else now)
+    def match_until(self, now: float) -> None:
+        """Match the messages that have waited long enough."""
+        while self._waiting:
+            wait = _OLD_CHAIN_DELAY if self._waiting_objects > _MOST_WAITING else _WAIT
+            if now < self._waiting[0].time + self._tick + wait:
+                return
+            message = self._waiting.popleft()
+            self._waiting_objects -= message.unmatched
+            self._match(message)
+            self._on_match(message)
 
-    def newest_frames(self, message: RecordedMessage) -> list[DriverFrame]:
-        """Give the frame of each radar that a message would hold, if nothing delayed it."""
-        return [frame for radar in self._radars(message) for frame in self._near(message, radar)]
+    def frames_near(self, message: RecordedMessage, before: int, after: int) -> list[DriverFrame]:
+        """Give so many frames of each radar around a message, the likeliest first."""
+        found = []
+        for radar in self._radars(message):
+            frames = self._frames[radar]
+            end = bisect(frames, message.time, key=_TIME)
+            if message.topic.radar:  # A radar's own output has the stamp of its frame.
+                for at in range(max(end - 2, 0), min(end + 1, len(frames))):
+                    end = at + 1 if frames[at].stamp == message.content.stamp else end
+            found += frames[max(end - before, 0) : end][::-1] + frames[end : end + after]
+        return found
 
     def rows_of(self, frame: DriverFrame, radar: str, output: str) -> list[Rows]:
         """Give a frame's rows in the merged output if `radar` is "", or else the nearest thing."""
@@ -134,114 +129,91 @@ class Matcher:
         found = rows.get((radar, output)) or rows.get((frame.radar, output))
         return found or next(iter(rows.values()))
 
-    def _match(self, messages: list[RecordedMessage]) -> None:
-        for before, after, is_moved in _ROUNDS:
-            if left := [message for message in messages if message.unmatched]:
-                self._join(left, before, after, is_moved)
-        for message in messages:
-            if message.unmatched:
-                message.unchecked = self._from_missing_frames(message)
-            for origin in message.origins:
-                self._choose_tick(message, origin)
-
-    def _choose_tick(self, message: RecordedMessage, origin: Origin) -> None:
-        """A frame's first copy stands for its first tick, and a repeat for a later one."""
-        (name, output, radar), frame = message.topic, origin.frame
-        ticks, had = self.rows_of(frame, radar, output), self._last_had.get((name, frame.radar))
-        self._last_had[name, frame.radar] = frame, message.time, len(origin.objects)
-        origin.rows = ticks[0]
-        if message.is_moved:
-            origin.rows = _nearest_by_stamp(ticks, frame, message.content.stamp)
-        elif had and had[0] is frame:
-            origin.rows = min(ticks[1:] or ticks, key=lambda rows: abs(rows.time - message.time))
-            origin.is_repeat = len(ticks) == 1
-
-    def _join(self, messages: list[RecordedMessage], before: int, after: int, moved: bool) -> None:
-        """Give each message the best frame of each radar, if these explain more than it has."""
-        tried = [
-            (number, frame, *found)
-            for number, message in enumerate(messages)
-            for radar in self._radars(message)
-            for frame in self._near(message, radar, before, after)
-            if len(frame.points) and (found := self._expected(message, frame, moved))
-        ]
-        if not tried:
+    def _receive(self, topic: ObjectTopic, data: bytes, now: float) -> None:
+        try:
+            content = read_objects(topic.kind, data)
+        except DecodeError:
+            self.undecodable[topic.name] += 1
             return
-        numbers, frames, places, tolerances = zip(*tried, strict=True)
-        sizes, counts = list(map(len, places)), [len(of.content.uuids) for of in messages]
-        frame_of = np.arange(len(frames)).repeat(sizes)
-        fixed, per_metre = np.array(tolerances).T[:, frame_of]
-        ranges = np.hypot(*np.concatenate([frame.points for frame in frames]).T[:2])
-        objects, reports, distances = close_pairs(
-            comparable(np.concatenate([of.content.plane("position") for of in messages])),
-            comparable(np.concatenate(places)),
-            fixed + per_metre * np.where(ranges < FARTHEST, ranges, 0),
-            (np.arange(len(messages)).repeat(counts), np.array(numbers)[frame_of]),
-        )
-        # Each pair is a vote for its frame, and an exact copy outweighs many that are only near.
-        exact = np.bincount(frame_of[reports], distances <= _COPIED[0], len(frames))
-        votes = (exact + np.bincount(frame_of[reports], 1 - distances, len(frames)) / 100).tolist()
-        ranked: dict[tuple[int, str], list[int]] = defaultdict(list)
-        for index in sorted(range(len(frames)), key=votes.__getitem__, reverse=True):
-            ranked[numbers[index], frames[index].radar].append(index)
-        is_best = np.zeros(len(frames), bool)
-        is_best[[indices[0] for indices in ranked.values()]] = True
-        (pairs,) = is_best[frame_of[reports]].nonzero()
-        pairs = pairs[one_to_one(objects[pairs], reports[pairs], distances[pairs])]
-        objects, reports = objects[pairs], reports[pairs]  # They are in the order of the reports.
+        self._waiting.append(RecordedMessage(topic, now, content, len(content.uuids)))
+        self._waiting_objects += len(content.uuids)
+        self.match_until(now)
 
-        first_object, first_report = np.cumsum([0, *counts]), np.cumsum([0, *sizes])
-        ends, owners = reports.searchsorted(first_report).tolist(), frame_of[reports]
-        objects -= first_object[np.array(numbers)[owners]]
-        reports -= first_report[owners]
-        origins: list[list[Origin]] = [[] for _ in messages]
-        for (number, _), (best, *others) in ranked.items():
-            if (start := ends[best]) < (end := ends[best + 1]):
-                pair = objects[start:end], reports[start:end]
-                copies = int(exact[best]), int(exact[others[0]]) if others else 0
-                origins[number].append(Origin(frames[best], *pair, *copies))
-        for message, own, count in zip(messages, origins, counts, strict=True):
-            unmatched = count - sum([len(origin.objects) for origin in own])
-            # Some objects of a missing frame lie where those of the frame before would move to.
-            is_new_kind = moved and not message.is_moved
-            if unmatched < (
-                min(message.unmatched, count / 2) if is_new_kind else message.unmatched + 1
-            ):
-                message.origins, message.unmatched, message.is_moved = own, unmatched, moved
+    def _keep(self, frame: DriverFrame) -> None:
+        """Hold a new frame, and forget those of its radar that no message needs any longer."""
+        frames, self._rows[frame] = self._frames[frame.radar], defaultdict(list)
+        frames.append(frame)
+        fitting = _MOST_KEPT // len(self._frames) // (len(frame.points) + 1)
+        needed = min([frame.time - self._tick, *(of.time for of in islice(self._waiting, 1))])
+        kept = min(max(fitting, _FEWEST_FRAMES), _MOST_FRAMES)
+        for _ in range(bisect(frames, needed, key=_TIME) - kept):
+            del self._rows[frames.pop(0)]
+
+    def _radars(self, message: RecordedMessage) -> list[str]:
+        return [radar for radar in self._frames if message.topic.radar in ("", radar)]
+
+    def _match(self, message: RecordedMessage) -> None:
+        """Find the frames that explain most of a message, and the ticks that stand for it."""
+        points = comparable(message.content.plane("position"))
+        for before, after, is_moved in _ROUNDS:
+            if not message.unmatched:
+                break
+            frames = self.frames_near(message, before, after)
+            expected = {of: at for of in frames if (at := self._expected(message, of, is_moved))}
+            origins = _join(points, expected) if expected else []
+            unmatched, most = (
+                len(points) - sum(len(of.objects) for of in origins),
+                message.unmatched,
+            )
+            if is_moved and not message.is_moved:
+                # Some objects of a missing frame lie where those of the frame before would move to.
+                most = min(most - 1, (len(points) - 1) // 2)
+            if unmatched <= most:
+                message.origins, message.unmatched, message.is_moved = origins, unmatched, is_moved
+        if message.unmatched:
+            message.unchecked = self._from_missing_frames(message)
+
+        (name, output, radar), now = message.topic, message.time
+        for origin in message.origins:
+            frame, had = origin.frame, self._last_had.get((name, origin.frame.radar))
+            self._last_had[name, frame.radar] = frame, now, len(origin.objects)
+            ticks = self.rows_of(frame, radar, output)
+            origin.rows, origin.own_rows = ticks[0], self.rows_of(frame, frame.radar, output)[0]
+            if message.is_moved:
+                origin.rows = _nearest_by_stamp(ticks, frame, message.content.stamp)
+            elif had and had[0] is frame:  # A frame's first copy stands for its first tick.
+                origin.rows = min(ticks[1:] or ticks, key=lambda rows: abs(rows.time - now))
+                origin.is_repeat = len(ticks) == 1
 
     def _expected(
         self, message: RecordedMessage, frame: DriverFrame, is_moved: bool
     ) -> tuple[Array, tuple[float, float]] | None:
         """Say where a message would have a frame's objects, and within what tolerance."""
-        target, stamp = message.content.frame_id, message.content.stamp
+        (_, output, radar), (stamp, target, *_) = message.topic, message.content
         if is_moved:
-            ticks = self.rows_of(frame, message.topic.radar, message.topic.kind)
-            rows = _nearest_by_stamp(ticks, frame, stamp)
-            where, frame_id, then = rows.frames[frame]
-            if frame_id != target or (message.topic.radar and then != stamp):
+            rows = _nearest_by_stamp(self.rows_of(frame, radar, output), frame, stamp)
+            _, frame_id, then = rows.frames[frame]
+            if frame_id != target or (radar and then != stamp):
                 return None
-            position, velocity = rows.reports.position[where], rows.reports.velocity[where]
-            return self._poses.moved(position, velocity, then, stamp), _MOVED
-        if target not in frame.places:
+            return self._poses.moved(rows.reports_of(frame), then, stamp), _MOVED
+        if (places := frame.places.get(target)) is None:
             places = self._poses.place(frame.points, frame.frame_id, target, frame.stamp)
-            if places is None:
-                return None
             frame.places[target] = places
+        if places is None:
+            return None
         if frame.frame_id == target:
-            return frame.places[target], _COPIED
-        is_fixed = self._poses.ego.mounts.between(frame.frame_id, target)
-        return frame.places[target], _MOUNTED if is_fixed else _MOVED
+            return places, _COPIED
+        return places, _MOUNTED if self._poses.ego.mounts.between(
+            frame.frame_id, target
+        ) else _MOVED
 
     def _from_missing_frames(self, message: RecordedMessage) -> Array | None:
         """Give the unmatched objects that may come from frames which the recorder missed.
 
         A frame's objects stand together in a message, so each such frame accounts for one run.
         """
-        origins = {origin.frame.radar: origin for origin in message.origins}
-        lacking = [
-            of for of in self._radars(message) if self._may_lack(message, of, origins.get(of))
-        ]
-        if not lacking:
+        origins, radars = {of.frame.radar: of for of in message.origins}, self._radars(message)
+        if not (lacking := [of for of in radars if self._may_lack(message, of, origins.get(of))]):
             return None
         is_known, is_matched = np.zeros((2, len(message.content.uuids)), bool)
         for radar, origin in origins.items():
@@ -277,27 +249,37 @@ class Matcher:
                 return bool(origin) or now > due + _SHORT_HOLE or message.unmatched >= usual / 4
         return False
 
-    def _radars(self, message: RecordedMessage) -> list[str]:
-        return [radar for radar in self._frames if message.topic.radar in ("", radar)]
 
-    def _near(
-        self, message: RecordedMessage, radar: str, before: int = 1, after: int = 0
-    ) -> Sequence[DriverFrame]:
-        """Give a radar's frames around a message, the likeliest first."""
-        frames = self._frames[radar]
-        end = bisect(frames, message.time, key=_TIME)
-        if message.topic.radar:  # A radar's own output has the stamp of its frame.
-            near = range(max(end - 2, 0), min(end + 1, len(frames)))
-            stamp = message.content.stamp
-            end = max((at + 1 for at in near if frames[at].stamp == stamp), default=end)
-        return frames[max(end - before, 0) : end][::-1] + frames[end : end + after]
+def _join(
+    points: Array, expected: dict[DriverFrame, tuple[Array, tuple[float, float]]]
+) -> list[Origin]:
+    """Choose the frame of each radar that has most of the points, and pair them one to one."""
+    frames, (places, tolerances) = list(expected), zip(*expected.values(), strict=True)
+    if len(frames) == 1 and len(points) == len(places[0]) and (points == places[0]).all():
+        return [Origin(frames[0], each := np.arange(len(points)), each, len(points))]
+    sizes = [len(of) for of in places]
+    frame_of, starts = np.arange(len(frames)).repeat(sizes), np.cumsum([0, *sizes])
+    fixed, per_metre = np.array(tolerances).T[:, frame_of]
+    ranges = np.hypot(*np.concatenate([frame.points for frame in frames]).T[:2])
+    reach = fixed + per_metre * np.where(ranges < FARTHEST, ranges, 0)
+    objects, reports, distances = close_pairs(points, np.concatenate(places), reach)
 
-    def _forget_before(self, time: float) -> None:
-        each = sum(len(frames[-1].points) for frames in self._frames.values() if frames)
-        kept = min(max(_MOST_KEPT // (each + 1), _FEWEST_FRAMES), _MOST_FRAMES)
-        for frames in self._frames.values():
-            for _ in range(bisect(frames, time, key=_TIME) - kept):
-                del self._rows[frames.pop(0)]
+    # Each pair is a vote for its frame, and an exact copy outweighs many that are only near.
+    exact = np.bincount(frame_of[reports], distances <= _COPIED[0], len(frames))
+    votes = exact + np.bincount(frame_of[reports], 1 - distances, len(frames)) / 100
+    ranked, is_best = defaultdict(list), np.zeros(len(frames), bool)
+    for index in (-votes).argsort(kind="stable").tolist():
+        ranked[frames[index].radar].append(index)
+    is_best[[indices[0] for indices in ranked.values()]] = True
+    (pairs,) = is_best[frame_of[reports]].nonzero()
+    pairs = pairs[one_to_one(objects[pairs], reports[pairs], distances[pairs])]
+    objects, reports, origins = objects[pairs], reports[pairs], []
+    ends = reports.searchsorted(starts).tolist()  # The pairs are in the order of the reports.
+    for best, *others in ranked.values():
+        if len(found := objects[(own := slice(ends[best], ends[best + 1]))]):
+            copies = int(exact[best]), int(exact[others[0]]) if others else 0
+            origins.append(Origin(frames[best], found, reports[own] - starts[best], *copies))
+    return origins
 
 
 def _nearest_by_stamp(ticks: list[Rows], frame: DriverFrame, stamp: int) -> Rows:

@@ -9,7 +9,6 @@ FARTHEST = 1e9  # m
 # Points are sorted along this direction. Objects line up along the road and across it, which would
 # give many the same x or y.
 _SLANT = np.exp(0.7j)
-_GROUPS_APART = 1e4  # m along it.
 _MOST_CANDIDATES = 64  # For one point. Only a heap of objects on one spot has more.
 
 
@@ -19,15 +18,9 @@ def comparable(points: Array) -> Array:
     return points if is_real.all() else np.where(is_real, points, FARTHEST)
 
 
-def close_pairs(
-    points: Array, others: Array, reach: Array, groups: tuple[Array, Array]
-) -> tuple[Array, Array, Array]:
-    """Give the indices and distances of the pairs, in the order of `others`.
-
-    `reach` is in m around each of `others`. Only points with the same number in `groups` pair.
-    """
-    keys = (points * _SLANT).real + groups[0] * _GROUPS_APART
-    other_keys = (others * _SLANT).real + groups[1] * _GROUPS_APART
+def close_pairs(points: Array, others: Array, reach: Array) -> tuple[Array, Array, Array]:
+    """Give the pairs' indices and distances, in the order of `others`, which have the `reach`."""
+    keys, other_keys = (points * _SLANT).real, (others * _SLANT).real
     order = keys.argsort(kind="stable")  # Objects on one spot pair in their order.
     keys = keys[order]
     low = keys.searchsorted(other_keys - reach)
@@ -41,7 +34,7 @@ def close_pairs(
     second = np.arange(len(others)).repeat(counts)
     first = order[np.arange(len(second)) + (low + counts - counts.cumsum())[second]]
     distance = abs(points[first] - others[second])
-    is_pair = (distance <= reach[second]) & (groups[0][first] == groups[1][second])
+    is_pair = distance <= reach[second]
     return first[is_pair], second[is_pair], distance[is_pair]
 
 

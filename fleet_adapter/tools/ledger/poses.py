@@ -3,16 +3,20 @@
 import cmath
 from bisect import bisect
 from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
+from tqdm import tqdm
 
 from fleet_adapter.config import TF_STATIC, EgoSettings, Vehicle
+from fleet_adapter.node import objects as rows
 from fleet_adapter.node.ego import Ego, Transform
 from fleet_adapter.node.ego.transform import UNIT_TOLERANCE
 from fleet_adapter.node.merging.align import predicted
+from fleet_adapter.node.objects import POSITION, VELOCITY, Objects, vector
 from fleet_adapter.node.ports import Input
 from fleet_adapter.node.wire.cdr import DecodeError, decode
 from fleet_adapter.node.wire.messages import ODOMETRY, TF_MESSAGE
@@ -20,7 +24,7 @@ from fleet_adapter.node.wire.object_list import ObjectList
 from fleet_adapter.node.wire.roles import ROLES
 from fleet_adapter.node.wire.table import Array
 from fleet_adapter.tools.bags.recording import Recording
-from fleet_adapter.tools.bags.storage import Channel
+from fleet_adapter.tools.bags.storage import FOREVER, Channel, Span
 from fleet_adapter.tools.bags.transforms import tf_message
 from fleet_adapter.tools.ledger.pairs import comparable
 
@@ -51,40 +55,50 @@ class Poses:
             Input("/tf", "tf", partial(self._keep, TF_MESSAGE)),
             Input(ego.odometry.topic, "odometry", partial(self._keep, ODOMETRY)),
         ]
-        self.channels: dict[Channel, list[Input]] = defaultdict(list)
-        for port in self.inputs:
-            self.channels[Channel(port.topic, ROLES[port.role].type)].append(port)
-
-    def receive(self, channel: Channel, data: bytes) -> None:
-        """Take a message of a bag that is read without a replay. Other topics are ignored."""
-        for port in self.channels.get(channel, ()):
-            port.receive(data, 0.0)
 
     def between(self, source: str, target: str, stamp: int) -> Transform | None:
         """Return the transform that takes points from one frame into another at a stamp."""
         return self.ego.mounts.between(source, target) or self._moving(source, target, stamp)
 
-    def to_vehicle(self, message: ObjectList) -> Transform | None:
-        return self.between(message.frame_id, self.ego.frame, message.stamp)
+    def placed(self, message: ObjectList, *others: str) -> tuple[str, Objects]:
+        """Give a message's objects in the vehicle's frame, or else in another that it can reach.
+
+        Of their values, they have only what a picture shows, and the existence probability.
+        """
+        values, velocities = np.zeros((rows.CLASSES + 2, len(message.uuids))), message.velocities
+        values[vector(POSITION)] = message.quantity("position").T
+        values[vector(VELOCITY)][:2] = velocities.real, velocities.imag
+        values[rows.SIZES], values[rows.YAW] = (
+            message.quantity("size").T,
+            np.angle(message.headings),
+        )
+        values[rows.EXISTENCE] = message.quantity("existence probability").T
+        values[rows.CLASS_COUNT], values[rows.LABELS] = 1, message.labels
+        for target in self.ego.frame, *others:
+            if transform := self.between(message.frame_id, target, message.stamp):
+                transform.move(values)
+                return target, Objects(values, message.uuids)
+        return message.frame_id, Objects(values, message.uuids)
 
     def place(self, points: Array, source: str, target: str, stamp: int) -> Array | None:
         """Take rows of x, y and z into another frame as x + iy, if there is a transform."""
-        if source == target:
-            return comparable(from_above(points))
-        transform = self.between(source, target, stamp)
-        return comparable(from_above(points, transform)) if transform else None
+        if source != target:
+            if not (transform := self.between(source, target, stamp)):
+                return None
+            points = points @ transform.rotation.T + transform.translation
+        return comparable(points[:, :2].copy().view(complex)[:, 0])
 
     def turn(self, source: str, target: str, stamp: int) -> complex:
         """Give the factor that turns a vector in the plane into another frame, or else 1."""
         transform = None if source == target else self.between(source, target, stamp)
         return cmath.rect(1, transform.yaw) if transform else 1
 
-    def moved(self, positions: Array, velocities: Array, start: int, end: int) -> Array:
+    def moved(self, objects: Objects, start: int, end: int) -> Array:
         """Move objects in the vehicle's frame from one stamp to another, as the merger does."""
-        if start == end:
-            return positions
-        motion = self.ego.motion.at((start + end) // 2)
-        return predicted(positions, velocities, (end - start) / 1e9, motion)
+        positions, motion = objects.plane(POSITION), self.ego.motion.at((start + end) // 2)
+        if start != end:
+            positions = predicted(positions, objects.plane(VELOCITY), (end - start) / 1e9, motion)
+        return comparable(positions)
 
     def _through_a_moving_link(self, source: str, target: str, stamp: int) -> Transform | None:
         fixed = self.ego.mounts.between
@@ -123,12 +137,18 @@ class Poses:
         del stamps[:-_KEPT], poses[:-_KEPT]
 
 
-def from_above(points: Array, transform: Transform | None = None) -> Array:
-    """Transform rows of x, y and z, and give them as x + iy."""
-    if transform:
-        points = points @ transform.rotation[:2].T + transform.translation[:2]
-    plane: Array = points[:, :2].copy().view(complex)[:, 0]
-    return plane
+def serve(recording: Recording, inputs: Iterable[Input], span: Span = FOREVER) -> Iterator[None]:
+    """Hand a bag's messages to some inputs without a replay, and yield after each."""
+    readers = defaultdict(list)
+    for port in inputs:
+        readers[Channel(port.topic, ROLES[port.role].type)].append(port)
+    total, messages = sum(recording.counts[of] for of in readers), recording.read(readers, span)
+    for channel, time, data in tqdm(
+        messages, total=total, unit=" messages", leave=False, disable=None
+    ):
+        for port in readers[channel]:
+            port.receive(data, (time - recording.start) / 1e9)
+        yield
 
 
 def _interpolated(stamps: list[int], poses: list[Array], stamp: int) -> Transform | None:

@@ -1,5 +1,6 @@
 """The ledger's entries. Times are seconds from the start of the bag, and stamps are in ns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple
@@ -7,17 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from fleet_adapter.config import LABELS
-from fleet_adapter.node.ego import Transform
 from fleet_adapter.node.events.report import Report
 from fleet_adapter.node.merging.fates import PUBLISHED
-from fleet_adapter.node.objects import EXISTENCE, SIZE, UUID, VELOCITY, YAW, Objects, X, Y
-from fleet_adapter.node.wire.object_list import ObjectList
+from fleet_adapter.node.objects import UUID, Objects
 from fleet_adapter.node.wire.table import Array
-from fleet_adapter.tools.ledger.poses import from_above
 
 REASONS = [""]  # By their numbers.
-
-_KEPT = np.array([X, Y, X + VELOCITY, Y + VELOCITY, X + SIZE, Y + SIZE, YAW, EXISTENCE])
 
 
 @cache
@@ -28,35 +24,15 @@ def reason_number(reason: str) -> int:
     return REASONS.index(reason)
 
 
-class ObjectColumns(NamedTuple):
-    """What radars have reported, with an entry for each object. Vectors are x + iy."""
+def labels_of(objects: Objects) -> Array:
+    """Give each most probable label. A number without a name counts as UNKNOWN."""
+    labels = objects.likeliest_labels()
+    return np.where(labels < len(LABELS), labels, 0)
 
-    position: Array
-    velocity: Array
-    size: Array
-    yaw: Array
-    existence: Array
-    label: Array  # The most probable one, as an index into LABELS.
-    uuid: Array  # That of the radar's own track.
 
-    @classmethod
-    def of(cls, objects: Objects) -> "ObjectColumns":
-        table, labels = objects.values.take(_KEPT, 0).T.copy(), objects.likeliest_labels()
-        labels[labels >= len(LABELS)] = 0
-        position, velocity, size, _ = table.view(complex).T
-        return cls(position, velocity, size, table[:, -2], table[:, -1], labels, objects.uuids)
-
-    @classmethod
-    def of_message(cls, message: ObjectList, transform: Transform | None = None) -> "ObjectColumns":
-        heading, velocity = message.headings, message.velocities
-        if transform:
-            heading, velocity = transform.turn(heading), transform.turn(velocity)
-        position, size = from_above(message.quantity("position"), transform), message.plane("size")
-        existence, labels = message.quantity("existence probability")[:, 0], message.labels
-        return cls(position, velocity, size, np.angle(heading), existence, labels, message.uuids)
-
-    def select(self, which: Array | slice | int) -> "ObjectColumns":
-        return ObjectColumns(*(column[which] for column in self))
+def ids_of(objects: Objects) -> Array:
+    """View the radar's own number for each track, as `radar_id` reads it from a UUID."""
+    return objects.uuids.view("<u4")[::4]
 
 
 @dataclass(eq=False)
@@ -69,7 +45,7 @@ class DriverFrame:
     stamp: int
     frame_id: str
     points: Array  # Rows of x, y and z in that frame, without the vehicle file's correction.
-    places: dict[str, Array] = field(default_factory=dict)  # The same in other frames, as x + iy.
+    places: dict[str, Array | None] = field(default_factory=dict)  # By frame id, as x + iy.
 
 
 class FrameRows(NamedTuple):
@@ -91,31 +67,36 @@ class Rows:
     output: str  # "detections" or "tracks"
     radar: str  # Whose own output it is, or "" for a merged one.
     frames: dict[DriverFrame, FrameRows]
-    reports: ObjectColumns
+    reports: Objects  # With the radars' own UUIDs. A published one has the message's values.
     fate: Array  # An index into FATES.
     reason: Array  # An index into REASONS.
     uuid: Array  # Under which it is published or to which it is joined, or zeros.
     source: Array  # The row whose values are published for it, or -1.
-    # The published rows' values as in an `ObjectList`, if the ledger keeps this output's messages.
-    sent: Array = field(init=False)
 
     @classmethod
-    def of_frame(
-        cls, frame: DriverFrame, output: str, at: FrameRows, reports: ObjectColumns
-    ) -> "Rows":
+    def of_frame(cls, frame: DriverFrame, output: str, reports: Objects, at: FrameRows) -> "Rows":
         """Give the rows of a radar's own output that publishes all of a frame."""
-        count = len(reports.uuid)
-        fates = (
-            np.full(count, PUBLISHED, "i1"),
-            np.zeros(count, int),
-            reports.uuid,
-            np.arange(count),
+        source = np.arange(len(reports.uuids))
+        fate, reason = np.full(len(source), PUBLISHED, "i1"), np.zeros(len(source), int)
+        columns = fate, reason, reports.uuids.copy(), source
+        return cls(frame.time, output, frame.radar, {frame: at}, reports, *columns)
+
+    @classmethod
+    def joined(cls, ticks: Sequence["Rows"]) -> "Rows":
+        """Put the columns of several ticks under each other. `source` still counts within each."""
+        reports = Objects.joined([rows.reports for rows in ticks])
+        fate, reason, source = (
+            np.concatenate([getattr(rows, column) for rows in ticks])
+            for column in ("fate", "reason", "source")
         )
-        return cls(frame.time, output, frame.radar, {frame: at}, reports, *fates)
+        uuid = np.frombuffer(b"".join([rows.uuid.tobytes() for rows in ticks]), UUID)
+        return cls(ticks[0].time, "", "", {}, reports, fate, reason, uuid, source)
+
+    def reports_of(self, frame: DriverFrame) -> Objects:
+        where = self.frames[frame].where
+        return Objects(self.reports.values[:, where], self.reports.uuids[where])
 
     def remove(self, which: Array | slice, fate: int, reason: str) -> None:
-        shared = self.fate, self.reason, self.uuid, self.source  # With the other output, perhaps.
-        self.fate, self.reason, self.uuid, self.source = (column.copy() for column in shared)
         self.fate[which], self.reason[which] = fate, reason_number(reason)
         self.uuid[which], self.source[which] = np.zeros(1, UUID), -1
 

@@ -8,9 +8,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 
+from fleet_adapter.node.objects import POSITION, SIZE, YAW, Objects
 from fleet_adapter.node.wire.table import Array
 from fleet_adapter.tools.ledger.pairs import FARTHEST
-from fleet_adapter.tools.ledger.rows import ObjectColumns
 
 LABEL_POINTS = 7.0
 
@@ -20,22 +20,18 @@ _MOST_LABELS = 150  # In one panel.
 _LARGEST_BOX = 40  # Cells to a side that a box can claim.
 
 
-def is_drawable(objects: ObjectColumns) -> Array:
-    """Matplotlib fails on numbers that are not finite, and on some that are merely huge."""
+def drawable(objects: Objects) -> Array:
+    """Give the indices of what matplotlib can draw. It fails on NaN, and on some huge numbers."""
     with np.errstate(all="ignore"):
-        return np.asarray(np.abs([objects.position, objects.size, objects.yaw]).max(0) < FARTHEST)
+        numbers = np.abs([objects.plane(POSITION), objects.plane(SIZE), objects.values[YAW]])
+        return np.flatnonzero(numbers.max(axis=0) < FARTHEST)
 
 
-def corners(objects: ObjectColumns, margin: float = 0.0) -> Array:
+def corners(objects: Objects, margin: float = 0.0) -> Array:
     """Give a row of four corners for each object, as x + iy."""
-    position, size, yaw = (
-        of[:, np.newaxis] for of in (objects.position, objects.size, objects.yaw)
-    )
-    size = size + 2 * margin * (1 + 1j)
-    each: Array = position + (size.real * _CORNERS.real + 1j * size.imag * _CORNERS.imag) * np.exp(
-        1j * yaw
-    )
-    return each
+    size = objects.plane(SIZE) + 2 * margin * (1 + 1j)
+    around = np.outer(_CORNERS.real, size.real) + 1j * np.outer(_CORNERS.imag, size.imag)
+    return np.transpose(objects.plane(POSITION) + around * np.exp(1j * objects.values[YAW]))
 
 
 def draw_boxes(axes: Axes, boxes: Array, **style: Any) -> None:
@@ -53,11 +49,8 @@ def write_labels(
     """
 
     def cells(middle: complex, size: complex) -> set[tuple[int, int]]:
-        spans = (
-            _span(middle.real, size.real, text_height),
-            _span(middle.imag, size.imag, text_height),
-        )
-        return set(product(*spans))
+        columns = _span(middle.real, size.real, text_height)
+        return set(product(columns, _span(middle.imag, size.imag, text_height)))
 
     middles = boxes.mean(axis=1).tolist()
     sizes = (np.ptp(boxes.real, axis=1) + 1j * np.ptp(boxes.imag, axis=1)).tolist()

@@ -1,6 +1,7 @@
 """Draw the objects of one moment from above, with forward up and left to the left."""
 
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -11,18 +12,18 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from fleet_adapter.config import LABELS, Vehicle
-from fleet_adapter.node.inputs.track_ids import radar_id
+from fleet_adapter.node.objects import POSITION, VELOCITY, Objects
 from fleet_adapter.node.wire.table import Array
 from fleet_adapter.tools.bags import BagError
 from fleet_adapter.tools.bags.recording import Recording
 from fleet_adapter.tools.clock_times import describe_moment, find_moment
 from fleet_adapter.tools.ledger.pairs import FARTHEST
-from fleet_adapter.tools.ledger.rows import ObjectColumns
+from fleet_adapter.tools.ledger.rows import ids_of, labels_of
 from fleet_adapter.tools.pictures.boxes import (
     LABEL_POINTS,
     corners,
     draw_boxes,
-    is_drawable,
+    drawable,
     write_labels,
 )
 from fleet_adapter.tools.pictures.picture import check_target, literal, save
@@ -34,6 +35,7 @@ _MARGIN = 8.0  # m
 _PANEL_INCHES = 11.0
 _MERGED = (0.0, 0.0, 0.0, 1.0)
 _LABEL_GREY = "0.2"
+_ARROWS: Any = {"angles": "xy", "scale_units": "xy", "scale": 1, "units": "inches", "width": 0.008}
 _STALE = 0.3  # s from the moment, from which the legend says so.
 
 
@@ -54,7 +56,7 @@ def plot(
     middle = (recording.start + recording.end) // 2
     moment = middle if time is None else find_moment(time, recording)
     views = snapshot(recording, moment, topics, vehicle)
-    uuids = b"".join(view.objects.uuid.tobytes() for view in views.values() if view)
+    uuids = b"".join(view.objects.uuids.tobytes() for view in views.values() if view)
     if ids and uuids and not any(uuids):
         raise BagError(f"--ids needs tracks, and only detections of {bag} would be drawn")
     title = [bag.absolute().name, describe_moment(moment, recording)]
@@ -67,12 +69,12 @@ def draw(
     """Give each radar a colour, and each frame id a panel, or one for each of its merged topics."""
     colours = dict(zip(views, _colours(len(views)), strict=True))
     colours |= {name: _MERGED for name, view in views.items() if view and view.merged}
-    panels: dict[str, list[tuple[ObjectColumns, Any]]] = {}
+    panels: dict[str, list[tuple[Objects, Any]]] = {}
     merged = {name: view.frame_id for name, view in views.items() if view and view.merged}
     for name, view in views.items():
         if view:
-            at = view.objects.position
-            near = is_drawable(view.objects) & (np.maximum(abs(at.real), abs(at.imag)) <= reach)
+            at = view.objects.plane(POSITION)[near := drawable(view.objects)]
+            near = near[np.maximum(abs(at.real), abs(at.imag)) <= reach]
             over = [name] if view.merged else [of for of in merged if merged[of] == view.frame_id]
             headings = [f"{literal(of)}\nin " for of in over if len(merged) > 1] or [""]
             for heading in headings:
@@ -80,7 +82,7 @@ def draw(
                 panels.setdefault(heading, []).append((view.objects.select(near), colours[name]))
 
     # All panels show the same area, so that they have the same scale.
-    points = np.concatenate([[0j], *(of.position for each in panels.values() for of, _ in each)])
+    points = np.concatenate([[0j], *(of.plane(POSITION) for of, _ in chain(*panels.values()))])
     ys, xs = points.imag, points.real
     height, width = (max(values) - min(values) + 2 * _MARGIN for values in (xs, ys))
     width = max(width, height / 2.5)  # A road alone would give a narrow strip.
@@ -114,43 +116,32 @@ def draw(
 
 
 def _draw_panel(
-    axes: Axes, topics: list[tuple[ObjectColumns, Any]], text_height: float, ids: bool
+    axes: Axes, topics: list[tuple[Objects, Any]], text_height: float, ids: bool
 ) -> int:
     """Merged objects are outlines that lie on top. Return how many labels found no room."""
     kinds, boxes, labels = {colour == _MERGED for _, colour in topics}, [], []
     for objects, colour in topics:
         merged = colour == _MERGED
-        boxes.append(
-            _on_page(corners(objects, text_height / 4 * merged))
-        )  # Around the radar's own.
+        margin = text_height / 4 * merged  # So that it lies around the radar's own.
+        boxes.append(_on_page(corners(objects, margin)))
         draw_boxes(axes, boxes[-1], **_paint(colour), zorder=2 + merged, linewidth=0.8)
-        moves = (abs(objects.velocity) >= _SLOWEST_ARROW) & (abs(objects.velocity) < FARTHEST)
-        start, step = (
-            _on_page(objects.position[moves]),
-            _on_page(objects.velocity[moves] * _ARROW_SECONDS),
-        )
-        style: Any = {
-            "angles": "xy",
-            "scale_units": "xy",
-            "scale": 1,
-            "units": "inches",
-            "width": 0.008,
-        }
-        axes.quiver(
-            start.real, start.imag, step.real, step.imag, color=colour, headwidth=6, **style
-        )
+        position, velocity = (_on_page(objects.plane(of)) for of in (POSITION, VELOCITY))
+        moves = (abs(velocity) >= _SLOWEST_ARROW) & (abs(velocity) < FARTHEST)
+        at, step = position[moves], velocity[moves] * _ARROW_SECONDS
+        axes.quiver(at.real, at.imag, step.real, step.imag, color=colour, headwidth=6, **_ARROWS)
         # Where both are drawn, the radars' objects have the ids and the merged ones the labels.
-        is_labelled = len(kinds) == 1 or merged != ids
-        for label, uuid in zip(objects.label.tolist(), objects.uuid.tolist(), strict=True):
-            words = [LABELS[label].lower()] * bool(label) + [str(radar_id(uuid))] * (
-                ids and any(uuid)
-            )
+        is_labelled, has_ids = (
+            len(kinds) == 1 or merged != ids,
+            ids and any(objects.uuids.tobytes()),
+        )
+        for label, number in zip(
+            labels_of(objects).tolist(), ids_of(objects).tolist(), strict=True
+        ):
+            words = [LABELS[label].lower()] * bool(label) + [str(number)] * has_ids
             labels.append((" ".join(words) * is_labelled, colour if ids else _LABEL_GREY))
     each = np.concatenate(boxes)
-    nearest_first = abs(each.mean(axis=1)).argsort().tolist()
-    return write_labels(
-        axes, each[nearest_first], [labels[at] for at in nearest_first], text_height
-    )
+    by_range = abs(each.mean(axis=1)).argsort().tolist()
+    return write_labels(axes, each[by_range], [labels[at] for at in by_range], text_height)
 
 
 def _on_page(vectors: Array) -> Array:
@@ -175,5 +166,5 @@ def _legend(name: str, view: TopicView | None) -> str:
         return f"{name} (no frame)"
     if abs(view.late) > _STALE:
         name += f" ({abs(view.late):.1f} s {'later' if view.late > 0 else 'earlier'})"
-    absurd = np.count_nonzero(~is_drawable(view.objects))
+    absurd = len(view.objects.uuids) - len(drawable(view.objects))
     return f"{name} ({absurd} absurd, not drawn)" if absurd else name

@@ -1,9 +1,9 @@
 """Pick the objects of some topics at one moment of a bag."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import combinations, islice
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ import numpy as np
 from fleet_adapter.config import Vehicle
 from fleet_adapter.node.ego import Unknown
 from fleet_adapter.node.inputs import INPUT_TYPES, NoRadarInfo, reader_for
+from fleet_adapter.node.objects import Objects
 from fleet_adapter.node.wire.cdr import DecodeError
 from fleet_adapter.node.wire.messages import RADAR_INFO
 from fleet_adapter.node.wire.object_list import ObjectList, read_objects
@@ -20,18 +21,16 @@ from fleet_adapter.tools.bags.storage import Channel
 from fleet_adapter.tools.clock_times import describe_moment
 from fleet_adapter.tools.init.draft import draft
 from fleet_adapter.tools.init.naming import radar_names
-from fleet_adapter.tools.ledger.poses import Poses
-from fleet_adapter.tools.ledger.rows import ObjectColumns
+from fleet_adapter.tools.ledger.poses import Poses, serve
 from fleet_adapter.tools.ledger.topics import merged_by_name, named_topics, object_topics
 
 _REACH = 10**9  # A frame further from the moment than this, in nanoseconds, is not shown.
 _IN_USE = 25 * 10**7  # ns. A frame so long before a merged message is likely to be in it.
-_MAP = "map"
 
 
 class TopicView(NamedTuple):
     frame_id: str
-    objects: ObjectColumns
+    objects: Objects
     late: float = 0.0  # s after the moment.
     merged: bool = False
 
@@ -44,10 +43,7 @@ def snapshot(
     if not (has_outputs or names or vehicle):
         vehicle = draft(recording).vehicle(assume="absolute")
     poses = Poses(recording, vehicle)
-    for channel, _, data in recording.read(
-        poses.channels, (moment - 2 * _REACH, moment + 2 * _REACH)
-    ):
-        poses.receive(channel, data)
+    deque(serve(recording, poses.inputs, (moment - 2 * _REACH, moment + 2 * _REACH)), maxlen=0)
     with np.errstate(all="ignore"):  # Objects may hold anything.
         if vehicle and not (has_outputs or names):
             views = _drivers(recording, moment, poses, vehicle)
@@ -72,12 +68,10 @@ def _drivers(
         frames = recording.read([channel], (moment - _REACH, moment + _REACH))
         if not (nearest := min(frames, key=lambda of: abs(of[1] - moment), default=None)):
             continue
-        for *_, data in islice(
-            recording.read([Channel(radar.settings.topics.radar_info, RADAR_INFO)]), 1
-        ):
+        infos = recording.read([Channel(radar.settings.topics.radar_info, RADAR_INFO)])
+        if reader.latch and (info := next(infos, None)):
             with suppress(DecodeError):
-                if reader.latch:
-                    reader.latch.offer(data)
+                reader.latch.offer(info[2])
         try:
             try:
                 _, frame_id, objects = reader.decode(nearest[2])
@@ -88,9 +82,7 @@ def _drivers(
         if mount := poses.ego.mounts.between(frame_id, poses.ego.frame):
             mount.move(objects.values)
             frame_id = poses.ego.frame
-        views[radar.name] = TopicView(
-            frame_id, ObjectColumns.of(objects), (nearest[1] - moment) / 1e9
-        )
+        views[radar.name] = TopicView(frame_id, objects, (nearest[1] - moment) / 1e9)
     return views
 
 
@@ -131,16 +123,13 @@ def _outputs(
                 times[topic] = max(used)
     messages = {topic: read(topic, times[topic]) for topic in (*merged, *radars) if topic in times}
 
-    # Each message is moved into the vehicle's frame, or else into the first that it can reach.
-    frame_ids, views = sorted((of.frame_id for of in messages.values()), key=_MAP.__eq__), {}
-    for topic, message in messages.items():
-        for target in poses.ego.frame, *frame_ids:
-            if transform := poses.between(message.frame_id, target, message.stamp):
-                break
-        objects = ObjectColumns.of_message(
-            message, None if target == message.frame_id else transform
+    frame_ids = sorted((of.frame_id for of in messages.values()), key="map".__eq__)  # The map last.
+    views = {
+        topic: TopicView(
+            *poses.placed(of, *frame_ids), (times[topic] - moment) / 1e9, topic in merged
         )
-        views[topic] = TopicView(target, objects, (times[topic] - moment) / 1e9, topic in merged)
+        for topic, of in messages.items()
+    }
     titles = radar_names(radars) if radars else {}
     titles |= {topic: topic if names or len(merged) > 1 else "merged" for topic in merged}
     return {title: views.get(topic) for topic, title in titles.items()}

@@ -1,20 +1,21 @@
 """Give recorded outputs as the ledger's rows, for a bag that lacks the drivers' frames."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections import deque
+from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import count
 
 import numpy as np
-from tqdm import tqdm
 
-from fleet_adapter.node.objects import UUID
+from fleet_adapter.node.objects import POSITION, UUID, Objects
+from fleet_adapter.node.ports import Input
 from fleet_adapter.node.wire.cdr import DecodeError
 from fleet_adapter.node.wire.object_list import read_objects
-from fleet_adapter.node.wire.table import Array
 from fleet_adapter.tools.bags.recording import Recording
 from fleet_adapter.tools.ledger.pairs import close_pairs, comparable, one_to_one
-from fleet_adapter.tools.ledger.poses import Poses
-from fleet_adapter.tools.ledger.rows import DriverFrame, FrameRows, ObjectColumns, Rows
+from fleet_adapter.tools.ledger.poses import Poses, serve
+from fleet_adapter.tools.ledger.rows import DriverFrame, FrameRows, Rows, ids_of
 from fleet_adapter.tools.ledger.topics import ObjectTopic
 
 _DETECTION_GAP = 3 * 10**8  # ns, for which a detection may be missing and keep its number.
@@ -22,37 +23,26 @@ _DETECTION_REACH = 3.0  # m
 
 
 def recorded_rows(
-    recording: Recording,
-    poses: Poses,
-    sources: dict[ObjectTopic, str],
-    sent: Sequence[ObjectTopic],
-    receive: Callable[[ObjectTopic, bytes, float], None],
+    recording: Recording, poses: Poses, sources: dict[ObjectTopic, str], also: list[Input]
 ) -> Iterator[Rows]:
-    """Each of `sources` counts as a radar of that name. `receive` gets the messages on `sent`."""
-    topics = {topic.channel: topic for topic in (*sources, *sent)}
-    wanted, numberings = [*poses.channels, *topics], {topic: _Numbering(poses) for topic in sources}
-    total = sum(recording.counts[channel] for channel in wanted)
-    messages = tqdm(
-        recording.read(wanted), total=total, unit=" messages", leave=False, disable=None
-    )
-    for number, (channel, time, data) in enumerate(messages):
-        poses.receive(channel, data)
-        topic, now = topics.get(channel), (time - recording.start) / 1e9
-        if topic and topic in sent:
-            receive(topic, data, now)
-        if not topic or topic not in sources:
-            continue
+    """Each of `sources` counts as a radar of that name. `also` are served in between."""
+    ready, numberings = deque[Rows](), {topic: _Numbering(poses) for topic in sources}
+
+    def receive(topic: ObjectTopic, data: bytes, now: float) -> None:
         with suppress(DecodeError):
             stamp, frame_id, *_ = message = read_objects(topic.kind, data)
-            frame = DriverFrame(
-                sources[topic], number, now, stamp, frame_id, message.quantity("position").copy()
-            )
-            transform = poses.to_vehicle(message)
-            reports = ObjectColumns.of_message(message, transform)
+            points = message.quantity("position").copy()
+            frame = DriverFrame(sources[topic], 0, now, stamp, frame_id, points)
+            frame_id, reports = poses.placed(message)
             if topic.kind == "detections":
-                reports = reports._replace(uuid=numberings[topic].uuids(reports, stamp))
-            at = FrameRows(slice(None), poses.ego.frame if transform else frame_id, stamp)
-            yield Rows.of_frame(frame, topic.kind, at, reports)
+                reports = numberings[topic].numbered(reports, stamp)
+            at = FrameRows(slice(None), frame_id, stamp)
+            ready.append(Rows.of_frame(frame, topic.kind, reports, at))
+
+    ports = [Input(topic.name, topic.kind, partial(receive, topic)) for topic in sources]
+    for _ in serve(recording, [*also, *ports]):
+        while ready:
+            yield ready.popleft()
 
 
 class _Numbering:
@@ -60,26 +50,22 @@ class _Numbering:
 
     def __init__(self, poses: Poses) -> None:
         self._poses, self._new = poses, count(1)
-        self._recent: list[
-            tuple[int, ObjectColumns]
-        ] = []  # By stamp, those that were not seen since.
+        self._recent: list[tuple[int, Objects]] = []  # By stamp, those that were not seen since.
 
-    def uuids(self, reports: ObjectColumns, stamp: int) -> Array:
+    def numbered(self, reports: Objects, stamp: int) -> Objects:
         recent = [of for of in self._recent if abs(stamp - of[0]) < _DETECTION_GAP]
-        uuids, known = np.zeros(len(reports.uuid), UUID), np.zeros(0, int)
+        numbers = np.zeros(len(reports.uuids), int)
         if recent:
-            places = np.concatenate(
-                [self._poses.moved(of.position, of.velocity, then, stamp) for then, of in recent]
-            )
-            groups = np.zeros(len(uuids), int), np.zeros(len(places), int)
+            places = np.concatenate([self._poses.moved(of, then, stamp) for then, of in recent])
             reach = np.full(len(places), _DETECTION_REACH)
-            pairs = close_pairs(comparable(reports.position), comparable(places), reach, groups)
+            pairs = close_pairs(comparable(reports.plane(POSITION)), places, reach)
             known, old = (of[one_to_one(*pairs)] for of in pairs[:2])
-            uuids[known] = np.concatenate([of.uuid for _, of in recent])[old]
-        numbers, new = uuids.view("<u4")[::4], np.delete(np.arange(len(uuids)), known)
-        numbers[new] = [next(self._new) for _ in new]
+            numbers[known] = np.concatenate([ids_of(of) for _, of in recent])[old]
+        numbered = Objects(reports.values, np.zeros(len(numbers), UUID))
+        ids_of(numbered)[:] = [number or next(self._new) for number in numbers.tolist()]
         self._recent = [
-            (then, of.select(~np.isin(of.uuid.view("<u4")[::4], numbers))) for then, of in recent
+            (then, of.select(np.isin(ids_of(of), numbers, invert=True).nonzero()[0]))
+            for then, of in recent
         ]
-        self._recent.append((stamp, reports._replace(uuid=uuids)))
-        return uuids
+        self._recent.append((stamp, numbered))
+        return numbered

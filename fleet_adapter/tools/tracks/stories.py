@@ -4,11 +4,10 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from fleet_adapter.tools.ledger.lives import LONGEST_ABSENCE, Life
+from fleet_adapter.tools.ledger.lives import Life
 
 _MOST_PERIODS = 12  # In one timeline.
-_SHORTEST_DISAGREEMENT = 0.3  # s. The vehicle and the replay do not tick at the same moments.
-_LEAST_ABSENCE = {"tracks": 0.15, "detections": 0.3}  # s. Detections wait for the next frame.
+_LONGEST_BREAK = 0.6  # s, within one period.
 
 
 class TrackState(NamedTuple):
@@ -29,6 +28,11 @@ class StatePeriod:
     state: TrackState
     first: float
     last: float
+    least: float  # s. If it is shorter, it does not count.
+
+    @property
+    def counts(self) -> bool:
+        return self.last - self.first >= self.least
 
 
 @dataclass(slots=True)
@@ -38,15 +42,23 @@ class StateTimeline:
     periods: list[StatePeriod] = field(default_factory=list)
     omitted: int = 0
 
-    def add(self, state: TrackState, since: float, now: float, moment: float) -> None:
+    def add(self, state: TrackState, now: float, moment: float, least: float = 0.0) -> None:
         periods = self.periods
-        if periods and periods[-1].state == state and now - periods[-1].last < 2 * LONGEST_ABSENCE:
-            periods[-1].last = now
-            return
+        while periods:
+            last = periods[-1]
+            if last.state == state and now - last.last < (_LONGEST_BREAK if last.counts else least):
+                last.last = now
+                return
+            if last.counts:
+                break
+            periods.pop()
         if len(periods) >= _MOST_PERIODS:
             periods.remove(max(periods, key=lambda of: max(of.first - moment, moment - of.last)))
             self.omitted += 1
-        periods.append(StatePeriod(state, since, now))
+        periods.append(StatePeriod(state, now, now, least))
+
+    def shown(self) -> list[StatePeriod]:
+        return [period for period in self.periods if period.counts]
 
 
 def _by_output() -> dict[str, StateTimeline]:
@@ -61,42 +73,4 @@ class Track(Life):
     partners: dict[str, bytes] = field(default_factory=dict)  # Those radars' tracks at the moment.
     decided: dict[str, StateTimeline] = field(default_factory=_by_output)  # By the vehicle file.
     sent: dict[str, StateTimeline] = field(default_factory=_by_output)  # As the bag shows.
-    _instead: dict[str, StateTimeline] = field(default_factory=_by_output)
-    _unsent_since: dict[str, float] = field(default_factory=dict)
-
-    def note_sent(
-        self,
-        output: str,
-        state: TrackState | None,
-        decided: TrackState | None,
-        now: float,
-        moment: float,
-    ) -> None:
-        """Take what a recorded message did with it, if anything, and what the vehicle file does."""
-        timeline, since = self.sent[output], now
-        if state:
-            self._unsent_since.pop(output, None)
-        else:
-            unsent_since = self._unsent_since.setdefault(output, now)
-            if now - unsent_since < _LEAST_ABSENCE[output]:
-                return
-            if not timeline.periods or timeline.periods[-1].last < unsent_since:
-                since = unsent_since
-            state = decided if decided and not decided.is_present else TrackState("")
-        timeline.add(state, since, now, moment)
-        if decided and decided.is_present != state.is_present:  # Whose values is no matter.
-            instead = TrackState("published") if decided.is_present else decided
-            self.note_disagreement(output, instead, since, now, moment)
-
-    def note_disagreement(
-        self, output: str, instead: TrackState, since: float, now: float, moment: float
-    ) -> None:
-        periods = self._instead[output].periods
-        if periods and now - periods[-1].last > _SHORTEST_DISAGREEMENT:
-            periods[:] = self.disagreements(output)
-        self._instead[output].add(instead, since, now, moment)
-
-    def disagreements(self, output: str) -> list[StatePeriod]:
-        """Give what the vehicle file would have done instead of what was sent."""
-        periods = self._instead[output].periods
-        return [of for of in periods if of.last - of.first >= _SHORTEST_DISAGREEMENT]
+    instead: dict[str, StateTimeline] = field(default_factory=_by_output)  # Where those differ.

@@ -4,28 +4,27 @@ import heapq
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from functools import partial
 
 import numpy as np
 
 from fleet_adapter.config import LABELS, EgoSettings, NodeName, Vehicle
 from fleet_adapter.config.text import columns
 from fleet_adapter.node.inputs.track_ids import radar_id
-from fleet_adapter.node.ports import Input
+from fleet_adapter.node.objects import EXISTENCE, VELOCITY
 from fleet_adapter.node.wire.cdr import DecodeError, decode
 from fleet_adapter.node.wire.messages import LOG
 from fleet_adapter.tools.bags import BagError
 from fleet_adapter.tools.bags.recording import Recording
 from fleet_adapter.tools.bags.storage import Channel
 from fleet_adapter.tools.clock_times import describe_moment, find_moment, time_of_day
-from fleet_adapter.tools.ledger.matching import Matcher
 from fleet_adapter.tools.ledger.poses import Poses
+from fleet_adapter.tools.ledger.rows import labels_of
 from fleet_adapter.tools.ledger.topics import ObjectTopic, has_frames, recorded_outputs
 from fleet_adapter.tools.playback import Playback
 from fleet_adapter.tools.summary import paragraphs, remarks
 from fleet_adapter.tools.tracks.outputs import recorded_rows
 from fleet_adapter.tools.tracks.search import Query, Search, Sighting
-from fleet_adapter.tools.tracks.stories import StatePeriod, Track, TrackState
+from fleet_adapter.tools.tracks.stories import StatePeriod, StateTimeline, Track, TrackState
 
 _MERGE_RATE = 5.0  # Hz, where radars are merged only to compare them.
 _MOST_LOG_LINES = 20
@@ -70,7 +69,7 @@ def list_tracks(
     def clock(seconds: float) -> str:
         return time_of_day(recording.start + round(seconds * 1e9))
 
-    found = sorted(search.found.items(), key=lambda of: abs(of[1].report.position - query.place))
+    found = sorted(search.found.items(), key=lambda of: abs(of[1].position - query.place))
     near = "" if place is None else f" within {radius:g} m of {place.real:g}, {place.imag:g}"
     count = f"{len(found) or 'No'} track{'s' * (len(found) != 1)}"
     frame = (vehicle.ego if vehicle else EgoSettings()).frame
@@ -96,9 +95,10 @@ def _search_ledger(
         # A radar's two outputs have the same objects, so one will do. Tracks are preferred.
         sent = list({of.radar: of for of in sorted(outputs, key=lambda of: of.kind)}.values())
     decides = "merged" if playback.merges else "own"
-    search = Search(query, poses, Matcher.of(ledger, poses), decides if vehicle or not sent else "")
-    ports = [Input(of.name, of.kind, partial(search.receive, of)) for of in sent]
-    search.run(ledger.rows(own=True, also=[*poses.inputs, *ports]))
+    search = Search(
+        query, poses, ledger.recorded_radars, ledger.tick, decides if vehicle or not sent else ""
+    )
+    search.run(ledger.rows(own=True, also=search.matcher.inputs(sent)))
     if sent:
         where = " and ".join(of.name for of in sent if not of.radar) or "the radars' own topics"
         notes = [f"The fates are those that the vehicle really sent on {where}."]
@@ -110,7 +110,9 @@ def _search_ledger(
         notes.append(
             "With --config, the vehicle file's `keep` and `merge` explain what is missing."
         )
-    elif count := sum(any(map(track.disagreements, _KINDS)) for track in search.found):
+    elif count := sum(
+        any(map(StateTimeline.shown, track.instead.values())) for track in search.found
+    ):
         notes.append(f"Today's vehicle file would decide otherwise for {count} of these tracks.")
     elif sent and search.found:
         notes.append("Today's vehicle file agrees with what was sent.")
@@ -133,8 +135,8 @@ def _search_outputs(
     sources = {topic: topic.radar or topic.name for topic in own or followed}
     sent = [*{of.kind: of for of in reversed(topics) if not of.radar}.values()] if own else []
     poses = Poses(recording, vehicle)
-    search = Search(query, poses, Matcher(poses, sources.values(), 0.0), "" if sent else "own")
-    search.run(recorded_rows(recording, poses, sources, sent, search.receive))
+    search = Search(query, poses, [*sources.values()], 0.0, "" if sent else "own")
+    search.run(recorded_rows(recording, poses, sources, search.matcher.inputs(sent)))
     notes = ["The bag has only outputs. They show what was sent, but not why an object was not."]
     if sent:
         notes.append("A track that is not sent may have been joined to another radar's.")
@@ -160,15 +162,15 @@ def _row(track: Track, sighting: Sighting, clock: _TimeOfDay) -> list[object]:
         f"{radar} {radar_id(track.partners[radar])} ({max(merges / track.merges, 0.01):.0%})"
         for radar, merges in track.joins.most_common()
     )
-    position, velocity, _, _, existence, label, _ = sighting.report
+    _, position, report = sighting
     return [
         track.radar,
         radar_id(track.uuid),
         track.uuid.hex() if any(track.uuid[4:]) else "-",
-        LABELS[label],
+        LABELS[labels_of(report)[0]],
         f"{position.real:.1f}, {position.imag:.1f}",
-        f"{abs(velocity):.1f}",
-        f"{existence:.2f}",
+        f"{abs(report.plane(VELOCITY)[0]):.1f}",
+        f"{report.values[EXISTENCE, 0]:.2f}",
         clock(track.first),
         clock(track.last),
         partners or ("no other radar" if track.merges else "not compared"),
@@ -182,10 +184,10 @@ def _life(track: Track, clock: _TimeOfDay) -> list[str]:
     timelines, rows = track.sent or track.decided, []
     for kind in _KINDS:
         timeline = timelines[kind]
-        lines = list(map(line, timeline.periods))
+        lines = list(map(line, timeline.shown()))
         if timeline.omitted:
             lines.append(("", f"and {timeline.omitted} more, further from the moment"))
-        lines += [line(of, "BUT by today's vehicle file: ") for of in track.disagreements(kind)]
+        lines += [line(of, "BUT by today's vehicle file: ") for of in track.instead[kind].shown()]
         rows += [("" if number else f"  {kind}", *cells) for number, cells in enumerate(lines)]
     least, greatest = (f"{probability:.2f}" for probability in track.existence)
     existence = least if least == greatest else f"{least} to {greatest}"
