@@ -106,8 +106,8 @@ def turn(
 
     def rotate(x: Array, y: Array) -> None:
         sin_x, sin_y = do(np.multiply, sin, x), do(np.multiply, sin, y)
-        do(np.subtract, do(np.multiply, cos, x), sin_y, to=x)
-        do(np.add, sin_x, do(np.multiply, cos, y), to=y)
+        do(np.subtract, do(np.multiply, cos, x, to=x), sin_y, to=x)
+        do(np.add, do(np.multiply, cos, y, to=y), sin_x, to=y)
 
     x, y, xx, yy, xy = [
         values[start + quantities.start : start + quantities.stop] for start in (X, Y, XX, YY, XY)

@@ -63,6 +63,21 @@ def test_what_a_cloud_lacks_is_as_in_radar_tracks(bench, velocities):
     assert rigs[0].sent == rigs[1].sent
 
 
+def test_an_id_that_is_an_array_is_read_whole(bench):
+    rig, cloud = bench(vehicle()), some(3, point_type([("f4", "x y vx vy"), ("16u1", "id")]), id=7)
+    cloud["id"][:, 15] = range(3)
+    assert [seen.uuid[15] for seen in send(rig, cloud)] == [0, 1, 2]
+    assert not rig.manager.pipelines["a"].counters.duplicate_ids.count
+
+
+def test_a_nan_leaves_no_trace_in_the_next_frame(bench):
+    rig = bench(vehicle())
+    for vx in 4, math.nan, 4:
+        send(rig, some(3, vx=vx))
+    before, _, after = rig.sent[rig.manager.pipelines["a"].outputs[1].topic]
+    assert before == after
+
+
 def test_any_types_padding_byte_order_and_rows_even_from_frame_to_frame(bench):
     rig, random = bench(vehicle()), Random(0)
     expected = send(rig, some(6))
