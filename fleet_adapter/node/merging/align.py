@@ -12,7 +12,7 @@ from fleet_adapter.node.merging.choose import handicap
 from fleet_adapter.node.merging.fates import ABSURD
 from fleet_adapter.node.merging.mend import SAME_PLACE, at_origin
 from fleet_adapter.node.merging.queue import QueuedFrame
-from fleet_adapter.node.objects import VELOCITY, Objects, X, Y, turned
+from fleet_adapter.node.objects import VELOCITY, Objects, X, Y, turn
 from fleet_adapter.node.wire.table import Array
 
 Place = TypeVar("Place", complex, Array)
@@ -73,17 +73,15 @@ class Reports:
         if self._turns:
             # Position, velocity and acceleration turn alike. Broadcasting takes twice as long.
             cos_and_sin = about[_COS : _SIN + 1].repeat(row.SIZE, axis=0)
-            results = turned(values, cos_and_sin[: row.SIZE], cos_and_sin[row.SIZE :])
-            for start, result in zip((X, Y, row.XX, row.YY, row.XY), results, strict=True):
-                values[start : start + row.SIZE] = result
+            turn(values, cos_and_sin[: row.SIZE], cos_and_sin[row.SIZE :])
             values[row.YAW] += about[_ANGLE]
         return objects, about
 
 
 def _about(frame: QueuedFrame) -> tuple[float, ...]:
     seconds = frame.seconds_to_stamp if frame.motion else 0.0
-    travelled, turn = frame.motion.travel(seconds) if frame.motion else (0j, 0.0)
-    move = seconds, travelled.real, travelled.imag, -turn, math.cos(turn), -math.sin(turn)
+    travelled, angle = frame.motion.travel(seconds) if frame.motion else (0j, 0.0)
+    move = seconds, travelled.real, travelled.imag, -angle, math.cos(angle), -math.sin(angle)
     radar = frame.queue.number
     return (*move, frame.origin.real, radar, frame.is_new, handicap(radar, frame.is_overdue))
 
@@ -92,5 +90,5 @@ def predicted(position: Place, velocity: Place, seconds: float, motion: Twist | 
     """Predict a position (x + iy) in the vehicle's frame, as that will be after some seconds."""
     if not motion:
         return position
-    travelled, turn = motion.travel(seconds)
-    return (position + velocity * seconds - travelled) * cmath.rect(1, -turn)
+    travelled, angle = motion.travel(seconds)
+    return (position + velocity * seconds - travelled) * cmath.rect(1, -angle)
