@@ -114,6 +114,8 @@ def drive(seed, mount, error, speed=9.0, bend=0.012, seconds=30, **hazard):
         path + 1j * forward[0] * jumps,
         (heading + np.radians(hazard.get("heading_off", 0))) / 2,
     )
+    if hazard.get("pose") == "once a second":
+        place, half = place[::50].repeat(50)[: len(time)], half[::50].repeat(50)[: len(time)]
     half += np.radians(hazard.get("heading_noise", 0)) * np.sin(time * 977) / 2
     half *= hazard.get("pose") != "position"
     noise = random.standard_normal((2, count))
@@ -185,7 +187,7 @@ def test_with_one_radar_and_no_pose_a_wrong_sign_is_named_as_a_possible_cause(si
     assert "or the odometry" in str(rig.finding)
 
 
-@pytest.mark.parametrize("pose", [{"pose": None}, {"pose": "position"}, {"heading_noise": 0.8}])
+@pytest.mark.parametrize("pose", [{"pose": None}, {"pose": "position"}, {"pose": "once a second"}, {"heading_noise": 0.8}])
 def test_without_a_good_pose_the_twist_serves(pose):
     rig, _ = drive(1, FRONT, 4, **pose)
     assert rig.judge().yaw.value == pytest.approx(4, abs=0.5)

@@ -118,8 +118,12 @@ def shared_fault(radars: Mapping[str, Alignment]) -> Finding | None:
             ": on all radars, standing objects swing the wrong way in bends. Publish the pose and "
             "the twist with y to the left, so that a left turn is positive",
         )
+    axes = [radar.axis for radar in radars.values()]
+    are_back_to_back = len(axes) == 2 and abs(sum(axes)) < 3 * ALIKE
     yaws = [radar.yaw for radar in radars.values() if radar.yaw]
     for off in (yaw for yaw in yaws if yaw.exceeds(HARMLESS)):
+        if are_back_to_back and off.exceeds(165):
+            break  # Then the two are more likely swapped.
         half = abs(off.value) / 2
         telling = [yaw for yaw in yaws if yaw is off or yaw.uncertainty < half]
         are_alike = all(

@@ -159,8 +159,8 @@ def _common_angle(ratios: Array, way: Array) -> float | None:
 
 def _significance(gains: Array, looks: Array) -> float:
     """Give the sum of the gains over its standard deviation, by the scatter between blocks."""
-    numbers, ranks = np.unique(looks, return_inverse=True)
-    if len(numbers) < BLOCKS:
+    ranks = (looks[1:] != looks[:-1]).cumsum()  # Of all looks but the first.
+    if not len(ranks) or ranks[-1] + 1 < BLOCKS:
         return 0.0
-    sums = np.bincount(ranks * BLOCKS // len(numbers), gains)
+    sums = np.bincount(ranks * BLOCKS // (ranks[-1] + 1), gains[1:], BLOCKS)
     return float(sums.sum() / math.sqrt(BLOCKS * sums.var(ddof=1) + 1))

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Callable
 
+import numpy as np
+
 from fleet_adapter.node.ego import Ego
 from fleet_adapter.node.events.report import Finding
 from fleet_adapter.node.objects import POSITION, VELOCITY
@@ -29,7 +31,7 @@ class Watch:
         self.observers: list[Callable[[str, Sample], object]] = []
         self.turned: dict[str, TurnedCheck] = {}
         self._ego, self._all_checks_due = ego, False
-        self._looks, self._next_stride = (
+        self.looks, self._next_stride = (
             0,
             0.0,
         )  # Those for the alignment, and when in m one is due.
@@ -60,7 +62,7 @@ class Watch:
         except Exception as error:  # A fault of ours must not disturb the outputs.
             next(iter(self._checks)).counters.crash(error, now)
         if has_moved := odometry.is_usable and odometry.driven >= self._next_stride:
-            self._looks, self._next_stride = self._looks + 1, odometry.driven + STRIDE
+            self.looks, self._next_stride = self.looks + 1, odometry.driven + STRIDE
         if has_moved or self._all_checks_due:
             for radar, checks in self._checks.items():
                 try:
@@ -104,12 +106,12 @@ class Watch:
         counted = abs(positions) + abs(velocities) < _ABSURD
         if ego.zones.by_name:
             counted &= ego.zones.outside(radar.name, positions)
-        if not counted.all():
+        if np.count_nonzero(counted) < len(counted):
             uuids, positions, velocities = uuids[counted], positions[counted], velocities[counted]
         pose = pose_of(radar.mount.corrected())
         own_velocity = complex(twist.x, twist.y) + 1j * twist.yaw_rate * pose.position
         return Sample(
-            self._looks,
+            self.looks,
             stamp,
             uuids,
             positions - pose.position,

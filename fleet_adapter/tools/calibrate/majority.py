@@ -7,6 +7,7 @@ dropped, until the rest hold.
 """
 
 from collections.abc import Collection
+from itertools import compress
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from fleet_adapter.node.watching.standing import DELAY, X, Y, unknowns_of
 
 _TOLERANCES = {X: 0.25, Y: 0.25, DELAY: 0.025}  # m and s within which an assumption holds, at 95%.
 _CONTRADICTED = 1.25  # Uncertainties.
+_TIE = 0.96  # Of the worst misfit. With this much, another radar may as well be the wrong one.
 # A radar's x and its delay can make up for each other. Both are freed only if the second is then
 # still known to within this, in m or s.
 _SEPARABLE = {X: (DELAY, 0.75), DELAY: (X, 0.045)}
@@ -43,11 +45,16 @@ def anchored(
             misfits[index] *= (radar, partner) in held or uncertainties[index] < coarsest
         if misfits.max() < _CONTRADICTED:
             break
-        radar, key = held.pop(misfits.argmax())
+        radar, key = worst = held[misfits.argmax()]
+        close = compress(held, misfits > _TIE * misfits.max())
+        rivals = {other for other, of_other in close if of_other == key}
         pair = next(pair for pair in overlaps if radar in pair)
-        if key != DELAY and sum(not set(pair).isdisjoint(of) for of in overlaps) == 1:
-            tied |= {(of, key) for of in pair}  # Two radars by themselves have no majority.
-            disputed |= set(pair) if misfits.max() > 2 * _CONTRADICTED else set()
+        if sum(not set(pair).isdisjoint(of) for of in overlaps) == 1:
+            rivals |= set(pair)  # Two radars by themselves have no majority.
+        if key != DELAY and len(rivals) > 1:
+            tied |= {(rival, key) for rival in rivals}
+            disputed |= rivals if misfits.max() > 2 * _CONTRADICTED else set()
+        held.remove(worst)
     else:
         return solution, set()
 

@@ -7,11 +7,10 @@ from typing import NamedTuple
 from fleet_adapter.node.ego.motion import REACH
 from fleet_adapter.node.manager import Manager
 from fleet_adapter.node.pipeline import Arrival, Pipeline
+from fleet_adapter.node.watching.fit import BLOCKS
 from fleet_adapter.node.watching.watch import IN_STEP
 from fleet_adapter.node.wire.cdr import DecodeError
 from fleet_adapter.node.wire.frame import stamp_of
-
-_SHORTEST_DRIVE = 100.0  # m
 
 
 class Missing(NamedTuple):
@@ -32,7 +31,7 @@ class Obstacles:
         for name, radar in manager.pipelines.items():
             radar.observers.append(partial(self._count, name))
 
-    def missing(self, radar: Pipeline) -> Missing:
+    def missing(self, radar: Pipeline, looks: int) -> Missing:
         ego, frames, driven = self._ego, self._frames[radar.name], self._odometry.driven
         frame, mount = radar.mount.frame, radar.mount.declared()
         commonest = max(frames, key=frames.__getitem__, default="")
@@ -50,10 +49,9 @@ class Obstacles:
             return Missing(commonest, f"its stamps are {abs(lag):.1f} s {side} the odometry's")
         if commonest == "wrong odometry" or self._odometry.finding:
             return Missing("wrong odometry", "its pose and twist do not fit one vehicle's drive")
-        if driven < _SHORTEST_DRIVE:
+        if looks < 1.5 * BLOCKS:  # A fit needs standing objects in each of its blocks.
             return Missing("too little driving", f"{driven:.0f} m; drive for some minutes")
-        detail = f"too few of its objects stood still in {driven:.0f} m; pass posts or parked cars"
-        return Missing("too few standing objects", detail)
+        return Missing("too few standing objects", "drive for longer, past posts or parked cars")
 
     def _count(self, name: str, arrival: Arrival) -> None:
         try:

@@ -12,7 +12,7 @@ from fleet_adapter.node.wire.table import Array
 # them far along it.
 _ALONG, _ACROSS = 10.0, 3.0
 _LOOKS_APART = 2  # A standing object may pass from one radar's view into the other's.
-_SCATTER = 0.12  # m between the places that two radars give for a thin post,
+_SCATTER = 0.16  # m between the places that two radars give for a thin post,
 _FAR = 50.0  # and at this range in m the errors of bearing add as much again.
 _STANDS = 2.0  # m/s. A lower speed is noise, and two speeds may differ by twice this.
 _CELL, _WINDOW = 0.25, 5  # m, and the cells in a row over which offsets are counted together.

@@ -14,6 +14,7 @@ from fleet_adapter.tools.calibrate.majority import anchored
 from fleet_adapter.tools.calibrate.survey import DELAYS, delayed
 
 _MATCHINGS = 5  # Each fit brings the radars' objects nearer, so that more of them are matched.
+_SCENE = 120  # Looks, or about a minute.
 _MOST_STEPS = 10_000  # Of a radar.
 
 
@@ -59,6 +60,9 @@ def calibrate(samples: Mapping[str, Sequence[Sample]]) -> Calibration:
         overlaps = dict(_overlaps(radars))
         solution, disputed = anchored(_fit(radars, overlaps) or alone, overlaps)
 
+    # A tracker's lag changes with the scene, which the short blocks of a short drive do not show.
+    for at, radar in enumerate(radars):
+        solution.errors[unknowns_of(at)[DELAY]] *= (1 + _SCENE / len(radar.samples)) ** 0.5
     quantities = {YAW: ANGLE, DELAY: TIME, X: LENGTH, Y: LENGTH}
     fitted = {
         name: Alignment(

@@ -41,7 +41,8 @@ class Survey:
 
     def finish(self, manager: Manager) -> None:
         """End a drive. If a radar was knocked on the way, forget what it saw before."""
-        self.missing = {name: self._obstacles.missing(of) for name, of in manager.pipelines.items()}
+        for name, radar in manager.pipelines.items():
+            self.missing[name] = self._obstacles.missing(radar, manager.watch.looks)
         for name, check in manager.watch.turned.items():
             if check.finding or check.shared_finding:
                 since = self._earlier_looks + check.doubted_since

@@ -14,7 +14,7 @@ from fleet_adapter.tools.calibrate.missing import Missing
 from fleet_adapter.tools.calibrate.solving import calibrate
 from fleet_adapter.tools.calibrate.survey import Survey
 
-_HARMLESS_DELAY = 0.3  # s. Real trackers' objects can be this much older than their stamps.
+_HARMLESS_DELAY = 0.35  # s. Real trackers' objects can be this much older than their stamps.
 _HARMLESS_SHIFT = 0.6  # m. Radars join their objects across this.
 _CURE = "Run `fleet-adapter calibrate` on this drive"
 
@@ -88,5 +88,8 @@ def _faults(radar: Alignment, is_alone: bool) -> Iterator[Finding]:
 
 
 def _remark(radar: Alignment, keys: list[str]) -> Finding:
-    changes = ", ".join(f"{key} by {changes_of(radar)[key]}" for key in keys)
-    return Finding(Cause.IMPROVABLE, ": change {changes}", changes=changes, keys=keys)
+    entered = {key: change for key, change in changes_of(radar).items() if change and key in keys}
+    changes = ", ".join(f"{key} by {change}" for key, change in entered.items())
+    is_slight = any(abs(change.value) < change.uncertainty for change in entered.values())
+    what = ": change {changes}" + ", together with its neighbours" * is_slight
+    return Finding(Cause.IMPROVABLE, what, changes=changes, keys=keys)
