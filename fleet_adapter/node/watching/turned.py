@@ -19,6 +19,7 @@ _LEG = 6  # Looks, after which a radar is judged anew. That is 3 s at town speed
 _SHORT_LEG = 60.0  # m. While there is no doubt, a shorter one takes twice the looks, to save CPU.
 _DOUBTFUL = 1.5 * HARMLESS  # Degrees at which doubt begins. It ends at half of that.
 _FEWEST_LEGS, _MOST_LEGS = 4, 40
+DOUBT_LAG = 2 * _LEG * _FEWEST_LEGS  # Looks from a knock until doubt begins, at most.
 _MOST_STEPS = 800  # In a leg, a guess or a fit. This bounds their time at any number of objects.
 
 

@@ -13,6 +13,7 @@ from fleet_adapter.node.watching import standing
 from fleet_adapter.node.watching.alignment import HARMLESS, align_alone
 from fleet_adapter.node.watching.odometry import OdometryCheck
 from fleet_adapter.node.watching.sample import Sample
+from fleet_adapter.node.watching.turned import DOUBT_LAG
 from fleet_adapter.tools.calibrate.missing import Missing, Obstacles
 
 _MOST_OBJECTS = 300_000
@@ -46,8 +47,8 @@ class Survey:
         for name, check in manager.watch.turned.items():
             if check.finding or check.shared_finding:
                 since = self._earlier_looks + check.doubted_since
-                before = [sample for sample in self.samples[name] if sample.look < since]
-                after = self.samples[name][len(before) :]
+                before = [of for of in self.samples[name] if of.look < since - DOUBT_LAG]
+                after = [of for of in self.samples[name] if of.look >= since]
                 if before and after and _differ(before, after):
                     self.samples[name] = after
                     self.knocked.add(name)
