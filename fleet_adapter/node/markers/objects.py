@@ -143,4 +143,5 @@ def _outlines(values: Array) -> Array:
     heights = np.broadcast_to(values[rows.Z][:, np.newaxis], ends.shape)
     drawn = np.ones(ends.shape, bool)
     drawn[values[rows.STATIONARY] != 0, len(_EDGES) :] = False  # No line for a velocity.
-    return np.stack((ends.real, ends.imag, heights), axis=-1)[drawn]
+    points: Array = np.stack((ends.real, ends.imag, heights), axis=-1)[drawn]
+    return points
