@@ -38,10 +38,6 @@ class Vehicle:
     provenance: Provenance = field(compare=False)
 
     @property
-    def tf_static(self) -> str:
-        return self.ego.tf_static
-
-    @property
     def needs_ego(self) -> bool:
         """Whether the node needs the mounts and the odometry."""
         inputs = [radar.settings.input for radar in self.radars if radar.settings.enabled]
