@@ -122,8 +122,3 @@ def turn(
     do(np.subtract, xx, exchanged, to=xx)
     do(np.add, yy, exchanged, to=yy)
     do(np.add, xy, do(np.multiply, sin, stretch), to=xy)
-
-
-def turned(values: Array, cos: Array, sin: Array) -> list[Array]:
-    turn(values, cos, sin)
-    return [values[start : start + SIZE] for start in (X, Y, XX, YY, XY)]

@@ -66,11 +66,6 @@ def with_count(header: bytes, count: int) -> bytes:
 class Frame:
     """A message with a header and a list of objects, whose counts and length have been checked."""
 
-    __slots__ = (
-        *("_head", "_rows", "class_counts", "count"),
-        *("frame_id", "header", "layout", "order", "stamp"),
-    )
-
     def __init__(self, data: bytes, bare: Layout, limit: int = MAX_OBJECTS) -> None:
         """`bare` is the layout of its objects without classes. Raises DecodeError."""
         self.order = order = byte_order(data)
