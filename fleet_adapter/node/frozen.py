@@ -22,7 +22,7 @@ class Freeze(NamedTuple):
 class FrozenCheck:
     """It may be given every frame or only some. The first one that differs ends a freeze."""
 
-    def __init__(self, ego: Ego, radar: str = "") -> None:
+    def __init__(self, ego: Ego, radar: str) -> None:
         self.found: Freeze | None = None
         self._radar, self._ego = radar, ego
         self._stamp, self._list = 0, (b"", b"", b"")  # The last frame's.

@@ -1,6 +1,13 @@
 import pytest
 from rig import FEW
 
+from fleet_adapter.node.ports import Input
+from fleet_adapter.node.ros.inputs import Inputs
+from fleet_adapter.node.ros.loop import Loop
+from fleet_adapter.node.timing.clock import Clock as NodeClock
+from fleet_adapter.node.timing.pace import Pace
+from fleet_adapter.simulation.ars548 import radar_info
+
 from builtin_interfaces.msg import Time  # isort: skip
 from rosgraph_msgs.msg import Clock  # isort: skip
 
@@ -25,8 +32,24 @@ def next_stamp(rig):
 def test_every_report_has_the_newest_time(rig, set_clock):
     rig.adapter(rig.vehicle("a"), "-p", "use_sim_time:=true")
     rig.until(lambda: set_clock(1) or next_stamp(rig) == 1)
-    stamps = [set_clock(sec) or next_stamp(rig) for sec in range(10, 20)]
-    assert len(set(range(10, 20)) - set(stamps)) <= 1  # One may cross a report on a busy machine.
+    for sec in range(10, 20):
+        set_clock(sec)
+        rig.until(lambda sec=sec: next_stamp(rig) == sec)
+
+
+def test_unless_a_frame_is_awaited_no_wait_depends_on_the_systems_clock(rig):
+    """Cyclone's waits do, so setting that clock back would hold the merged messages up."""
+    heard, loop = [], Loop(rig.node)
+    info = Input("/info", "radar_info", lambda data, _: heard.append(data))
+    ports = [info, Input("/objects", "objects", print, urgent=False)]
+    inputs = Inputs(loop, ports, {port.topic: port.topic for port in ports}, Pace(NodeClock()))
+    inputs.choose(simulated=False)
+    publisher = rig.advertise("/info", "radar_info")
+    for _ in range(10):
+        publisher.publish(radar_info(0, "radar"))
+        assert loop.wait(0.05) == []
+        inputs.before_tick()
+    assert len(heard) > 5
 
 
 def test_simulated_time_may_pause_and_jump_back(rig, set_clock):

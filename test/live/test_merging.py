@@ -7,7 +7,7 @@ import time
 
 import pytest
 from helpers import ROOT, frame
-from rig import FEW, RATE, deserialize_message, message_class
+from rig import EMULATED, FEW, RATE, deserialize_message, message_class
 
 from fleet_adapter.node.wire.frame import stamp_of
 from fleet_adapter.simulation.ars548 import radar_info
@@ -27,6 +27,7 @@ def has_objects(data):
 
 
 @pytest.mark.alone
+@pytest.mark.skipif(EMULATED, reason="an emulated simulator cannot keep real time")
 @pytest.mark.parametrize("vehicle", ["x2", "ars408_and_srr520"])
 def test_shipped_vehicle_is_healthy_on_a_simulated_drive(rig, vehicle):
     file = ROOT / f"config/{vehicle}.yaml"

@@ -56,7 +56,9 @@ class Inputs:
     def choose(self, simulated: bool) -> None:
         """Watch the queues of urgent inputs, and crowded ones.
 
-        Simulated time may run at any speed, so under it no frame can wait for a tick.
+        Simulated time may run at any speed, so under it no frame can wait for a tick. If all frames
+        can, then so can the rest, and the node sleeps by the steady clock. Cyclone DDS times a wait
+        by the system's: if that is set back, only a message ends the wait.
         """
         self._simulated = simulated
         for port in self._ports[len(self._queues) :]:
@@ -69,20 +71,17 @@ class Inputs:
         if state == self._chosen_for:
             return
         self._chosen_for = state
-        self._each_tick: list[_Queue] = []
-        self._rare: list[_Queue] = []
-        self._odometry: list[_Queue] = []
-        watched = []
-        for inbox, queue in self._queues.items():
-            role, queue.taken = queue.port.role, 0
-            urgent = queue.port.urgent or (simulated and role in FRAME_ROLES)
-            if urgent or queue in self._crowded:
-                watched.append(inbox)
-            if not urgent:
-                (self._rare if role in _RARE else self._each_tick).append(queue)
-                if role == "odometry":
-                    self._odometry.append(queue)
-        self._loop.watch(watched)
+        queues = self._queues.values()
+        frames = [queue for queue in queues if queue.port.role in FRAME_ROLES]
+        awaited = {queue for queue in frames if queue.port.urgent or simulated}
+        if awaited:
+            awaited |= {queue for queue in queues if queue.port.urgent}
+        self._rare = [of for of in queues if of.port.role in _RARE and not of.port.urgent]
+        self._each_tick = [of for of in queues if of not in awaited and of not in self._rare]
+        self._odometry = [queue for queue in self._each_tick if queue.port.role == "odometry"]
+        self._loop.watch([of.inbox for of in queues if of in awaited or of in self._crowded])
+        for queue in queues:
+            queue.taken = 0
 
     def deliver(self, ready: list[Inbox]) -> None:
         """Serve one message of each, so that none can crowd out the others."""
