@@ -324,10 +324,13 @@ def test_a_topic_that_is_mostly_unchecked_is_a_finding(tmp_path):
 
 
 @pytest.mark.skipif(not REAL.exists(), reason="the real recordings are not in the checkout")
-def test_lost_frames_of_a_real_car_that_stands_raise_no_alarm(tmp_path):
-    bag, file = REAL / "opencalib/first_half.mcap", REAL / "opencalib/vehicle.yaml"
+@pytest.mark.parametrize(("name", "second"), [("opencalib/first_half", 0), ("nuscenes/0103", 7)])
+def test_lost_frames_of_a_real_car_that_stands_or_crawls_raise_no_alarm(tmp_path, name, second):
+    file = (bag := REAL / f"{name}.mcap").parent / "vehicle.yaml"
     start, vehicle, chance = Recording(bag).start, load_vehicle(file), random.Random(1)
-    inputs = read(bag, (start, start + 4 * 10**9))
+    start += second * 10**9
+    mounts = [(*of[:2], start, of[3]) for of in read(bag, (0, start)) if of[0] == "/tf_static"]
+    inputs = mounts + read(bag, (start, start + 4 * 10**9))
     kinds = {of.name: of.channel.type for of in outputs_of(vehicle)} | dict(m[:2] for m in inputs)
     each = with_old_chain(vehicle, ((time, topic, data) for topic, _, time, data in inputs))
     messages = [(topic, kinds[topic], time, data) for topic, time, data in each]

@@ -3,10 +3,10 @@
 import json
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import accumulate
 from tempfile import SpooledTemporaryFile
-from typing import IO, NamedTuple
+from typing import IO, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -37,6 +37,8 @@ _LONGEST_START = 3.0  # s. A recorder may take so long to find all topics.
 _BATCH_ROWS, _BATCH_SECONDS = 4000, 10.0  # Grouped at once, since numpy is quicker on many.
 _TIME_STEPS, _MOST_CENTIMETRES = 200, 3000
 _MOMENTS, _MOMENTS_APART = 3, 1.0  # s
+
+_Part = TypeVar("_Part")
 
 
 class OldObjects(NamedTuple):
@@ -141,7 +143,7 @@ class Comparison:
     def _group(self, messages: list[RecordedMessage]) -> None:
         """Count some messages of one kind, and take them off the list."""
         counts = [len(message.content.uuids) for message in messages]
-        starts = dict(zip(messages, accumulate(counts, initial=0), strict=False))
+        starts = _starts(messages, counts)
         times = np.repeat([message.time for message in messages], counts)
         topic = np.repeat([self.topics.index(of.topic.name) for of in messages], counts)
         content = ObjectList.joined([message.content for message in messages])
@@ -179,75 +181,57 @@ class Comparison:
 
     def _enter_fates(self, starts: dict[RecordedMessage, int], old: OldObjects) -> None:
         """Give the matched objects the fates of their rows, and compare the published ones."""
-        found = [(message, origin) for message in starts for origin in message.origins]
-        origins, kind = [origin for _, origin in found], found[0][0].topic.kind
-        origin_of = np.arange(len(found)).repeat([len(of.objects) for of in origins])
-
-        def spread(values: Iterable[object]) -> Array:
-            """Give each object the value of its origin."""
-            return np.array(list(values)).take(origin_of)
-
+        origins = [origin for message in starts for origin in message.origins]
         ticks = list(dict.fromkeys(rows for of in origins for rows in (of.rows, of.own_rows)))
-        table = Rows.joined(ticks)
-        first = dict(
-            zip(ticks, accumulate((len(of.fate) for of in ticks), initial=0), strict=False)
-        )
-        # Each object's index in `old`, its tick's first row in `table`, and its report's rows.
-        at = np.concatenate([of.objects for of in origins]) + spread(starts[of] for of, _ in found)
-        tick, report = (
-            spread(first[of.rows] for of in origins),
-            np.concatenate([of.reports for of in origins]),
-        )
-        row = report + tick + spread(of.rows.frames[of.frame].where.start for of in origins)
-        own_row = report + spread(first[of.own_rows] for of in origins)
+        table, first = Rows.joined(ticks), _starts(ticks, [len(rows.fate) for rows in ticks])
+        numbers, flags, turns = [], [], []  # Of each origin.
+        for message, start in starts.items():
+            for of in message.origins:
+                frame, tick, own = of.frame, of.rows, of.own_rows
+                offset, radar = tick.frames[frame].where.start, self._radars.index(frame.radar)
+                numbers.append((start, first[tick], offset, first[own], radar))
+                is_early = frame.time < self._started.get(frame.radar, math.inf)
+                is_copy = of.is_certain and not message.is_moved
+                flags.append(
+                    (not message.topic.radar, not tick.radar, of.is_repeat, is_early, is_copy)
+                )
+                frame_ids = own.frames[frame].frame_id, message.content.frame_id
+                turns.append(self._poses.turn(*frame_ids, frame.stamp))
+        counts, kind = [len(origin.objects) for origin in origins], message.topic.kind
+        old_start, tick_start, frame_start, own_start, radars = np.repeat(numbers, counts, 0).T
+        on_merged_topic, is_merged, is_repeat, early, copied = np.repeat(flags, counts, 0).T
 
+        at = old_start + np.concatenate([origin.objects for origin in origins])
+        report = np.concatenate([origin.reports for origin in origins])
+        row = tick_start + frame_start + report
         verdict, reason = table.fate[row], table.reason[row]
-        is_merged = spread(not of.rows.radar for of in origins)
         if kind == "detections":  # Where a newer frame came at once, no tick repeats the frame.
-            is_repeat = is_merged & spread(of.is_repeat for of in origins)
-            verdict[is_repeat & np.isin(verdict, (PUBLISHED, JOINED))] = ALREADY_SENT
+            verdict[is_merged & is_repeat & np.isin(verdict, (PUBLISHED, JOINED))] = ALREADY_SENT
         is_lost = reason == reason_number("internal error")
-        if self.manager.merger:  # A merged topic's frame that no tick has had.
-            is_lost |= ~is_merged & spread(not message.topic.radar for message, _ in found)
+        is_lost |= on_merged_topic & ~is_merged & bool(self.manager.merger)  # No tick has had it.
         verdict[is_lost], reason[is_lost] = UNEXPLAINED, reason_number(LOST)
         old.verdict[at], old.reason[at] = verdict, reason
-        old.radar[at] = radar = spread(self._radars.index(of.frame.radar) for of in origins)
-        started = self._started.get
-        old.is_early[at] = spread(
-            of.frame.time < started(of.frame.radar, math.inf) for of in origins
-        )
+        old.radar[at], old.is_early[at] = radars, early
 
         places = table.reports.plane(POSITION)
         before = np.where(verdict == JOINED, places[row], old.place[at])
-        distance = np.rint(100 * abs(places[tick + table.source[row]] - before))
-        centimetres = np.fmin(distance, _MOST_CENTIMETRES).astype(int)
-        self.distances.add(
-            is_merged & np.isfinite(distance), verdict=verdict, centimetres=centimetres
-        )
+        distance = abs(places[tick_start + table.source[row]] - before)
+        steps = np.fmin(np.rint(100 * distance), _MOST_CENTIMETRES).astype(int)
+        self.distances.add(is_merged & np.isfinite(distance), verdict=verdict, centimetres=steps)
 
-        # Objects that stand on the map are also near those of the frames before and after.
-        is_copy = (verdict == PUBLISHED) & spread(
-            not message.is_moved
-            and (2 * of.exact >= len(of.objects) or len(of.objects) == len(of.frame.points))
-            for message, of in found
-        )
-        turn = spread(
-            self._poses.turn(
-                of.own_rows.frames[of.frame].frame_id, to.content.frame_id, of.frame.stamp
-            )
-            for to, of in found
-        )
-        (copies,) = is_copy.nonzero()
-        converted = table.reports.select(own_row[copies])
-        published = Objects(table.reports.values.take(row[copies], 1), table.uuid[row[copies]])
-        theirs = old.content.select(at[copies])
-        self.differences.add(kind, theirs, converted, published, turn[copies], radar[copies])
+        (copies,) = (copied & (verdict == PUBLISHED)).nonzero()
+        converted = table.reports.select((own_start + report)[copies])
+        published = Objects(table.reports.values, table.uuid).select(row[copies])
+        theirs, turn = old.content.select(at[copies]), np.repeat(turns, counts)[copies]
+        self.differences.add(kind, theirs, converted, published, turn, radars[copies])
 
     def _look_for_moments(self, starts: dict[RecordedMessage, int], old: OldObjects) -> None:
         removed = ~np.isin(old.verdict, (PUBLISHED, ALREADY_SENT, UNCHECKED)) & ~old.is_early
         sums = np.cumsum(np.pad([old.verdict == UNEXPLAINED, removed], ((0, 0), (1, 0))), axis=1)
         weights = np.diff(sums[:, [*starts.values(), -1]]).T.tolist()
         for (message, start), weight in zip(starts.items(), map(tuple, weights), strict=True):
+            if self.moments[_MOMENTS - 1 :] and weight <= self.moments[-1].weight:
+                continue
             near = [of for of in self.moments if abs(of.time - message.time) < _MOMENTS_APART]
             rivals = near or self.moments[_MOMENTS - 1 :]
             if any(weight <= of.weight for of in rivals):
@@ -261,3 +245,8 @@ class Comparison:
             self.moments = [of for of in self.moments if all(of is not rival for rival in rivals)]
             self.moments.append(Moment(weight, message.topic.name, message.time, *shown))
             self.moments.sort(key=lambda moment: moment.weight, reverse=True)
+
+
+def _starts(parts: list[_Part], lengths: list[int]) -> dict[_Part, int]:
+    """Say where each part starts once all are put together."""
+    return dict(zip(parts, accumulate(lengths, initial=0), strict=False))

@@ -23,6 +23,7 @@ _KEPT_LABELS = [LABELS.index("BUS"), LABELS.index("TRAILER")]
 _FLAGS = "has_position_covariance", "has_twist_covariance"
 _COVARIANCES = "position covariance", "twist covariance", "acceleration covariance"
 _TURNED = "velocity", "heading", "yaw rate", "acceleration", *_COVARIANCES
+_AT_ONCE = 256  # Objects that are written. Their bytes then fit in the processor's cache.
 _CHECK = f"{UNDOCUMENTED}: check "
 
 
@@ -34,7 +35,7 @@ class ValueDifferences:
         self.counts: Counter[tuple[str, str]] = Counter()
         self.largest: dict[tuple[str, str], float] = defaultdict(float)
         kinds = [(not of.latch, of.reader.is_relative, of.mount.is_corrected) for of in radars]
-        self._kinds = np.array(kinds)
+        self._kinds, self._space = np.array(kinds), Workspace()
 
     def add(
         self,
@@ -51,7 +52,7 @@ class ValueDifferences:
         """
         self.compared += len(radar)
         tracks, relative, corrected = self._kinds[radar].T
-        ours = _as_sent(kind, converted)
+        ours = self._as_sent(kind, converted)
         gaps, causes = _conversion_gaps(old, ours, turn), _causes(old, ours, tracks, relative)
         for value, gap in gaps.items():
             first = {"the radar's correction turns or mirrors it": corrected & (value in _TURNED)}
@@ -70,6 +71,17 @@ class ValueDifferences:
             is_cleared = published.values[HAS_VARIANCES] != converted.values[HAS_VARIANCES]
             self._note("has_position_covariance", is_cleared, {cause: True})
 
+    def _as_sent(self, kind: str, objects: Objects) -> ObjectList:
+        """Write objects as the node does, and read those messages."""
+        outputs, messages = [Output("", of, wanted=of == kind) for of in TYPES], []
+        even, count = Objects(objects.values.copy(), objects.uuids), len(objects.uuids)
+        even.values[CLASS_COUNT] = len(even.values[PROBABILITIES])  # Uneven lists are slow to read.
+        for which in np.split(np.arange(count), range(_AT_ONCE, count, _AT_ONCE)):
+            stage, header = self._space.staged(even, which), header_at(0, "", len(which))
+            ((_, data),) = convert(stage, header, outputs, (None, None))
+            messages.append(read_objects(kind, data))
+        return ObjectList.joined(messages)
+
     def _note(self, value: str, gaps: Array, causes: Mapping[str, Array | bool]) -> None:
         """Give each object with a gap the first cause that applies."""
         left = gaps > 0
@@ -79,16 +91,6 @@ class ValueDifferences:
                 self.counts[key] += int(explained.sum())
                 self.largest[key] = max(self.largest[key], float(gaps[explained].max()))
                 left = left & ~explained
-
-
-def _as_sent(kind: str, objects: Objects) -> ObjectList:
-    """Write objects as the node does, and read that message."""
-    count, outputs = len(objects.uuids), [Output("", of, wanted=of == kind) for of in TYPES]
-    even = Objects(objects.values.copy(), objects.uuids)
-    even.values[CLASS_COUNT] = len(even.values[PROBABILITIES])  # Uneven lists are slow to read.
-    stage = Workspace().staged(even, np.arange(count))
-    ((_, data),) = convert(stage, header_at(0, "", count), outputs, (None, None))
-    return read_objects(kind, data)
 
 
 def _conversion_gaps(old: ObjectList, ours: ObjectList, turn: Array) -> dict[str, Array]:

@@ -23,7 +23,7 @@ from fleet_adapter.node.timing.cadence import find_beat
 from fleet_adapter.node.wire.cdr import DecodeError
 from fleet_adapter.node.wire.object_list import ObjectList, read_objects
 from fleet_adapter.node.wire.table import Array
-from fleet_adapter.tools.ledger.pairs import FARTHEST, close_pairs, comparable, one_to_one
+from fleet_adapter.tools.ledger.pairs import FARTHEST, close_pairs, one_to_one
 from fleet_adapter.tools.ledger.poses import Poses
 from fleet_adapter.tools.ledger.rows import DriverFrame, Rows
 from fleet_adapter.tools.ledger.topics import ObjectTopic
@@ -56,6 +56,11 @@ class Origin:
     rows: Rows = field(init=False)  # The tick that stands for the message.
     own_rows: Rows = field(init=False)  # The frame in its radar's own output.
     is_repeat: bool = False  # The topic had the frame before, and no later tick has it.
+
+    @property
+    def is_certain(self) -> bool:
+        """Objects that stand on the map are also near those of the frames before and after."""
+        return 2 * self.exact >= len(self.objects) or len(self.objects) == len(self.frame.points)
 
 
 @dataclass(eq=False, slots=True)
@@ -154,36 +159,38 @@ class Matcher:
 
     def _match(self, message: RecordedMessage) -> None:
         """Find the frames that explain most of a message, and the ticks that stand for it."""
-        points = comparable(message.content.plane("position"))
+        points = message.content.plane("position")
         for before, after, is_moved in _ROUNDS:
             if not message.unmatched:
                 break
             frames = self.frames_near(message, before, after)
             expected = {of: at for of in frames if (at := self._expected(message, of, is_moved))}
             origins = _join(points, expected) if expected else []
-            unmatched, most = (
-                len(points) - sum(len(of.objects) for of in origins),
-                message.unmatched,
-            )
+            unmatched = len(points) - sum(len(origin.objects) for origin in origins)
+            is_better = unmatched <= message.unmatched
             if is_moved and not message.is_moved:
-                # Some objects of a missing frame lie where those of the frame before would move to.
-                most = min(most - 1, (len(points) - 1) // 2)
-            if unmatched <= most:
+                # On a slow vehicle, the old chain's objects also lie near where this node would
+                # move them to. So that reading must explain most, and keep most exact copies.
+                had, has = (sum(of.exact for of in each) for each in (message.origins, origins))
+                is_better = unmatched < min(message.unmatched, len(points) / 2) and 2 * has >= had
+            if is_better:
                 message.origins, message.unmatched, message.is_moved = origins, unmatched, is_moved
         if message.unmatched:
             message.unchecked = self._from_missing_frames(message)
-
-        (name, output, radar), now = message.topic, message.time
         for origin in message.origins:
-            frame, had = origin.frame, self._last_had.get((name, origin.frame.radar))
-            self._last_had[name, frame.radar] = frame, now, len(origin.objects)
-            ticks = self.rows_of(frame, radar, output)
-            origin.rows, origin.own_rows = ticks[0], self.rows_of(frame, frame.radar, output)[0]
-            if message.is_moved:
-                origin.rows = _nearest_by_stamp(ticks, frame, message.content.stamp)
-            elif had and had[0] is frame:  # A frame's first copy stands for its first tick.
-                origin.rows = min(ticks[1:] or ticks, key=lambda rows: abs(rows.time - now))
-                origin.is_repeat = len(ticks) == 1
+            self._choose_tick(message, origin)
+
+    def _choose_tick(self, message: RecordedMessage, origin: Origin) -> None:
+        """A frame's first copy stands for its first tick, and a repeat for a later one."""
+        (name, output, radar), frame = message.topic, origin.frame
+        ticks, had = self.rows_of(frame, radar, output), self._last_had.get((name, frame.radar))
+        self._last_had[name, frame.radar] = frame, message.time, len(origin.objects)
+        origin.rows, origin.own_rows = ticks[0], self.rows_of(frame, frame.radar, output)[0]
+        if message.is_moved:
+            origin.rows = _nearest_by_stamp(ticks, frame, message.content.stamp)
+        elif had and had[0] is frame:
+            origin.rows = min(ticks[1:] or ticks, key=lambda rows: abs(rows.time - message.time))
+            origin.is_repeat = len(ticks) == 1
 
     def _expected(
         self, message: RecordedMessage, frame: DriverFrame, is_moved: bool
@@ -255,7 +262,7 @@ def _join(
 ) -> list[Origin]:
     """Choose the frame of each radar that has most of the points, and pair them one to one."""
     frames, (places, tolerances) = list(expected), zip(*expected.values(), strict=True)
-    if len(frames) == 1 and len(points) == len(places[0]) and (points == places[0]).all():
+    if len(frames) == 1 and points.tobytes() == places[0].tobytes():  # A plain copy.
         return [Origin(frames[0], each := np.arange(len(points)), each, len(points))]
     sizes = [len(of) for of in places]
     frame_of, starts = np.arange(len(frames)).repeat(sizes), np.cumsum([0, *sizes])

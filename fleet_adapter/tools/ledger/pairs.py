@@ -12,14 +12,10 @@ _SLANT = np.exp(0.7j)
 _MOST_CANDIDATES = 64  # For one point. Only a heap of objects on one spot has more.
 
 
-def comparable(points: Array) -> Array:
-    """Put points that are NaN or absurdly far on one spot, so that they pair with each other."""
-    is_real = abs(points) < FARTHEST
-    return points if is_real.all() else np.where(is_real, points, FARTHEST)
-
-
 def close_pairs(points: Array, others: Array, reach: Array) -> tuple[Array, Array, Array]:
     """Give the pairs' indices and distances, in the order of `others`, which have the `reach`."""
+    # Points that are NaN or absurdly far are put on one spot, so that they pair with each other.
+    points, others = (np.where(abs(of) < FARTHEST, of, FARTHEST) for of in (points, others))
     keys, other_keys = (points * _SLANT).real, (others * _SLANT).real
     order = keys.argsort(kind="stable")  # Objects on one spot pair in their order.
     keys = keys[order]

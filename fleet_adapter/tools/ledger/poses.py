@@ -26,7 +26,6 @@ from fleet_adapter.node.wire.table import Array
 from fleet_adapter.tools.bags.recording import Recording
 from fleet_adapter.tools.bags.storage import FOREVER, Channel, Span
 from fleet_adapter.tools.bags.transforms import tf_message
-from fleet_adapter.tools.ledger.pairs import comparable
 
 _KEPT = 4000  # Messages of a topic, and poses of a frame.
 _REACH = 2 * 10**9  # ns. Poses that are further from a stamp say nothing about it.
@@ -68,12 +67,10 @@ class Poses:
         values, velocities = np.zeros((rows.CLASSES + 2, len(message.uuids))), message.velocities
         values[vector(POSITION)] = message.quantity("position").T
         values[vector(VELOCITY)][:2] = velocities.real, velocities.imag
-        values[rows.SIZES], values[rows.YAW] = (
-            message.quantity("size").T,
-            np.angle(message.headings),
-        )
+        values[rows.SIZES] = message.quantity("size").T
+        values[rows.YAW] = np.angle(message.headings)
         values[rows.EXISTENCE] = message.quantity("existence probability").T
-        values[rows.CLASS_COUNT], values[rows.LABELS] = 1, message.labels
+        values[rows.CLASS_COUNT], values[rows.CLASSES] = 1, message.labels
         for target in self.ego.frame, *others:
             if transform := self.between(message.frame_id, target, message.stamp):
                 transform.move(values)
@@ -86,7 +83,7 @@ class Poses:
             if not (transform := self.between(source, target, stamp)):
                 return None
             points = points @ transform.rotation.T + transform.translation
-        return comparable(points[:, :2].copy().view(complex)[:, 0])
+        return np.asarray(points[:, :2].copy().view(complex)[:, 0])
 
     def turn(self, source: str, target: str, stamp: int) -> complex:
         """Give the factor that turns a vector in the plane into another frame, or else 1."""
@@ -98,7 +95,7 @@ class Poses:
         positions, motion = objects.plane(POSITION), self.ego.motion.at((start + end) // 2)
         if start != end:
             positions = predicted(positions, objects.plane(VELOCITY), (end - start) / 1e9, motion)
-        return comparable(positions)
+        return positions
 
     def _through_a_moving_link(self, source: str, target: str, stamp: int) -> Transform | None:
         fixed = self.ego.mounts.between

@@ -13,7 +13,7 @@ from fleet_adapter.node.ports import Input
 from fleet_adapter.node.wire.cdr import DecodeError
 from fleet_adapter.node.wire.object_list import read_objects
 from fleet_adapter.tools.bags.recording import Recording
-from fleet_adapter.tools.ledger.pairs import close_pairs, comparable, one_to_one
+from fleet_adapter.tools.ledger.pairs import close_pairs, one_to_one
 from fleet_adapter.tools.ledger.poses import Poses, serve
 from fleet_adapter.tools.ledger.rows import DriverFrame, FrameRows, Rows, ids_of
 from fleet_adapter.tools.ledger.topics import ObjectTopic
@@ -58,7 +58,7 @@ class _Numbering:
         if recent:
             places = np.concatenate([self._poses.moved(of, then, stamp) for then, of in recent])
             reach = np.full(len(places), _DETECTION_REACH)
-            pairs = close_pairs(comparable(reports.plane(POSITION)), places, reach)
+            pairs = close_pairs(reports.plane(POSITION), places, reach)
             known, old = (of[one_to_one(*pairs)] for of in pairs[:2])
             numbers[known] = np.concatenate([ids_of(of) for _, of in recent])[old]
         numbered = Objects(reports.values, np.zeros(len(numbers), UUID))
