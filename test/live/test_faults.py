@@ -4,12 +4,18 @@ import math
 import signal
 import struct
 import sys
+import time
 
 import pytest
-from helpers import frame
+from helpers import ROOT, frame
+from processes import EMULATED
 from rig import FEW, PATIENCE, PEER, message_class, qos
 
+from fleet_adapter.node.wire.roles import ROLES
 from fleet_adapter.simulation.ars548 import radar_info
+
+from builtin_interfaces.msg import Time  # isort: skip
+from rosgraph_msgs.msg import Clock  # isort: skip
 
 
 def flood(rig, radar):
@@ -133,3 +139,56 @@ def test_signals_under_load_end_the_node_cleanly(rig, signals):
         adapter.send_signal(getattr(signal, name))
         rig.pause(0.02)
     assert adapter.wait(PATIENCE) == 0
+
+
+SPEED = 1 if EMULATED else 3
+VEHICLE = """
+common:
+  input: radar_tracks
+  velocities: relative
+  topics: {objects: "/sensing/radar/{name}/objects_raw"}
+merge:
+radars:
+"""
+# One of each kind: the others differ only in the manager, where tools/test_cases.py tries them.
+SAID = {
+    "same_frame": {
+        "front_center": "OK",
+        "rear_center": "radars share a frame",
+        "merged": "radars are in doubt: rear_center",
+    },
+    "odometry_ahead": {
+        "front_left": "odometry's stamps are off",
+        "merged": "front_left (its frames are dropped); odometry's stamps are off",
+    },
+}
+
+
+@pytest.mark.alone
+@pytest.mark.parametrize("case", SAID)
+def test_a_shipped_case_is_named_by_the_live_node(rig, case):
+    pytest.importorskip("mcap", reason="bags need the pip extra `bags`")
+    from fleet_adapter.tools.bags.recording import Recording
+
+    bag = Recording(ROOT / f"test/data/cases/{case}.mcap")
+    roles = {role.type: name for name, role in ROLES.items()}
+    radars = [topic.split("/")[-2] for topic in bag.topics(ROLES["radar_tracks"].type)]
+    (rig.folder / "vehicle.yaml").write_text(VEHICLE + "".join(f"  {name}:\n" for name in radars))
+    rig.adapter("vehicle.yaml", "-p", "use_sim_time:=true")
+    clock = rig.node.create_publisher(Clock, "/clock", 1)
+    publishers = {
+        of: rig.node.create_publisher(message_class(roles[of.type]), of.topic, qos(roles[of.type]))
+        for of in bag.counts
+    }
+    rig.until(lambda: all(of.get_subscription_count() for of in (clock, *publishers.values())))
+
+    started = time.monotonic()
+    for channel, recorded, data in bag.read(bag.counts):
+        due = started + (recorded - bag.start) / 1e9 / SPEED
+        rig.until(lambda due=due: time.monotonic() >= due, step=0.001)
+        sec, nanosec = divmod(recorded, 10**9)
+        clock.publish(Clock(clock=Time(sec=sec, nanosec=nanosec)))
+        publishers[channel].publish(bytes(data))
+
+    last = {of.hardware_id: of.message for report in rig.reports for of in report.status}
+    assert [name for name, words in SAID[case].items() if words not in last[name]] == [], last

@@ -123,8 +123,8 @@ def test_a_radar_that_was_always_far_too_slow_says_so_unless_its_timeout_is_rais
             "stamps_off",
             "36.9 s ahead of the clock (the difference between TAI and UTC)",
         ),
-        (-1.5, 0, None, "stamps_off", "1.6 s behind the clock; left out of the merged output"),
-        (-5000, -5000, 0, "stamps_off", "5000.1 s behind the clock; left out"),
+        (-1.5, 0, None, "stamps_off", "1.6 s behind the clock. Synchronise the radar"),
+        (-5000, -5000, 0, "stamps_off", "on arrival; left out of the merged output"),
         (-5000, None, None, "stamps_off", "a replay needs --clock and use_sim_time"),
         (-5000, -5000, None, "clock_off", "a replay needs --clock and use_sim_time"),
         (3, 3, 3, "clock_off", "this computer's clock"),
@@ -223,6 +223,20 @@ def test_a_looping_replay_is_quiet(bench):
 def test_frames_in_pairs_are_named_without_a_view_of_the_graph(bench):
     stamps = [t + lag for t in steady(20, 3) for lag in (0, 0.012)]
     assert run(bench(TWO), stamps).message("front").endswith("come in pairs, 12 ms apart")
+
+
+def test_the_rate_of_two_streams_is_forgotten_when_one_ends(bench):
+    doubled = [stamp for t in steady(14, 5) for stamp in (t, t + min(0.012 + t / 100, 1 / 28))]
+    bench = run(bench(TWO), doubled + steady(14, 3, start=5))
+    assert bench.message("front") == "OK"
+
+
+def test_odometry_that_is_ahead_is_blamed_also_when_its_old_messages_fit(bench):
+    bench = bench("merge:\n" + TWO)
+    for now in steady(20, 5):
+        run(bench, [now], radars=("front", "rear"))
+        bench.ego("odometry", odometry(bench.now + 2))
+    assert bench.report("merged").status.codes == ["odometry_stamps_off"]
 
 
 def test_interleaved_streams_are_named_without_a_view_of_the_graph(bench):

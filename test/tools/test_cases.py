@@ -44,6 +44,11 @@ def blamed(inspection):
     return {name: [of.cause.code for of in own] for name, own in found.items() if own}
 
 
+def roles_of(recording):
+    roles = {role.type: name for name, role in ROLES.items()}
+    return {channel.topic: roles[channel.type] for channel in recording.counts}
+
+
 def vehicle_for(bag, **more):
     return draft(Recording(bag))._replace(**more).vehicle(assume="relative")
 
@@ -111,10 +116,8 @@ def test_velocities_that_were_assumed_wrongly_are_put_right(monkeypatch):
 
 def test_stamps_at_zero_in_a_row_are_not_the_odometrys_fault(tmp_path):
     case = CASES / "stamp_sometimes_zero.mcap"
-    source, roles = Recording(case), {role.type: name for name, role in ROLES.items()}
-    with new_bag(
-        tmp_path / "b", "mcap", {of.topic: roles[of.type] for of in source.counts}
-    ) as write:
+    source = Recording(case)
+    with new_bag(tmp_path / "b", "mcap", roles_of(source)) as write:
         for (topic, _), time, data in source.read(source.counts):
             unset = "radar" in topic and time % (1.7 * S) < 0.2 * S
             write(topic, time, data[:4] + bytes(8) + data[12:] if unset else data)
@@ -126,13 +129,17 @@ def restamped(data, by):
     return data[:4] + b"".join(of.to_bytes(4, "little") for of in divmod(stamp, S)) + data[12:]
 
 
-def recorded(path, radars, change, faults=None, storage="mcap", **how):
+def recorded(path, radars, change, faults=None, storage="mcap", order=list, **how):
     """`change` takes a message's seconds, topic and content, and gives what is written of it."""
     drive = Drive({name: SIX_RADARS[name] for name in radars}, faults, rate=10, **how)
+    messages = order(
+        (time + round(late * S), topic, content)
+        for time, topic, data in drive.messages(9)
+        for late, content in change((time - drive.start) / S, topic, data)
+    )
     with new_bag(path, storage, drive.roles) as write:
-        for time, topic, data in drive.messages(9):
-            for late, content in change((time - drive.start) / S, topic, data):
-                write(topic, time + round(late * S), content)
+        for time, topic, content in messages:
+            write(topic, time, content)
     return path
 
 
@@ -193,6 +200,23 @@ def test_what_hits_all_radars_is_not_their_fault(tmp_path, kind):
     inspection = inspect(recorded(tmp_path / "bag", radars, change, **how), None)
     assert blamed(inspection) == ({NO_RADAR: [code]} if code else {})
     assert {verdict.measures.missed for verdict in inspection.radars.values()} == {0}
+
+
+@pytest.mark.parametrize("by", [-0.51, -3.02])
+def test_a_clock_set_back_is_found_in_a_bag_that_was_sorted(tmp_path, by):
+    inspection = inspect(recorded(tmp_path / "bag", TWO, clock_set(by), order=sorted), None)
+    assert blamed(inspection) == {NO_RADAR: ["clock_set"]}
+    assert inspection.faults[0].numbers["seconds"] == pytest.approx(-by, abs=0.1)
+
+
+def test_a_radar_that_looks_the_way_of_a_silent_one_may_be_swapped(tmp_path):
+    source = Recording(CASES / "swapped.mcap")
+    with new_bag(tmp_path / "b", "mcap", roles_of(source)) as write:
+        for (topic, _), time, data in source.read(source.counts):
+            if "front_right" not in topic or time < source.start + S:
+                write(topic, time, data)
+    (finding,) = inspect(tmp_path / "b", vehicle_for(source.path)).radars["front_left"].findings
+    assert "not swapped with front_right" in str(finding)
 
 
 def test_a_radars_own_faults_survive_a_hole(tmp_path):

@@ -218,22 +218,35 @@ def test_an_interrupt_ends_the_workers_too():
 
 
 @real
-def test_turning_a_real_radars_declared_mount_moves_the_answer(tmp_path):
-    source = Recording(REAL / "rav4")
+@pytest.mark.parametrize(("bag", "seconds"), [("rav4", 30), ("radarscenes/105.mcap", 20)])
+def test_turning_a_real_radars_declared_mount_moves_the_answer(tmp_path, bag, seconds):
+    source = Recording(REAL / bag)
     kinds = {TF_MESSAGE: "tf_static", ODOMETRY: "odometry", RADAR_TRACKS: "radar_tracks"}
-    with new_bag(tmp_path / "b", "mcap", {c.topic: kinds[c.type] for c in source.counts}) as write:
-        for (topic, kind), time, data in source.read(source.counts):
-            if kind == TF_MESSAGE:
-                message = decode(kind, data)
-                rotation = message["transforms"][-1]["transform"]["rotation"]
-                half = math.atan2(rotation["z"], rotation["w"]) + math.radians(4)
-                rotation.update(z=math.sin(half), w=math.cos(half))
-                data = encode(kind, message)
-            write(topic, time, data)
-    before, after = (inspect(bag, None) for bag in (source.path, tmp_path / "b"))
-    errors = [of.radars["front_center"].mounting.yaw.value for of in (before, after)]
-    assert errors[1] - errors[0] == pytest.approx(8, abs=0.3)
-    assert (before.has_fault, after.has_fault) == (False, True)
+    roles = {channel.topic: kinds[channel.type] for channel in source.counts}
+    name = "front_center" if bag == "rav4" else "front_left"
+
+    def turned(degrees):
+        with new_bag(tmp_path / str(degrees), "mcap", roles) as write:
+            for (topic, kind), time, data in source.read(
+                source.counts, (0, source.start + seconds * 10**9)
+            ):
+                if kind == TF_MESSAGE:
+                    message = decode(kind, data)
+                    named = [of for of in message["transforms"] if name in of["child_frame_id"]]
+                    link = (named or message["transforms"])[-1]
+                    rotation = link["transform"]["rotation"]
+                    half = math.atan2(rotation["z"], rotation["w"]) + math.radians(degrees / 2)
+                    rotation.update(z=math.sin(half), w=math.cos(half))
+                    data = encode(kind, message)
+                write(topic, time, data)
+        return inspect(tmp_path / str(degrees), None)
+
+    before, after = turned(0), turned(3)
+    errors = [of.radars[name].mounting.yaw.value for of in (before, after)]
+    assert errors[1] - errors[0] == pytest.approx(3, abs=0.05)
+    assert not before.has_fault
+    blamed = [other for other, verdict in after.radars.items() if verdict.findings]
+    assert blamed == [name] * (bag != "rav4")  # Its one radar and straight road leave ± 1.3°.
 
 
 @real

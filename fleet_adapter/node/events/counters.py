@@ -24,6 +24,8 @@ class Faults:
             self.tracebacks[place] = "".join(traceback.format_exception(error))
 
     def new_tracebacks(self) -> list[str]:
+        if not self.tracebacks:
+            return []
         lines = [line for text in self.tracebacks.values() for line in text.splitlines()]
         self.tracebacks = dict.fromkeys(self.tracebacks, "")
         return lines
@@ -46,6 +48,17 @@ class Counters(Faults):
     objects_in_last_frame: int = 0
     impossible_covariances: int = 0
     too_fast_sideways: int = 0  # Tracks that `max_lateral_speed` has dropped.
+    drops: dict[str, Event] = field(init=False)  # The dropped frames, by reason.
+
+    def __post_init__(self) -> None:
+        self.drops = {
+            "no RadarInfo": self.before_radar_info,
+            "undecodable": self.undecodable,
+            "no transform": self.no_transform,
+            "no odometry": self.no_odometry,
+            "failed": self.failed,
+            "internal error": self.crashed,
+        }
 
     def note_converted(self, now: float) -> None:
         if not self.converted.count:
@@ -56,15 +69,3 @@ class Counters(Faults):
     def last_frame(self) -> float:
         """When the last frame came, whatever became of it."""
         return max(event.last for event in (self.converted, *self.drops.values()))
-
-    @property
-    def drops(self) -> dict[str, Event]:
-        """The dropped frames, by reason."""
-        return {
-            "no RadarInfo": self.before_radar_info,
-            "undecodable": self.undecodable,
-            "no transform": self.no_transform,
-            "no odometry": self.no_odometry,
-            "failed": self.failed,
-            "internal error": self.crashed,
-        }

@@ -4,6 +4,7 @@ from enum import IntEnum
 from typing import Any, NamedTuple
 
 from fleet_adapter.node.events.causes import Cause
+from fleet_adapter.node.events.event import Event
 
 PERIOD = 0.5  # Seconds between two reports.
 START_UP = 5.0  # Seconds that inputs may take to find their publishers.
@@ -41,8 +42,13 @@ class Finding:
         return f"<{self.cause.code}: {self}>"
 
 
-def on_topic(cause: Cause, topic: str, detail: str = "") -> Finding:
-    return Finding(cause, " on {topic}" + ": {detail}" * bool(detail), topic=topic, detail=detail)
+def on_topic(cause: Cause, topic: str, wording: str = "", **numbers: Any) -> Finding:
+    """Make a finding of the usual form, "<phrase> on <topic>: <wording>"."""
+    return Finding(cause, " on {topic}" + ": " * bool(wording) + wording, topic=topic, **numbers)
+
+
+def of_event(cause: Cause, topic: str, event: Event) -> Finding:
+    return on_topic(cause, topic, "{detail}", detail=event.detail)
 
 
 class Status(NamedTuple):

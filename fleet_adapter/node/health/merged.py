@@ -1,10 +1,9 @@
 """Make the report on the merged output."""
 
-from collections.abc import Iterator
-
 from fleet_adapter.node.events.causes import Cause
 from fleet_adapter.node.events.report import START_UP, Finding, Level, Report, Status
-from fleet_adapter.node.health import clocks, warnings
+from fleet_adapter.node.health import warnings
+from fleet_adapter.node.health.clocks import Clocks, clock_was_set
 from fleet_adapter.node.health.reporter import Averages, Context
 from fleet_adapter.node.merging import MAX_MERGED, Merger
 from fleet_adapter.node.pipeline import Pipeline
@@ -19,6 +18,7 @@ class MergedReporter:
     ) -> None:
         self._merger, self._radars, self._context = merger, radars, context
         self._ego, self._stalls, self._started = context.ego, context.stalls, now
+        self._clocks = Clocks(radars, context.ego, context.clock, context.publishers)
         self._averages = Averages(now)
 
     def report(self, now: float) -> Report:
@@ -30,9 +30,9 @@ class MergedReporter:
         used = [queue.name for queue in merger.queues if queue.used >= heard]
         set_aside = [radar.name for radar in self._radars if not radar.settings.merged]
         missing = ", ".join(
-            f"{queue.name} ({warnings.why_left_out(queue, since) or 'no frames'})"
-            for queue in merger.queues
-            if queue.used < heard and queue.name not in set_aside
+            f"{radar.name} ({_why_unused(radar, since)})"
+            for radar in self._radars
+            if radar.name not in used and radar.settings.merged
         )
         topic = merger.settings.topics.tracks
         findings = list(warnings.of_publishing(counters, self._stalls, topic, since))
@@ -72,19 +72,31 @@ class MergedReporter:
             self._context.watch.findings(radar, now) or (info and not info.absolute_dynamics)
         )
 
-    def _of_no_radar(self, since: float, now: float) -> Iterator[Finding]:
-        publishers, ego, watch, clock, *_ = self._context
-        counters = self._merger.counters
-        lasting = max(since, counters.with_odometry.last + _LOOPING)
-        lacking = [radar.counters for radar in self._radars if radar.timing.off.last < since]
-        missed = [of.unknown for of in lacking if of.converted.last < since <= of.no_odometry.last]
-        if counters.without_odometry.last >= lasting:
-            missed.append(counters.odometry_fault)
-        odometry = clocks.of_odometry_rate(ego)
-        if missed and missed[-1]:
-            odometry = clocks.of_odometry(missed[-1], ego, clock, publishers, now)
-        all_inputs = clocks.of_all_inputs(self._radars, ego, clock, now)
-        yield from filter(None, (all_inputs, odometry, watch.shared_finding))
-        yield from (finding for event, finding in ego.faults() if event.last >= since)
+    def _of_no_radar(self, since: float, now: float) -> list[Finding]:
+        clock, missed = self._context.clock, self._missed_odometry(since)
+        found = [
+            self._clocks.of_all_inputs(now),
+            self._clocks.why_no_odometry(missed, now) if missed else self._clocks.of_odometry(now),
+            self._context.watch.shared_finding,
+            *(finding for event, finding in self._ego.faults() if event.last >= since),
+        ]
         if clock.jumped.last >= since and not clock.simulated:  # Simulated time may jump at will.
-            yield clocks.clock_was_set(clock.last_step)
+            found.append(clock_was_set(clock.last_step))
+        return list(filter(None, found))
+
+    def _missed_odometry(self, since: float) -> Finding | None:
+        """Give what the merger found in place of odometry, or a radar whose stamps are right."""
+        counters = self._merger.counters
+        if counters.without_odometry.last >= max(since, counters.with_odometry.last + _LOOPING):
+            return counters.odometry_fault
+        for radar in self._radars:
+            own = radar.counters
+            if own.no_odometry.last >= since > max(own.converted.last, radar.timing.off.last):
+                return own.unknown
+        return None
+
+
+def _why_unused(radar: Pipeline, since: float) -> Finding | str:
+    are_dropped = radar.counters.last_frame >= since > radar.counters.converted.last
+    otherwise = "its frames are dropped" if are_dropped else "no frames"
+    return warnings.why_left_out(radar.queue, since) or otherwise

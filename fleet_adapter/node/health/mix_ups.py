@@ -1,8 +1,7 @@
 """Recognise radars that are mixed up: swapped, in one frame, or one and the same."""
 
 import math
-
-import numpy as np
+from collections import defaultdict
 
 from fleet_adapter.node.events.causes import Cause
 from fleet_adapter.node.events.report import Finding
@@ -25,48 +24,50 @@ def with_mix_ups(findings: dict[Pipeline, list[Finding]]) -> dict[Pipeline, list
         and not _near(finding.numbers["direction"], declared[radar])
     }
 
-    def explained(radar: Pipeline) -> Finding | None:
+    def explained(radar: Pipeline, yaw_off: Finding) -> Finding:
         frame = radar.mount.frame
-        if (
-            len(sharing := [other.name for other in declared if other.mount.named_frame == frame])
-            > 1
-        ):
-            return Finding(
-                Cause.SHARED_FRAME,
+        sharing = [other.name for other in declared if other.mount.named_frame == frame]
+        if len(sharing) > 1:
+            wording = (
                 ": {radars} send in {frame}, but do not look the same way. Give each driver the "
-                "frame_id of its own mount",
-                radars=" and ".join(sharing),
-                frame=frame,
+                "frame_id of its own mount"
             )
-        for other in astray:
-            if _near(astray[radar], declared[other]):
-                return Finding(
-                    Cause.SWAPPED,
-                    ": {radars} look each other's way. Exchange their cables, ids or addresses",
-                    radars=" and ".join(sorted((radar.name, other.name))),
-                )
-        return None
+            return Finding(Cause.SHARED_FRAME, wording, radars=" and ".join(sharing), frame=frame)
+        alike = [other for other in declared if _near(astray[radar], declared[other])]
+        if other := next(filter(astray.__contains__, alike), None):
+            wording = ": {radars} look each other's way. Exchange their cables, ids or addresses"
+            radars = " and ".join(sorted((radar.name, other.name)))
+            return Finding(Cause.SWAPPED, wording, radars=radars)
+        if alike:  # The other may have seen too little to be judged.
+            wording = ", but first check that it is not swapped with {others}, whose way it looks"
+            return yaw_off.followed_by(wording, others=" or ".join(of.name for of in alike))
+        return yaw_off
 
-    better = {radar: explained(radar) for radar in astray}
     return {
-        radar: [(of.cause is Cause.YAW_OFF and better.get(radar)) or of for of in found]
+        radar: [
+            explained(radar, of) if radar in astray and of.cause is Cause.YAW_OFF else of
+            for of in found
+        ]
         for radar, found in findings.items()
     }
 
 
-def read_twice(radar: Pipeline, radars: list[Pipeline]) -> list[Finding]:
-    """Find a relay: two radars in one place never measure exactly the same."""
-    frame, own = radar.mount.named_frame, radar.latest
-    if not (own and len(own.objects.uuids) and radar.mount.frame == frame):
-        return []
-    same = [
-        other.name
-        for other in radars
-        if other.mount.frame == frame and other.latest
-        if other is radar or np.array_equal(other.latest.objects.values[X], own.objects.values[X])
-    ]
+def relays(radars: list[Pipeline]) -> dict[Pipeline, Finding]:
+    """Find the radars that are read twice: two in one place never measure exactly the same."""
+    if len({radar.mount.named_frame for radar in radars}) == len(radars):
+        return {}
+    alike = defaultdict(list)
+    for radar in radars:
+        frame = radar.mount.named_frame
+        if radar.latest and len(radar.latest.objects.uuids) and radar.mount.frame == frame:
+            alike[frame, radar.latest.objects.values[X].tobytes()].append(radar)
     wording = ": {radars} have the same frames, as a topic and its relay do. Keep one of them"
-    return [Finding(Cause.READ_TWICE, wording, radars=" and ".join(same))] if len(same) > 1 else []
+    return {
+        radar: Finding(Cause.READ_TWICE, wording, radars=" and ".join(of.name for of in same))
+        for same in alike.values()
+        if len(same) > 1
+        for radar in same
+    }
 
 
 def _near(one: float, other: float) -> bool:

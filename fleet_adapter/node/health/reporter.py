@@ -1,15 +1,15 @@
 """Make the reports on all radars."""
 
 from collections import Counter, deque
-from collections.abc import Iterable
 from typing import NamedTuple
 
 from fleet_adapter.config import DEFAULTED, Settings
 from fleet_adapter.node.ego import Ego
 from fleet_adapter.node.events.causes import Cause
 from fleet_adapter.node.events.report import PERIOD, START_UP, Finding, Level, Report, Status
-from fleet_adapter.node.health import clocks, warnings
-from fleet_adapter.node.health.mix_ups import read_twice, with_mix_ups
+from fleet_adapter.node.health import warnings
+from fleet_adapter.node.health.clocks import Clocks
+from fleet_adapter.node.health.mix_ups import relays, with_mix_ups
 from fleet_adapter.node.health.silence import why_silent
 from fleet_adapter.node.pipeline import Pipeline
 from fleet_adapter.node.ports import Publishers
@@ -49,6 +49,7 @@ class Averages:
 class RadarReporter:
     def __init__(self, radars: list[Pipeline], context: Context, now: float) -> None:
         self._radars, self._context, self._started = radars, context, now
+        self._clocks = Clocks(radars, context.ego, context.clock, context.publishers)
         self._averages = {radar: Averages(now) for radar in radars}
         self._announced: set[Pipeline] = set()  # The radars whose one-time news has been given.
         uses = Counter(port.topic for radar in radars for port in radar.inputs)
@@ -59,6 +60,8 @@ class RadarReporter:
             radar.timing.count_intervals(now)
         watch = self._context.watch
         watched = with_mix_ups({radar: watch.findings(radar, now) for radar in self._radars})
+        for radar, finding in relays(self._radars).items():
+            watched[radar].insert(0, finding)
         return [
             Report(
                 radar.name,
@@ -71,59 +74,52 @@ class RadarReporter:
         ]
 
     def _status(self, radar: Pipeline, watched: list[Finding], now: float) -> Status:
-        publishers, ego, watch, clock, stalls, live = self._context
+        publishers, ego, watch, _, stalls, live = self._context
         settings, counters, topics = radar.settings, radar.counters, radar.settings.topics
         # A fault stays in view for at least one report, however short the timeout.
         since = now - max(settings.timeout, PERIOD)
         heard = counters.converted.last
         if heard + settings.timeout >= stalls.began:  # It was alive when the node stalled.
             heard = max(heard, stalls.event.last)
-        wrong_clock = clocks.of_radar(radar, self._radars, ego, clock, since, now)
+        stamps = self._clocks.of_radar(radar, since, now)
         if now - heard > settings.timeout:
-            findings = [why_silent(radar, self._radars, publishers, since)]
-            if counters.no_odometry.last >= since:
-                findings = (
-                    wrong_clock + self._blame_odometry(findings, wrong_clock, now) or findings
-                )
-            return Status(Level.ERROR, findings)
+            why = why_silent(radar, self._radars, publishers, since)
+            if counters.no_odometry.last < since:
+                return Status(Level.ERROR, [why])
+            findings = list(filter(None, (stamps, self._behind(why, stamps, now))))
+            return Status(Level.ERROR, findings or [why])
 
         if two_publishers := warnings.of_publishers(radar, publishers, self._shared, since):
             radar.timing.relearn()  # The rate of two publishers together is not the radar's.
-        flaws = warnings.of_frames(radar, since, radar.needs_odometry and watch.odometry.is_suspect)
-        findings = [
+        adds_twist, lack = radar.needs_odometry, None
+        dropped = max(counters.no_transform.last, counters.no_odometry.last)
+        if counters.unknown and dropped >= since and dropped > counters.first_converted:
+            lack = self._behind(counters.unknown, stamps, now)
+        elif adds_twist:
+            lack = self._clocks.of_odometry(now)
+        why_left_out = warnings.why_left_out(radar.queue, since)
+        found = (
             *warnings.of_publishing(counters, stalls, topics.objects, since),
             *two_publishers,
             *(warnings.of_outputs(radar.outputs, publishers) if live else ()),
-            *wrong_clock,
+            stamps,
             *warnings.of_intervals(radar, since),
-            *self._blame_odometry(flaws, wrong_clock, now),
-            *warnings.of_objects(radar, ego),
-            *read_twice(radar, self._radars),
+            lack,
+            *warnings.of_frames(radar, ego, since, adds_twist and watch.odometry.is_suspect),
             *watched,
             *warnings.of_radar_info(radar.latch, topics.radar_info),
-        ]
-        if why := warnings.why_left_out(radar.queue, since):
-            findings.append(Finding(Cause.LEFT_OUT, ": {why}", why=why))
-        if radar.needs_odometry and watch.shared_finding:
-            findings.append(watch.shared_finding)
+            Finding(Cause.LEFT_OUT, ": {why}", why=why_left_out) if why_left_out else None,
+            watch.shared_finding if adds_twist else None,
+        )
+        findings = list(filter(None, found))
         return Status(Level.WARN if findings else Level.OK, findings)
 
-    def _blame_odometry(
-        self, findings: Iterable[Finding], wrong_clock: list[Finding], now: float
-    ) -> list[Finding]:
-        """Say what is wrong with the odometry, unless it only seems old to a radar's own clock."""
-        publishers, ego, _, clock, *_ = self._context
-        found = (
-            clocks.of_odometry(of, ego, clock, publishers, now)
-            if of.cause in (Cause.NO_ODOMETRY, Cause.OLD_ODOMETRY)
-            else of
-            for of in findings
-        )
-        return [
-            of
-            for of in found
-            if of.cause is not Cause.OLD_ODOMETRY or (of.numbers["age"] > 0 and not wrong_clock)
-        ]
+    def _behind(self, why: Finding, stamps: Finding | None, now: float) -> Finding | None:
+        """Say what is wrong with the odometry, unless it only seems old to a radar's own stamps."""
+        if why.cause in (Cause.NO_ODOMETRY, Cause.OLD_ODOMETRY):
+            why = self._clocks.why_no_odometry(why, now)
+        only_seems_old = why.cause is Cause.OLD_ODOMETRY and (stamps or why.numbers["age"] <= 0)
+        return None if only_seems_old else why
 
     def _news(self, radar: Pipeline) -> list[str]:
         """Give the lines that are logged only once."""
@@ -151,10 +147,10 @@ class RadarReporter:
     def _values(self, radar: Pipeline, now: float) -> dict[str, object]:
         counters, timing = radar.counters, radar.timing
         latched = radar.latch and radar.latch.latched
-        values = self._averages[radar].update(
-            counters.converted.count, counters.processing_seconds, now
-        )
-        values |= {
+        values = {
+            **self._averages[radar].update(
+                counters.converted.count, counters.processing_seconds, now
+            ),
             "objects in last frame": counters.objects_in_last_frame,
             "stamp age (s)": "" if timing.offset is None else round(-timing.offset, 2),
             "frames converted": counters.converted.count,

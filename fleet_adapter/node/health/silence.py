@@ -5,7 +5,7 @@ import os
 
 from fleet_adapter.node.events.causes import Cause
 from fleet_adapter.node.events.counters import Counters
-from fleet_adapter.node.events.report import Finding, on_topic
+from fleet_adapter.node.events.report import Finding, of_event, on_topic
 from fleet_adapter.node.inputs import INPUT_TYPES
 from fleet_adapter.node.inputs.latch import Latch
 from fleet_adapter.node.pipeline import Pipeline
@@ -34,14 +34,14 @@ def why_silent(
     if latch and latch.latched is None:
         return _why_unlatched(topics.radar_info, latch, counters, published)
     if counters.crashed.last >= since:
-        return on_topic(Cause.INTERNAL_ERROR, topic, counters.crashed.detail)
+        return of_event(Cause.INTERNAL_ERROR, topic, counters.crashed)
     if counters.failed.last >= since:
         wording = " from {topic}: {error}"
         return Finding(Cause.UNPUBLISHABLE, wording, topic=topic, error=counters.failed.detail)
     if counters.unknown and max(counters.no_transform.last, counters.no_odometry.last) >= since:
         return counters.unknown
     if counters.undecodable.last >= max(since, counters.converted.last):
-        return on_topic(Cause.UNDECODABLE, topic, counters.undecodable.detail)
+        return of_event(Cause.UNDECODABLE, topic, counters.undecodable)
     if counters.before_radar_info.last == last_frame >= since:  # It has only just latched.
         return on_topic(Cause.NO_RADAR_INFO, topics.radar_info)
     if last_frame > -math.inf:
@@ -56,7 +56,7 @@ def _why_unlatched(topic: str, latch: Latch, counters: Counters, published: Publ
             Cause.RADAR_INFO_INCOMPLETE, " {fields} on {topic}", fields=fields, topic=topic
         )
     if (broken := counters.undecodable_radar_info).count:
-        return on_topic(Cause.RADAR_INFO_UNDECODABLE, topic, broken.detail)
+        return of_event(Cause.RADAR_INFO_UNDECODABLE, topic, broken)
     if fault := _of_publisher(topic, RADAR_INFO, published):
         return Finding(Cause.NO_RADAR_INFO, ": {fault}", fault=fault)
     return on_topic(Cause.NO_RADAR_INFO, topic)
@@ -70,5 +70,5 @@ def _of_publisher(topic: str, wanted: str, published: Publishers) -> Finding | N
         return None
     found = ", ".join(sorted(set(types)))
     other = _INPUTS.get(found) if wanted in _INPUTS else None
-    wording = " on {topic}: {found}, not {wanted}" + "; set input: {input}" * bool(other)
-    return Finding(Cause.WRONG_TYPE, wording, topic=topic, found=found, wanted=wanted, input=other)
+    wording = "{found}, not {wanted}" + "; set input: {input}" * bool(other)
+    return on_topic(Cause.WRONG_TYPE, topic, wording, found=found, wanted=wanted, input=other)

@@ -9,6 +9,7 @@ _REMEMBERED = 64  # The number of intervals from which the period is found.
 _ENOUGH = 8  # Intervals from which a period is first learnt.
 _STEADY = 0.25  # Of a period. A steady radar's intervals are this close to whole periods.
 _SLOWER = 1.4  # Two periods that differ by this factor count as different rates.
+_LOW = 1.6  # A period that is steadily this many times the usual one is a fault.
 _RELEARN = 60.0  # s. After this long at most, a faster rate becomes the usual one.
 # Each missed frame adds this to the sum in `Losses`, and each frame that comes takes 1 off.
 _FRAMES_PER_LOSS = 4
@@ -61,7 +62,7 @@ class Cadence:
         self._waiting += lengths
         if len(self._intervals) < _ENOUGH:
             return 0
-        usual = self._learn(find_beat(list(self._intervals)), sum(lengths))
+        usual = self._learn(find_beat(list(self._intervals)), lengths)
 
         # A frame that is only late is followed by a short interval, so the next one decides.
         missed = sum(
@@ -72,22 +73,21 @@ class Cadence:
         self._waiting = [last for last in self._waiting[-1:] if last > usual.longest]
         return missed
 
-    def recent_period(self) -> float:
-        """Return the mean of the last intervals, leaving out one gap."""
-        recent = sorted(list(self._intervals)[-_ENOUGH:])
-        return fmean(recent[:-1]) if len(recent) == _ENOUGH else 0.0
+    def low_rate(self) -> float | None:
+        """Return the rate of the last intervals, if it is steady and well under the usual one."""
+        if not self.usual or self._intervals[-1] < self.usual.period * _LOW / _SLOWER:
+            return None
+        *recent, longest = sorted(list(self._intervals)[-_ENOUGH:])
+        is_low = longest < _SLOWER * recent[0] and fmean(recent) > _LOW * self.usual.period
+        return 1 / fmean(recent) if is_low else None
 
-    def is_regular(self) -> bool:
-        recent = list(self._intervals)[-_ENOUGH:]
-        return max(recent) < _SLOWER * min(recent)
-
-    def _learn(self, found: Beat, seconds: float) -> Beat:
+    def _learn(self, found: Beat, lengths: list[float]) -> Beat:
         """Update the usual beat from the one that the latest intervals show.
 
         A slower beat never becomes the usual one, since it is a fault. A faster one does once it
         has lasted longer than the usual one had, so that a short flood does not.
         """
-        usual = self.usual
+        usual, seconds = self.usual, sum(lengths)
         if usual is None or 1 / _SLOWER < found.period / usual.period < _SLOWER:
             # A settled period is kept, or a rate that sinks slowly would never be noticed.
             settled = usual and len(self._intervals) == _REMEMBERED
@@ -95,7 +95,7 @@ class Cadence:
             self._credit = min(self._credit + seconds, _RELEARN)
         elif len(self._intervals) < 2 * _ENOUGH and found.period < usual.period:
             usual = found
-        elif found.period < usual.period:
+        elif max(found.period, _SLOWER * median(lengths)) < usual.period:  # It still goes on.
             self._credit -= seconds
             if self._credit < 0:
                 usual, self._credit = found, 0.0

@@ -8,6 +8,7 @@ _LEAP = 1.0  # s by which stamps may advance more than the steady clock. More is
 _RECENT = 1.0  # s for which a fault of the stamps, or a stall, explains odd intervals.
 _RESTART = 5.0  # s. After a longer silence the radar may have been set to another rate.
 _CLOSE = 0.03  # s. No radar of a vehicle has so short a period.
+_SAME_RATE = 0.2  # The share by which two measurements of one rate may differ.
 _RUN = 6  # A pattern must last this many frames, which is more than a queue holds.
 _BURST = 0.004  # s. Frames that are closer are of one burst.
 _SMALLEST_BURST, _BURSTS = 4, 3  # Frames in a burst, and bursts in a row.
@@ -26,6 +27,7 @@ class Intervals:
         self._last: tuple[int, float] | None = None  # The latest stamp, and when it came.
         self._since_step_back = _RUN
         self._steps, self._pairs_in_a_row = (0.0, 0.0), 0
+        self._pair_period = 0.0  # s from pair to pair, when there last were pairs.
         self._steps_in_burst = self._bursts_in_a_row = 0
 
     def add(self, frames: list[tuple[int | None, float]], now: float) -> None:
@@ -47,6 +49,9 @@ class Intervals:
                 self.overrun.record(now)
                 missed = 0
             self.losses.add(len(intervals), missed)
+            # Pairs that drift apart look like one stream of twice the rate, until one half ends.
+            if (low := self.cadence.low_rate()) and abs(low * self._pair_period - 1) < _SAME_RATE:
+                self.relearn()
 
     def relearn(self) -> None:
         """Forget the rate, since what was seen of it cannot be trusted."""
@@ -94,6 +99,7 @@ class Intervals:
         self._pairs_in_a_row = self._pairs_in_a_row + 1 if alternates else 0
         if self._pairs_in_a_row >= _RUN:
             self.paired.record(now, f"{short * 1e3:.0f} ms")
+            self._pair_period = short + long
 
     def _restart(self, seconds: float) -> None:
         if usual := self.cadence.usual:

@@ -22,6 +22,7 @@ from fleet_adapter.tools.summary import remarks
 
 _MERGE_RATE = 1.0  # Hz. Merging makes the node read the odometry, and its output is not needed.
 _GAPS_NAMED = 3
+_NO_YAW = {Cause.STAMPS_OFF: "bad clock", **dict.fromkeys(OF_THE_ODOMETRY, "wrong odometry")}
 
 
 class Verdict(NamedTuple):
@@ -85,19 +86,20 @@ def _inspect(bag: Path, playback: Playback, curves: bool) -> Inspection:
         timeline.finish(length)
     # A radar that has sent nothing is no witness, and has no gap: the node says what it lacks.
     gaps = {name: of.gaps for name, of in timelines.items() if of.frames}
-    own_gaps, shared = assign_blame(recording, ego.odometry.topic, gaps, episodes)
+    shared = assign_blame(recording, ego.odometry.topic, gaps, episodes)
     mountings, of_all_mounts = survey.judge()
     misaligned = with_mix_ups(
         {of: mountings[name].findings for name, of in manager.pipelines.items()}
     )
-    wrong_odometry = any(episode.finding.cause in OF_THE_ODOMETRY for episode in shared)
 
     radars = {}
     for name, timeline in timelines.items():
-        mounting, own = mountings[name], episodes.of[name].values()
-        if mounting.missing and wrong_odometry and ego.motion.stamps:
-            mounting = mounting._replace(missing=Missing("wrong odometry"))
-        measures = timeline.measures(own_gaps.get(name, timeline.gaps))
+        mounting, own, measures = mountings[name], episodes.of[name].values(), timeline.measures()
+        # A fault that leaves the yaw unknown has been explained already.
+        causes = (episode.finding.cause for episode in (*own, *shared))
+        reason = next(filter(None, map(_NO_YAW.get, causes)), None)
+        if mounting.missing and reason and ego.motion.stamps:
+            mounting = mounting._replace(missing=Missing(reason))
         findings = [
             *_of_gaps(measures.gaps if timeline.frames else [], start),
             *(_dated(episode, start, length) for episode in own),
@@ -134,8 +136,8 @@ def _dated(episode: Episode, start: int, length: float) -> Finding:
     first, last, times = episode.spans[0][0], episode.spans[-1][1], len(episode.spans)
     if first <= START_UP and last >= length and times == 1:
         return episode.finding
-    wording = "; {times} times, first at {since}" if times > 1 else "; at {since}"
-    wording += ", and until {until}" * (first < last < length)
+    wording = "; at {since}" if first == last else "; from {since}"
+    wording += " to {until}" * (first < last < length) + ", in {times} stretches" * (times > 1)
     return episode.finding.followed_by(
         wording, times=times, since=_at(start, first), until=_at(start, last)
     )

@@ -100,14 +100,11 @@ def _draw_mounts(axes: Axes, inspection: Inspection) -> None:
             axes.add_patch(Polygon(wedge, color=colour, linewidth=1.5))
         place = origin + 1.1 * ray
         below = ray.real < -0.01
-        axes.text(
-            *on_page(place + (-0.3 if below else 0.3)),
-            "\n".join(text),
-            color=colour,
-            size=9,
-            ha="center",
-            va="top" if below else "bottom",
-        )
+        # Two radars may look ahead or back side by side, so their labels go outward.
+        is_beside = abs(ray.imag) < _RAY / 4 and abs(place.imag) > 0.3
+        across = "center" if not is_beside else "right" if place.imag > 0 else "left"
+        style = {"color": colour, "size": 9, "ha": across, "va": "top" if below else "bottom"}
+        axes.text(*on_page(place + (-0.3 if below else 0.3)), "\n".join(text), fontdict=style)
         points += [origin, place]
     ys, xs = zip(*map(on_page, points), strict=True)
     axes.plot(0, 0, "k^")

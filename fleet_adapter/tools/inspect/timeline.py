@@ -27,6 +27,7 @@ class Gap:
     end: float
     is_lost: bool = True  # If not, its frames were only recorded late.
     is_long: bool = True  # If not, it is only some missed frames.
+    is_shared: bool = False  # If so, it does not count against the radar.
     missed: int = 0  # Frames.
 
     @property
@@ -81,22 +82,21 @@ class Timeline:
                 self.gaps.append(gap)
         self.gaps.sort(key=lambda gap: gap.start)
 
-    def measures(self, own_gaps: list[Gap]) -> Measures:
-        """What is missing in the other gaps does not count against the radar."""
+    def measures(self) -> Measures:
         inner = [
             g for g in self.gaps if g.is_lost and g.is_long and self._first <= g.start < self._last
         ]
         seconds = self._last - self._first - sum(gap.seconds for gap in inner)
         intervals = self.frames - 1 - len(inner)
-        excused = sum(gap.missed for gap in self.gaps) - sum(gap.missed for gap in own_gaps)
+        excused = sum(gap.missed for gap in self.gaps if gap.is_shared)
         _, age, objects, reach = (_median(np.array(column)) for column in self._columns)
         return Measures(
             rate=intervals / seconds if intervals > 0 and seconds > 0 else None,
             usual_rate=self._period and 1 / self._period,
             missed=self._missed - excused if self._period else None,
-            gaps=[gap for gap in own_gaps if gap.is_long],
+            gaps=[gap for gap in self.gaps if gap.is_long and not gap.is_shared],
             age=age,
-            objects=objects and int(objects),
+            objects=None if objects is None else int(objects),
             range=reach and round(reach, 1),
         )
 
