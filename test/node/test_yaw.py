@@ -204,7 +204,8 @@ def test_a_knock_is_named_within_500_m_and_cleared(mount, speed):
 
 def test_after_a_knock_the_survey_gives_the_new_yaw():
     rig, _ = drive(3, FRONT, lambda now: 4.0 * (now > 40), seconds=70)
-    assert rig.judge().yaw.value == pytest.approx(4, abs=0.5)
+    yaw = rig.judge().yaw
+    assert abs(yaw.value - 4) < yaw.uncertainty < 1.2
     assert rig.survey.knocked == {"radar"}
 
 

@@ -14,7 +14,7 @@ from fleet_adapter.node.watching.fit import Solution, solve
 from fleet_adapter.node.watching.sample import Sightings
 
 HARMLESS = 1.25  # Degrees. The radars of real cars are off by up to this much.
-_MARGIN = 2.0  # A fault lies this many uncertainties beyond its limit: over 4 standard deviations.
+_MARGIN = 1.75  # A fault lies this many uncertainties beyond its limit: 4 standard deviations.
 ALIKE = math.radians(5)  # Two directions of view are the same to within this.
 _CALIBRATE = "Record a drive, and run `fleet-adapter calibrate` on it"
 
