@@ -68,9 +68,8 @@ class Manager:
         """Take over the live settings of the same vehicle. A first correction adds an input."""
         self.vehicle, self.ego.zones.by_name = vehicle, vehicle.ego.exclude
         for radar in vehicle.radars:
-            if (
-                pipeline := self.pipelines.get(radar.name)
-            ) and radar.settings is not pipeline.settings:
+            pipeline = self.pipelines.get(radar.name)
+            if pipeline and radar.settings is not pipeline.settings:
                 pipeline.configure(radar.settings)
         self.inputs += [port for port in self._ego_inputs() if port not in self.inputs]
         if self.merger and vehicle.merge:
@@ -85,9 +84,8 @@ class Manager:
         self._guarded(self.markers.tick, now)
         if merger := self.merger:
             if (late := now - self._next_merge) >= -_ROUNDING:
-                self._next_merge = (
-                    self._next_merge if late < merger.period else now
-                ) + merger.period
+                due = self._next_merge if late < merger.period else now
+                self._next_merge = due + merger.period
                 self.merge(now)
             self.deadline = min(self.deadline, self._next_merge)
         # A report needs no tick of its own, but must not be late.
@@ -127,23 +125,18 @@ class Manager:
         if (crashed := self._own_faults.crashed).last < now - PERIOD:
             return reports
         found = Finding(Cause.INTERNAL_ERROR, " beside the outputs: {error}", error=crashed.detail)
-        return [
-            report._replace(
-                status=Status(
-                    max(report.status.level, Level.WARN), [found, *report.status.findings]
-                ),
-                news=report.news + self._own_faults.new_tracebacks(),
-            )
-            for report in reports
-        ]
+        warned = []
+        for report in reports:
+            status = Status(max(report.status.level, Level.WARN), [found, *report.status.findings])
+            news = report.news + self._own_faults.new_tracebacks()
+            warned.append(report._replace(status=status, news=news))
+        return warned
 
     def _reports(self, now: float) -> list[Report]:
         if self._live and not self.clock.simulated:  # There an overload shows as a late tick.
-            workers: list[Pipeline | Merger] = [
-                *self.pipelines.values(),
-                *([self.merger] if self.merger else []),
-            ]
-            self._stalls.note_load(sum(of.counters.processing_seconds for of in workers), now)
+            busy = sum(radar.counters.processing_seconds for radar in self.pipelines.values())
+            busy += self.merger.counters.processing_seconds if self.merger else 0.0
+            self._stalls.note_load(busy, now)
         self.watch.look(now)
         reports = self.reporter.reports(now)
         return [*reports, self._merged_reporter.report(now)] if self.merger else reports

@@ -644,7 +644,7 @@ def test_neighbours_are_those_that_a_full_search_finds(count):
     radar = np.sort(random.integers(3, size=count))
     pairs = zip(*neighbours(position.real, position.imag, reach, radar), strict=True)
     expected = zip(*(near & (radar[:, None] < radar)).nonzero(), strict=True)
-    assert sorted(map(sorted, pairs)) == sorted(map(list, expected))
+    assert sorted(pairs) == sorted(expected)
 
 
 @pytest.mark.parametrize("scene", ["motorway", "town", "jam"])

@@ -10,7 +10,7 @@ from fleet_adapter.node.merging.align import Reports
 from fleet_adapter.node.merging.fates import Fates, FrameColumns, OutputFates
 from fleet_adapter.node.merging.output import Decision
 from fleet_adapter.node.merging.queue import QueuedFrame, RadarQueue
-from fleet_adapter.node.objects import POSITION, UUID, Objects
+from fleet_adapter.node.objects import UUID, Objects
 from fleet_adapter.node.wire.table import Array
 
 
@@ -33,7 +33,7 @@ def account(
     placed = [_placed(frame, ego) for frame in frames]
     lists = [of or frame.reported for of, frame in zip(placed, frames, strict=True)]
     objects = Objects.joined(lists or [Objects.none()])
-    count, reported = len(objects.uuids), objects.plane(POSITION)
+    count = len(objects.uuids)
     fate, reason = np.full(count, fates.LEFT_OUT, np.int8), np.zeros(count, int)
     codes = {"": 0}  # Of each reason.
     located, is_used, end = [], np.zeros(count, bool), 0
@@ -61,7 +61,7 @@ def account(
             own_fate[filtered] = fates.FILTERED
             own_reason[filtered] = codes.setdefault(why, len(codes))
         outputs.append(_of_output(decision, at, own_fate, own_reason, len(objects.values)))
-    return Fates(stamp, located, objects, reported, list(codes), *outputs)
+    return Fates(stamp, located, objects, list(codes), *outputs)
 
 
 def _placed(frame: QueuedFrame, ego: Ego) -> Objects | None:

@@ -118,7 +118,8 @@ def associate(values: Array, labels: Array, candidates: Candidates, before: Arra
     if len(far):
         of_both = np.concatenate((first[far], second[far]))
         far = np.concatenate((far, far))
-        matches[far[~_in_lane(values, speed, of_both, dx[POSITION][far], dy[POSITION][far])]] = False
+        in_lane = _in_lane(values, speed, of_both, dx[POSITION][far], dy[POSITION][far])
+        matches[far[~in_lane]] = False
     (gated,) = matches.nonzero()
     return _join(first[gated], second[gated], cost[gated], len(labels))
 

@@ -51,7 +51,6 @@ class Fates(NamedTuple):
     frames: list[FrameColumns]
     # With the UUIDs of the radars' own tracks. Those that reached `keep` are moved to `stamp`.
     reports: Objects
-    reported: Array  # Each one's position as x + iy, before it was moved.
     reasons: list[str]  # The first is "", for the fates that need none. They differ between ticks.
     detections: OutputFates
     tracks: OutputFates

@@ -7,37 +7,34 @@ import numpy as np
 from fleet_adapter.node.wire.table import Array
 
 _LONGEST_REACH = 6.0  # m
-_FEW = 40  # Objects. Up to here, trying every pair is faster than the sweep.
+_FEW = 40  # Reports. With more, the pairs that cannot overlap are not even tried.
 _STRIP_LENGTH = 1e5  # m. Longer than any two objects can be apart.
 # So many pairs are compared at most. Six radars of 200 objects in a jam need a fifth of them.
 _MOST_PAIRS = 30_000
 _SHORTEST_REACH = 0.5  # m
 
 
-def neighbours(x: Array, y: Array, reach: Array, radar: Array) -> tuple[Array, ...]:
-    """Return the pairs of two radars' reports whose squares, `reach` to each side, overlap."""
+def neighbours(x: Array, y: Array, reach: Array, radar: Array) -> tuple[Array, Array]:
+    """Return the pairs of two radars' reports whose squares, `reach` to each side, overlap.
+
+    The reports are in the order of their radars, and so are the two of a pair.
+    """
     reach = np.minimum(reach, _LONGEST_REACH)
-    if len(x) > _FEW:
-        first, second = _sweep(x, y, reach)
-        (of_two_radars,) = (radar[first] - radar[second]).nonzero()
-        return first[of_two_radars], second[of_two_radars]
-    apart = np.maximum(abs(x[:, None] - x), abs(y[:, None] - y))
-    pairs: tuple[Array, ...] = (
-        (apart <= reach[:, None] + reach) & (radar[:, None] < radar)
-    ).nonzero()
-    return pairs
+    first, second = _sweep(x, y, reach) if len(x) > _FEW else (radar[:, None] < radar).nonzero()
+    apart = np.maximum(abs(x[first] - x[second]), abs(y[first] - y[second]))
+    (near,) = ((apart <= reach[first] + reach[second]) & (radar[first] < radar[second])).nonzero()
+    return first[near], second[near]
 
 
 def _sweep(x: Array, y: Array, reach: Array) -> tuple[Array, Array]:
-    """Find the pairs in a time that grows with their number.
+    """Find the pairs that may overlap, in a time that grows with their number.
 
     The plane is cut into strips along x, so wide that a square lies in one or in two. The strips
     are laid end to end, and one sweep along them finds the squares that begin before another ends.
     In a crowd that would give too many pairs, the squares shrink, so only near ones are joined.
     """
     width = 2.01 * reach[reach.argmax()]
-    low, high = y - reach, y + reach
-    right, left = np.rint(low / width), np.rint(high / width)
+    right, left = np.rint((y - reach) / width), np.rint((y + reach) / width)
     (straddling,) = (right - left).nonzero()
     owner = np.concatenate((np.arange(len(x)), straddling))
     middle = np.concatenate((right, left[straddling])) * _STRIP_LENGTH + x[owner]
@@ -55,8 +52,7 @@ def _sweep(x: Array, y: Array, reach: Array) -> tuple[Array, Array]:
         ends = counts.cumsum()
     one = order.repeat(counts)
     other = order[np.arange(len(one)) + (following + counts - ends).repeat(counts)]
-    first, second = owner[one], owner[other]
-    overlap = (low[first] <= high[second]) & (low[second] <= high[first])
     # Two squares that both straddle meet in both strips, and the first meeting counts.
-    (near,) = (overlap & (np.minimum(one, other) < len(x))).nonzero()
-    return first[near], second[near]
+    (once,) = (np.minimum(one, other) < len(x)).nonzero()
+    one, other = owner[one[once]], owner[other[once]]
+    return np.minimum(one, other), np.maximum(one, other)

@@ -1,4 +1,4 @@
-"""One merged output's steps from the aligned reports: filter, join, choose, identify."""
+"""One merged output's steps from the reports of a tick: filter, align, join, choose, identify."""
 
 from typing import NamedTuple
 
@@ -16,10 +16,10 @@ from fleet_adapter.node.wire.table import Array
 
 
 class Groups:
-    """The reports that have passed a filter, joined. It follows from its arguments alone.
+    """The reports that have passed a filter, aligned and joined. Each array has an entry for each.
 
-    So where both outputs have the same arguments, as without `keep`, they share one. Nothing may
-    write to it. Each array has an entry for each report that has passed.
+    It follows from its arguments alone. So where both outputs have the same arguments, as without
+    `keep`, they share one. Nothing may write to it.
     """
 
     def __init__(self, reports: Reports, passed: Array, before: Memory | None) -> None:
