@@ -230,3 +230,4 @@ def test_a_gap_beside_a_dead_radar_is_its_own(tmp_path):
     faults = {"front_center": "stops", "rear_center": "gap@5-7"}
     inspection = inspect(recorded(tmp_path / "bag", TWO, lost(0, 0), faults), None)
     assert blamed(inspection) == {"front_center": ["gap"], "rear_center": ["gap"]}
+    assert inspection.radars["front_center"].mounting.missing.reason == "no usable objects"

@@ -22,7 +22,12 @@ from fleet_adapter.tools.summary import remarks
 
 _MERGE_RATE = 1.0  # Hz. Merging makes the node read the odometry, and its output is not needed.
 _GAPS_NAMED = 3
-_NO_YAW = {Cause.STAMPS_OFF: "bad clock", **dict.fromkeys(OF_THE_ODOMETRY, "wrong odometry")}
+# Faults that leave the yaw unknown if they last. More driving would not help then.
+_NO_YAW = {
+    Cause.STAMPS_OFF: "bad clock",
+    **dict.fromkeys((Cause.BLIND, Cause.FROZEN, Cause.GAP), "no usable objects"),
+    **dict.fromkeys(OF_THE_ODOMETRY - {Cause.NO_ODOMETRY}, "wrong odometry"),
+}
 
 
 class Verdict(NamedTuple):
@@ -95,13 +100,11 @@ def _inspect(bag: Path, playback: Playback, curves: bool) -> Inspection:
     radars = {}
     for name, timeline in timelines.items():
         mounting, own, measures = mountings[name], episodes.of[name].values(), timeline.measures()
-        # A fault that leaves the yaw unknown has been explained already.
-        causes = (episode.finding.cause for episode in (*own, *shared))
-        reason = next(filter(None, map(_NO_YAW.get, causes)), None)
-        if mounting.missing and reason and ego.motion.stamps:
+        own_gaps = measures.gaps if timeline.frames else []
+        if mounting.missing and (reason := _why_no_yaw([*own, *shared], own_gaps, length)):
             mounting = mounting._replace(missing=Missing(reason))
         findings = [
-            *_of_gaps(measures.gaps if timeline.frames else [], start),
+            *_of_gaps(own_gaps, start),
             *(_dated(episode, start, length) for episode in own),
             *misaligned[manager.pipelines[name]],
         ]
@@ -120,6 +123,12 @@ def _inspect(bag: Path, playback: Playback, curves: bool) -> Inspection:
     )
 
 
+def _why_no_yaw(episodes: list[Episode], gaps: list[Gap], length: float) -> str | None:
+    seconds = {of.finding.cause: sum(end - start for start, end in of.spans) for of in episodes}
+    seconds[Cause.GAP] = sum(gap.seconds for gap in gaps)
+    return next((why for cause, why in _NO_YAW.items() if seconds.get(cause, 0) > length / 3), None)
+
+
 def _at(start: int, seconds: float) -> str:
     return f"{time_of_day(start + round(seconds * 1e9))} ({seconds:.1f} s)"
 
@@ -128,6 +137,7 @@ def _of_gaps(gaps: list[Gap], start: int) -> list[Finding]:
     longest = sorted(gaps, key=lambda gap: -gap.seconds)[:_GAPS_NAMED]
     listed = ", ".join(f"{of.seconds:.1f} s from {_at(start, of.start)}" for of in longest)
     wording = ": no frames for {longest}" + ", of {count} gaps in all" * (len(gaps) > _GAPS_NAMED)
+    wording += ". Check its driver, cable and power"
     return [Finding(Cause.GAP, wording, longest=listed, count=len(gaps))] if gaps else []
 
 
