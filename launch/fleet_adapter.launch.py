@@ -46,8 +46,14 @@ def start(context: LaunchContext) -> list[Action] | None:
         try:
             parameters[name] = ParameterValue(LaunchConfiguration(name), value_type=bool)
             parameters[name].evaluate(context)
-        except ValueError:  # A parent's variable of this name may mean something else.
-            return give_up(context, f"{name} must be true or false, not {given[name]!r}")
+        except ValueError:
+            mistake = f"{name} must be true or false, not {given[name]!r}"
+            if name != "locked":
+                return give_up(context, mistake)
+            # A parent's variable of this name may mean something else, and must not stop the
+            # radars. But it may as well be a misspelt "true".
+            get_logger("fleet_adapter").warning(f"{mistake}; taking it as true")
+            parameters[name] = True
     overlay = [os.path.expanduser(given["adapter_params"])] if given["adapter_params"] else []
     if overlay and not os.path.isfile(overlay[0]):  # launch_ros would start without it.
         return give_up(context, f"adapter_params: {overlay[0]!r} is not a file")

@@ -132,7 +132,7 @@ def test_launch_takes_a_relative_file_and_all_arguments(rig, ros2):
     [
         ("config:=bad.yaml", "bad.yaml:2: radars.a.timeot: unknown key; did you mean 'timeout'?"),
         ("adapter_params:=gone.yaml", "giving up: adapter_params: 'gone.yaml' is not a file"),
-        ("locked:=door", "giving up: locked must be true or false, not 'door'"),
+        ("use_sim_time:=ture", "giving up: use_sim_time must be true or false, not 'ture'"),
         ("adapter_name:=a-b", "giving up: Invalid node name"),
     ],
 )
@@ -141,6 +141,13 @@ def test_refusal_fails_a_launch_of_its_own(rig, ros2, argument, message):
     launch = ros2(*LAUNCH, f"config:={rig.vehicle('a')}", argument)
     assert launch.wait(PATIENCE) != 0
     assert launch.log.count(message) == 1
+
+
+def test_unrelated_variable_named_locked_does_not_stop_the_node(rig, ros2):
+    launch = ros2(*LAUNCH, f"config:={rig.vehicle('a')}", "locked:=rear_door")
+    rig.drive("a")
+    assert rig.get("locked") == [True]
+    assert "locked must be true or false, not 'rear_door'; taking it as true" in launch.log
 
 
 def test_included_node_keeps_its_name_and_clock_and_comes_back(rig, parent):
