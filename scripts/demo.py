@@ -27,7 +27,8 @@ from fleet_adapter.node.ros.log import starting_middleware
 from fleet_adapter.node.ros.main import ros_program
 from fleet_adapter.node.wire.cdr import decode
 from fleet_adapter.node.wire.messages import TRACKED_OBJECTS
-from fleet_adapter.simulation.drive import Drive, interleave
+from fleet_adapter.node.wire.roles import ROLES
+from fleet_adapter.simulation.drive import Drive, Stream, interleave
 from fleet_adapter.simulation.options import add_drive_options
 
 PATIENCE = 300  # Seconds to wait for the node. Emulation on a busy machine is slow.
@@ -86,12 +87,17 @@ class Demo:
         stack.callback(self._node.terminate)
         stack.callback(self._node.send_signal, signal.SIGCONT)  # A stalled process cannot end.
 
+        def readers(stream: Stream) -> int:
+            """A staged publisher of the wrong type has none."""
+            found = self._ros.get_subscriptions_info_by_topic(stream.topic)
+            return [reader.topic_type for reader in found].count(ROLES[stream.role].type)
+
         def is_connected() -> bool:
             self._set_clock(self._drive.start)
-            ros, outboxes = self._ros, zip(self._streams, self._outboxes, strict=True)
+            outboxes = zip(self._streams, self._outboxes, strict=True)
             return (
-                all(map(ros.count_publishers, ["/diagnostics", *self.counts]))
-                and all(box.subscribers() >= ros.count_subscribers(s.topic) for s, box in outboxes)
+                all(map(self._ros.count_publishers, ["/diagnostics", *self.counts]))
+                and all(box.subscribers() >= readers(stream) for stream, box in outboxes)
                 and self._client.service_is_ready()
             )
 

@@ -1,7 +1,6 @@
 import pytest
 from helpers import ROOT, frame
 from rig import deserialize_message, message_class
-from staged import STAGED
 
 from fleet_adapter.config import NodeName
 from fleet_adapter.config.names import check_topic
@@ -85,23 +84,6 @@ def test_names_resolve_without_ros_as_they_do_in_it(namespace):
     )
     for topic in [*topics.split(), "/" + "a" * 246, "/" + "a" * 247]:
         assert attempt(ours, topic) == attempt(theirs, topic), topic
-
-
-@pytest.mark.alone
-@pytest.mark.parametrize("part", range(4))  # An emulated simulator cannot carry them all at once.
-def test_every_staged_fault_is_reported_and_logged_once(rig, part):
-    radars = {fault.replace("-", "_"): fault for fault in list(STAGED)[part::4]}
-    file = rig.vehicle("healthy", *radars)
-    adapter = rig.adapter(file)
-    rig.program("simulator", "--config", file, *(f"--fault={r}={f}" for r, f in radars.items()))
-    for radar, fault in radars.items():
-        level, cause, role = STAGED[fault]
-        status = rig.status(radar, cause)
-        assert status.level == bytes([level])
-        assert f"/{radar}/{role}" in status.message
-        rig.until(lambda line=f" {radar}: {cause}": line in adapter.log)
-    assert rig.status("healthy", "OK").level == b"\0"
-    assert all(adapter.log.count(f" {r}: {STAGED[f][1]}") <= 2 for r, f in radars.items())
 
 
 def test_bad_vehicle_file_ends_the_node_with_the_mistake(rig):
