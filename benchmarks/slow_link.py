@@ -45,6 +45,7 @@ def main() -> None:
     parser.add_argument("--objects", type=int, default=50)
     parser.add_argument("--seconds", type=float, default=15)
     parser.add_argument("--best-effort", action="store_true", help="of the remote subscriber")
+    parser.add_argument("--unprotected", action="store_true", help="protect_slow_links:=false")
     parser.add_argument("--side", choices=("near", "far"), help=argparse.SUPPRESS)
     options = parser.parse_args()
     again = [sys.executable, __file__, *sys.argv[1:], "--side"]
@@ -101,8 +102,12 @@ def near(options: argparse.Namespace, again: list[str]) -> None:
         (file := folder / "vehicle.yaml").write_text(json.dumps(vehicle))
         program = NODE.format(wmem_max=options.wmem_max)
         node = [sys.executable, "-c", program, "--ros-args", "-p", f"config:={file}"]
-        stack.enter_context(process(node, stderr=subprocess.DEVNULL))
-        print(json.dumps(measure(options, remote)))
+        node += ["-p", f"protect_slow_links:={not options.unprotected}"]
+        log = folder / "stderr"
+        stack.enter_context(process(node, stderr=stack.enter_context(log.open("w"))))
+        result = measure(options, remote)
+        result["warnings of a replaced socket"] = log.read_text().count("socket is replaced")
+        print(json.dumps(result))
 
 
 def far(options: argparse.Namespace) -> None:

@@ -190,10 +190,11 @@ def test_subscriber_behind_a_slow_link_costs_local_ones_nothing(rig):
     assert result["reached the remote subscriber (%)"] > 10
     assert result["lost of the other topics (%)"] < 100 * FEW
     assert result["lost of the watched topics (%)"] < 100 * FEW
+    assert result["warnings of a replaced socket"] <= 1
 
 
 def test_message_published_without_the_gil_arrives_whole(rig):
-    from fleet_adapter.node.ros.rcl import publish_without_gil
+    from fleet_adapter.node.ros.outputs import publish_without_gil
 
     received = rig.listen("/a/objects", "objects", like="objects")
     publisher = rig.advertise("/a/objects", "objects")
@@ -202,6 +203,23 @@ def test_message_published_without_the_gil_arrives_whole(rig):
     assert received[0][: len(data)] == data  # The middleware may pad it.
     with pytest.raises(RuntimeError, match="Failed to publish"):
         publish_without_gil(0, data)
+
+
+def test_first_replacement_of_a_socket_is_logged_once(rig):
+    """test/node/test_sockets.py shows when `used` is set."""
+    from fleet_adapter.node.ros.loop import Loop
+    from fleet_adapter.node.ros.outputs import Outputs
+    from fleet_adapter.node.ros.sockets import Sockets
+
+    sockets, warnings = Sockets("a middleware whose sockets are never replaced"), []
+    outputs = Outputs(Loop(rig.node), sockets, warnings.append)
+    outputs.poll()
+    assert not warnings
+    sockets.used = True
+    for _ in range(2):
+        outputs.poll()
+    [warning] = warnings
+    assert "protect_slow_links:=false" in warning
 
 
 def test_large_merged_messages_are_not_sent_in_one_burst(rig):

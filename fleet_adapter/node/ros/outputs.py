@@ -1,5 +1,6 @@
 """Publish the manager's outputs, and tell it which of them have a subscriber."""
 
+import ctypes
 from collections.abc import Callable
 from functools import partial
 from socket import SO_RCVBUF, SOCK_DGRAM, SOL_SOCKET, socket
@@ -7,7 +8,6 @@ from time import monotonic, sleep
 
 from fleet_adapter.node.ports import Output, Sink
 from fleet_adapter.node.ros.loop import Loop, Outbox
-from fleet_adapter.node.ros.rcl import publish_without_gil
 from fleet_adapter.node.ros.sockets import Sockets
 from fleet_adapter.node.ros.topics import message_class, qos
 
@@ -18,6 +18,7 @@ _SLOW_LINK = (
     "does, the middleware's UDP socket is replaced whenever it is full. This is logged once; "
     "protect_slow_links:=false turns it off"
 )
+_rcl = ctypes.CDLL("librcl.so")
 
 
 class Outputs:
@@ -73,3 +74,23 @@ def _send(sockets: Sockets, outbox: Outbox, data: bytes) -> None:
             publish_without_gil(outbox.address, data)
     else:
         outbox.send(data)
+
+
+class _SerializedMessage(ctypes.Structure):
+    """rcl_serialized_message_t. Publishing does not use its allocator."""
+
+    _fields_ = (
+        ("buffer", ctypes.c_char_p),
+        ("length", ctypes.c_size_t),
+        ("capacity", ctypes.c_size_t),
+        ("allocator", ctypes.c_void_p * 5),
+    )
+
+
+def publish_without_gil(publisher_address: int, data: bytes) -> None:
+    """Make the call that rclpy makes, but let another Python thread run meanwhile."""
+    message = _SerializedMessage(data, len(data), len(data))
+    publisher = ctypes.c_void_p(publisher_address)
+    if code := _rcl.rcl_publish_serialized_message(publisher, ctypes.byref(message), None):
+        _rcl.rcutils_reset_error()
+        raise RuntimeError(f"Failed to publish: rcl returned {code}")
