@@ -29,6 +29,7 @@ from fleet_adapter.tools.compare.comparison import LOST, VERDICTS, Comparison
 from fleet_adapter.tools.convert import convert
 from fleet_adapter.tools.ledger.pairs import close_pairs, one_to_one
 from fleet_adapter.tools.ledger.topics import outputs_of
+from fleet_adapter.tools.tracks.tracks import list_tracks
 
 REAL = ROOT.parent / "shared/real"
 STOCK, X2 = ROOT / "test/data/stock_chain", ROOT / "config/x2.yaml"
@@ -220,6 +221,33 @@ def test_all_that_convert_makes_of_a_real_drive_is_published(tmp_path):
     comparison = compared(tmp_path, with_own_outputs(tmp_path, inputs, file), file)
     for topic in comparison.topics:
         assert list(fates(comparison, topic)) == [("published", "")]
+
+
+@pytest.mark.skipif(not REAL.exists(), reason="the real recordings are not in the checkout")
+def test_a_poor_recording_of_this_node_raises_no_alarm(tmp_path):
+    bag, file, chance = (
+        REAL / "nuscenes/0796.mcap",
+        REAL / "nuscenes/vehicle.yaml",
+        random.Random(3),
+    )
+    start = Recording(bag).start
+    messages = with_own_outputs(tmp_path, read(bag, (start, start + 45 * 10**8)), file)
+    holes = [
+        of
+        for of in messages
+        if not (
+            "/rear_left/" in of[0]
+            and "RadarTracks" in of[1]
+            and 4.15 < (of[2] - start) / 1e9 < 4.22
+        )
+    ]
+    assert len(holes) == len(messages) - 1
+    assert not unexplained(compared(tmp_path, holes, file))
+    late = [(*of[:2], of[2] + chance.randrange(8 * 10**6), of[3]) for of in messages]
+    text = list_tracks(
+        Recording(write_mcap(tmp_path / "b.mcap", late)), load_vehicle(file), "3", None
+    )
+    assert "agrees with what was sent" in text
 
 
 def test_a_correction_explains_the_old_chain_as_well(tmp_path, drive):

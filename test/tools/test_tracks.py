@@ -104,6 +104,12 @@ def test_what_was_sent_is_the_truth(inputs, outputs, tmp_path):
     ]
 
 
+def test_a_slow_output_shows_what_it_lacks(inputs, outputs, tmp_path):
+    slow = [of for of in outputs["far"] if of[0] == "/sensing/radar/tracked_objects"][::5]
+    story = stories(listed(tmp_path, inputs + slow, vehicle_with(tmp_path)))["front_center 1"]
+    assert story == ["tracks not sent", "BUT by today's vehicle file: published"]
+
+
 def test_the_sent_messages_tell_the_mergers_own_story(inputs, outputs, tmp_path):
     vehicle = vehicle_with(tmp_path, FAR)
     decided = stories(listed(tmp_path, inputs, vehicle, None))

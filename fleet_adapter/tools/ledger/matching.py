@@ -99,6 +99,8 @@ class Matcher:
         return [*self._poses.inputs, *ports]
 
     def add(self, rows: Rows) -> None:
+        if not rows.radar:  # Many merged ticks are held at once, and millimetres are enough.
+            rows.reports = rows.reports._replace(values=rows.reports.values.astype("f4"))
         for frame in rows.frames:
             if frame not in self._rows:
                 self._keep(frame)
@@ -218,13 +220,15 @@ class Matcher:
         """Give the unmatched objects that may come from frames which the recorder missed.
 
         A frame's objects stand together in a message, so each such frame accounts for one run.
+        That is no use in this node's messages, where a joined report may match one by chance.
         """
         origins, radars = {of.frame.radar: of for of in message.origins}, self._radars(message)
         if not (lacking := [of for of in radars if self._may_lack(message, of, origins.get(of))]):
             return None
         is_known, is_matched = np.zeros((2, len(message.content.uuids)), bool)
         for radar, origin in origins.items():
-            is_known[origin.objects], is_matched[origin.objects] = radar not in lacking, True
+            is_known[origin.objects] = radar not in lacking and not message.is_moved
+            is_matched[origin.objects] = True
         (unmatched,) = (~is_matched).nonzero()
         runs = is_known.cumsum()[unmatched]
         longest = np.argsort(-np.bincount(runs), kind="stable")[: len(lacking)]

@@ -168,3 +168,5 @@ class Search:
                     if ours.is_present:  # Whose values and which UUID is no matter.
                         ours = TrackState("joined" if is_double else "published")
                     track.instead[output].add(ours, now, moment, _LEAST_DISAGREEMENT)
+                elif state.is_present:
+                    track.instead[output].forget_if_brief()

@@ -44,18 +44,19 @@ class StateTimeline:
 
     def add(self, state: TrackState, now: float, moment: float, least: float = 0.0) -> None:
         periods = self.periods
-        while periods:
-            last = periods[-1]
-            if last.state == state and now - last.last < (_LONGEST_BREAK if last.counts else least):
-                last.last = now
-                return
-            if last.counts:
-                break
-            periods.pop()
+        if periods and (periods[-1].state != state or now - periods[-1].last > _LONGEST_BREAK):
+            self.forget_if_brief()
+        if periods and periods[-1].state == state and now - periods[-1].last < _LONGEST_BREAK:
+            periods[-1].last = now
+            return
         if len(periods) >= _MOST_PERIODS:
             periods.remove(max(periods, key=lambda of: max(of.first - moment, moment - of.last)))
             self.omitted += 1
         periods.append(StatePeriod(state, now, now, least))
+
+    def forget_if_brief(self) -> None:
+        if self.periods and not self.periods[-1].counts:
+            self.periods.pop()
 
     def shown(self) -> list[StatePeriod]:
         return [period for period in self.periods if period.counts]
