@@ -4,11 +4,10 @@ import math
 import signal
 import struct
 import sys
-import time
+from itertools import groupby
 
 import pytest
 from helpers import ROOT, frame
-from processes import EMULATED
 from rig import FEW, PATIENCE, PEER, message_class, qos
 
 from fleet_adapter.node.wire.roles import ROLES
@@ -141,7 +140,7 @@ def test_signals_under_load_end_the_node_cleanly(rig, signals):
     assert adapter.wait(PATIENCE) == 0
 
 
-SPEED = 1 if EMULATED else 3
+STEP = 50_000_000  # ns. /clock moves by this much at a time, and waits for the node.
 VEHICLE = """
 common:
   input: radar_tracks
@@ -164,7 +163,6 @@ SAID = {
 }
 
 
-@pytest.mark.alone
 @pytest.mark.parametrize("case", SAID)
 def test_a_shipped_case_is_named_by_the_live_node(rig, case):
     pytest.importorskip("mcap", reason="bags need the pip extra `bags`")
@@ -182,13 +180,13 @@ def test_a_shipped_case_is_named_by_the_live_node(rig, case):
     }
     rig.until(lambda: all(of.get_subscription_count() for of in (clock, *publishers.values())))
 
-    started = time.monotonic()
-    for channel, recorded, data in bag.read(bag.counts):
-        due = started + (recorded - bag.start) / 1e9 / SPEED
-        rig.until(lambda due=due: time.monotonic() >= due, step=0.001)
-        sec, nanosec = divmod(recorded, 10**9)
+    rig.status("merged")
+    for step, messages in groupby(bag.read(bag.counts), lambda message: message[1] // STEP):
+        sec, nanosec = divmod((step + 1) * STEP, 10**9)
         clock.publish(Clock(clock=Time(sec=sec, nanosec=nanosec)))
-        publishers[channel].publish(bytes(data))
+        for channel, _, data in messages:
+            publishers[channel].publish(bytes(data))
+        rig.get("use_sim_time")  # The node empties its queues after each answer.
 
     last = {of.hardware_id: of.message for report in rig.reports for of in report.status}
     assert [name for name, words in SAID[case].items() if words not in last[name]] == [], last
