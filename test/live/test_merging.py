@@ -16,6 +16,7 @@ from builtin_interfaces.msg import Time  # isort: skip
 from rosgraph_msgs.msg import Clock  # isort: skip
 
 MERGE = "merge: {topics: {detections: /detections, tracks: /tracks}}"
+real_time = pytest.mark.skipif(EMULATED, reason="an emulated program may not keep this pace")
 
 
 def listen_to_merged(rig):
@@ -27,7 +28,7 @@ def has_objects(data):
 
 
 @pytest.mark.alone
-@pytest.mark.skipif(EMULATED, reason="an emulated simulator cannot keep real time")
+@real_time
 @pytest.mark.parametrize("vehicle", ["x2", "ars408_and_srr520"])
 def test_shipped_vehicle_is_healthy_on_a_simulated_drive(rig, vehicle):
     file = ROOT / f"config/{vehicle}.yaml"
@@ -74,6 +75,7 @@ def test_frames_too_fast_to_wait_for_a_tick_are_all_taken(rig):
 
 
 @pytest.mark.alone
+@real_time
 def test_merging_follows_a_fast_replay(rig):
     rig.adapter(rig.vehicle("a", sections=MERGE), "-p", "use_sim_time:=true")
     merged = listen_to_merged(rig)
