@@ -17,6 +17,7 @@ from old_chain import roles, with_old_chain
 from fleet_adapter.config import load_vehicle
 from fleet_adapter.node.merging.queue import RadarQueue
 from fleet_adapter.node.wire.cdr import DecodeError, decode, encode
+from fleet_adapter.node.wire.frame import header_at
 from fleet_adapter.node.wire.messages import DETECTED_OBJECTS, TRACKED_OBJECTS
 from fleet_adapter.node.wire.object_list import read_objects
 from fleet_adapter.node.wire.roles import ROLES
@@ -171,6 +172,17 @@ def test_json_exit_code_and_picture(tmp_path, drive):
     picture = (tmp_path / "a.svg").read_text()
     assert "$a$.mcap" in picture
     assert f"({seconds:.2f} s)" in picture
+
+
+def test_an_old_topic_without_objects_can_be_compared_and_drawn(tmp_path, drive):
+    pytest.importorskip("matplotlib", reason="plots need the pip extra `plot`")
+    empty = [
+        ("/old", *of[1:3], header_at(of[2], "base_link", 0)) for of in drive if of[0] == TRACKS
+    ]
+    bag = write_mcap(tmp_path / "a.mcap", drive + empty)
+    done = cli("compare", bag, "--config", X2, "--old", "/old", "-o", tmp_path / "a.png")
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "among 0 old objects" in done.stdout
 
 
 def test_a_mistake_is_no_finding(tmp_path, drive):

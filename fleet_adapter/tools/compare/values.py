@@ -60,9 +60,8 @@ class ValueDifferences:
 
         borrowed = {"merging takes what is missing from another radar": True}
         self._note("label", published.likeliest_labels() != converted.likeliest_labels(), borrowed)
-        self._note(
-            "size", _largest_gap(converted.values[SIZES].T, published.values[SIZES].T), borrowed
-        )
+        sizes = converted.values[SIZES].T, published.values[SIZES].T
+        self._note("size", _largest_gap(*sizes), borrowed)
         if kind == "tracks":
             cause = "an object keeps the UUID of the radar that saw it first"
             self._note("UUID", published.uuids != converted.uuids, {cause: True})

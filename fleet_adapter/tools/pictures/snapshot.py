@@ -124,12 +124,10 @@ def _outputs(
     messages = {topic: read(topic, times[topic]) for topic in (*merged, *radars) if topic in times}
 
     frame_ids = sorted((of.frame_id for of in messages.values()), key="map".__eq__)  # The map last.
-    views = {
-        topic: TopicView(
-            *poses.placed(of, *frame_ids), (times[topic] - moment) / 1e9, topic in merged
-        )
-        for topic, of in messages.items()
-    }
+    views = {}
+    for topic, message in messages.items():
+        late = (times[topic] - moment) / 1e9
+        views[topic] = TopicView(*poses.placed(message, *frame_ids), late, topic in merged)
     titles = radar_names(radars) if radars else {}
     titles |= {topic: topic if names or len(merged) > 1 else "merged" for topic in merged}
     return {title: views.get(topic) for topic, title in titles.items()}

@@ -24,7 +24,7 @@ from fleet_adapter.tools.playback import Playback
 from fleet_adapter.tools.summary import paragraphs, remarks
 from fleet_adapter.tools.tracks.outputs import recorded_rows
 from fleet_adapter.tools.tracks.search import Query, Search, Sighting
-from fleet_adapter.tools.tracks.stories import StatePeriod, StateTimeline, Track, TrackState
+from fleet_adapter.tools.tracks.stories import StatePeriod, Track, TrackState
 
 _MERGE_RATE = 5.0  # Hz, where radars are merged only to compare them.
 _MOST_LOG_LINES = 20
@@ -59,9 +59,10 @@ def list_tracks(
     seconds = (moment - recording.start) / 1e9
     query = Query(seconds, window, place or 0j, math.inf if place is None else radius)
     with np.errstate(all="ignore"):  # Objects may hold anything.
-        if not has_frames(recording, vehicle) and (
-            sent := recorded_outputs(recording, vehicle, topics)
-        ):
+        sent = (
+            [] if has_frames(recording, vehicle) else recorded_outputs(recording, vehicle, topics)
+        )
+        if sent:
             search, notes = _search_outputs(recording, vehicle, query, sent)
         else:
             search, notes = _search_ledger(recording, vehicle, query, topics)
@@ -94,10 +95,8 @@ def _search_ledger(
     if not sent and (names or not playback.merges):
         # A radar's two outputs have the same objects, so one will do. Tracks are preferred.
         sent = list({of.radar: of for of in sorted(outputs, key=lambda of: of.kind)}.values())
-    decides = "merged" if playback.merges else "own"
-    search = Search(
-        query, poses, ledger.recorded_radars, ledger.tick, decides if vehicle or not sent else ""
-    )
+    decides = "" if sent and not vehicle else "merged" if playback.merges else "own"
+    search = Search(query, poses, ledger.recorded_radars, ledger.tick, decides)
     search.run(ledger.rows(own=True, also=search.matcher.inputs(sent)))
     if sent:
         where = " and ".join(of.name for of in sent if not of.radar) or "the radars' own topics"
@@ -107,12 +106,8 @@ def _search_ledger(
     else:
         notes = ["The fates are those in each radar's own outputs, since nothing is merged."]
     if not vehicle:
-        notes.append(
-            "With --config, the vehicle file's `keep` and `merge` explain what is missing."
-        )
-    elif count := sum(
-        any(map(StateTimeline.shown, track.instead.values())) for track in search.found
-    ):
+        notes.append("With --config, the vehicle file explains what is missing.")
+    elif count := sum(any(of.shown() for of in track.instead.values()) for track in search.found):
         notes.append(f"Today's vehicle file would decide otherwise for {count} of these tracks.")
     elif sent and search.found:
         notes.append("Today's vehicle file agrees with what was sent.")
