@@ -10,7 +10,7 @@ from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -39,6 +39,7 @@ _OBJECTS = pa.schema(
 )
 _HEALTH = {"time": _NUMBER} | dict.fromkeys(("radar", "level", "causes", "message"), _TEXT)
 _BATCH_ROWS, _BATCH_STATUSES = 10_000, 2_000
+_GROUP_BATCHES = 5  # Written at once, since Parquet keeps 15 kB in memory for each write.
 _SPREADSHEET_ROWS = 2**20
 # A spreadsheet takes such text for a formula or a number, unless an apostrophe comes first.
 _NO_TEXT = re.compile(r"\s*[-=+@].*|[\t\r].*|[\d.]+([eE]\d+)?", re.DOTALL)
@@ -63,7 +64,7 @@ def read_ledger(
     vehicle = config if isinstance(config, Vehicle) else load_vehicle(Path(config))
     recording = Recording(Path(bag), Path(transforms) if transforms else None)
     with closing(_Batches(recording, vehicle, for_spreadsheet=False)) as batches:
-        objects = pa.Table.from_batches(list(batches.objects()), _OBJECTS)
+        objects = pa.concat_tables(batches.objects())
         return Tables(objects, pa.concat_tables(batches.health()))
 
 
@@ -84,19 +85,20 @@ def export(recording: Recording, vehicle: Vehicle, target: Path, file_format: st
         return "\n".join([batches.summary.table(), *lines])
 
 
-def _write(path: Path, parts: Iterator[Any]) -> int:
-    first, count = next(parts), 0
+def _write(path: Path, parts: Iterator[pa.Table]) -> int:
+    group, count = [next(parts)], 0
+    schema = group[0].schema
     with path.open("wb") as file:
         if path.suffix == ".csv":
             file.write(BOM_UTF8)  # Without it, Excel does not read UTF-8.
-            writer = pyarrow.csv.CSVWriter(file, first.schema)
+            writer = pyarrow.csv.CSVWriter(file, schema)
         else:
-            repeating = [field.name for field in first.schema if field.type != _NUMBER]
-            writer = pyarrow.parquet.ParquetWriter(file, first.schema, use_dictionary=repeating)
+            repeating = [field.name for field in schema if field.type != _NUMBER]
+            writer = pyarrow.parquet.ParquetWriter(file, schema, use_dictionary=repeating)
         with writer:
-            for part in chain([first], parts):
-                writer.write(part)
-                count += len(part)
+            while group := [*group, *islice(parts, _GROUP_BATCHES)]:
+                writer.write(pa.concat_tables(group))
+                count, group = count + sum(map(len, group)), []
     return count
 
 
@@ -114,7 +116,7 @@ class _Batches:
     def close(self) -> None:
         self._statuses.close()
 
-    def objects(self) -> Iterator[pa.RecordBatch]:
+    def objects(self) -> Iterator[pa.Table]:
         batch, count = list[Rows](), 0
         for rows in self._ledger.rows():
             if count >= _BATCH_ROWS:
@@ -148,7 +150,7 @@ class _Batches:
                 seen.add(type(entry[key]))
         self._statuses.write(json.dumps(entry).encode() + b"\n")
 
-    def _as_batch(self, ticks: list[Rows]) -> pa.RecordBatch:
+    def _as_batch(self, ticks: list[Rows]) -> pa.Table:
         table = Rows.joined(ticks)
         values = table.reports.values
         frames = [
@@ -184,7 +186,7 @@ class _Batches:
             "stamp": np.array(stamp, int)[frame_of],
         }
         arrays = [_numbers(of) if isinstance(of, np.ndarray) else of for of in columns.values()]
-        return pa.record_batch(arrays, schema=_OBJECTS)
+        return pa.Table.from_arrays(arrays, schema=_OBJECTS)
 
     def _texts(self, names: Iterable[str], indices: Array) -> pa.Array:
         encoded = [self._as_text(name).encode() for name in names]
