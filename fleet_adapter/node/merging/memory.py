@@ -23,15 +23,18 @@ class Index:
         codes = halves[::2] + halves[1::2] * _MIXER  # The UUIDs hashed to 64 bits.
         self.order = codes.argsort()
         self.codes = codes[self.order]
+        self._searched = self._places = codes[:0]  # The last search: where, and with what result.
 
     def places_in(self, earlier: "Index | None") -> Array:
         """Give each report its index in the earlier message, or -1."""
-        places = np.full(len(self.codes), -1)
-        if earlier:
+        if not earlier:
+            return np.full(len(self.codes), -1)
+        if earlier.codes is not self._searched:  # Joining and identifying mostly ask the same.
+            self._searched, self._places = earlier.codes, np.full(len(self.codes), -1)
             found = earlier.codes[:-1].searchsorted(self.codes)
             (known,) = (earlier.codes[found] == self.codes).nonzero()
-            places[self.order[known]] = earlier.order[found[known]]
-        return places
+            self._places[self.order[known]] = earlier.order[found[known]]
+        return self._places
 
 
 class Memory(NamedTuple):
