@@ -23,7 +23,8 @@ class Index:
         codes = halves[::2] + halves[1::2] * _MIXER  # The UUIDs hashed to 64 bits.
         self.order = codes.argsort()
         self.codes = codes[self.order]
-        self._searched = self._places = codes[:0]  # The last search: where, and with what result.
+        self._searched: Array | None = None  # The codes of the last search.
+        self._places: Array  # Its result.
 
     def places_in(self, earlier: "Index | None") -> Array:
         """Give each report its index in the earlier message, or -1."""
