@@ -118,6 +118,14 @@ def test_a_drive_that_is_too_short_says_what_would_help(vehicle_file, tmp_path):
         measure([tmp_path / "bag"], vehicle)
 
 
+def test_odometry_that_never_moves_is_not_called_too_little_driving(vehicle_file, tmp_path):
+    vehicle = load_vehicle(vehicle_file(TRACKS + FRONT))
+    record(Drive.of(vehicle, rate=5), 3, tmp_path / "bag")
+    plants = {vehicle.ego.odometry: lambda data, _: data[:-680] + bytes(680)}  # Pose and twist.
+    with pytest.raises(BagError, match="stands still, but the objects move"):
+        measure([planting.copy(tmp_path / "bag", tmp_path / "zeros", plants)], vehicle)
+
+
 @pytest.mark.parametrize(
     ("case", "words"),
     [
@@ -141,6 +149,17 @@ def test_radars_that_are_all_turned_alike_are_not_blamed(vehicle_file, tmp_path)
     inspection = inspect(tmp_path / "bag", vehicle)
     assert [fault.cause for fault in inspection.faults] == [Cause.ALL_TURNED]
     assert not any(verdict.findings for verdict in inspection.radars.values())
+
+
+@needs_real_drives
+def test_a_shift_along_the_vehicle_is_given_to_no_neighbour_and_no_delay(tmp_path):
+    """In the second minute the side radars overlap little, and posts are evenly spaced."""
+    vehicle, bag = load_vehicle(REAL / "radarscenes/vehicle.yaml"), REAL / "radarscenes/105.mcap"
+    plants = {"/sensing/radar/front_left/objects_raw": planting.misaligned(x=1.0)}
+    found = measure([planting.copy(bag, tmp_path / "bag", plants, 61)], vehicle)[1]
+    for name, radar in found.radars.items():
+        assert not radar.x or radar.x.value == pytest.approx(name == "front_left", abs=0.4)
+        assert radar.delay.value == pytest.approx(0.11, abs=0.03)
 
 
 @needs_real_drives

@@ -28,7 +28,7 @@ class Quantity(NamedTuple):
 
 ANGLE = Quantity("°", 2, 0.2, 2.0)
 TIME = Quantity(" s", 3, 0.01, 0.15)
-LENGTH = Quantity(" m", 2, 0.1, 1.0)
+LENGTH = Quantity(" m", 2, 0.1, 0.55)
 
 
 class Estimate(NamedTuple):

@@ -7,8 +7,10 @@ from fleet_adapter.node.events.causes import Cause
 from fleet_adapter.node.events.report import Finding
 from fleet_adapter.node.watching import standing
 from fleet_adapter.node.watching.alignment import (
+    ANGLE,
     HARMLESS,
     Alignment,
+    Estimate,
     align_alone,
     own_fault,
     shared_fault,
@@ -40,6 +42,7 @@ class TurnedCheck:
         self.shared_finding: Finding | None = None  # In its place, if all radars show the same.
         self.doubted_since = 0  # The number of a look.
         self._axis, self._doubted_legs = 0j, 0
+        self._alignment: Alignment | None = None  # The latest, for the other radars' checks.
         self._samples: list[Sample] = []
         self._legs.clear()
 
@@ -65,7 +68,9 @@ class TurnedCheck:
             return  # Only a bend can clear it.
         if guess:
             limit = _DOUBTFUL / 2 if self._doubted_legs else _DOUBTFUL
-            if abs(math.degrees(guess.error.yaw)) < limit and guess.mirror_evidence <= 0:
+            yaw = Estimate(math.degrees(guess.error.yaw), HARMLESS, ANGLE)
+            if abs(yaw.value) < limit and guess.mirror_evidence <= 0:
+                self._alignment = Alignment(self._axis, guess, yaw)
                 self.finding, self.shared_finding, self._doubted_legs = None, None, 0
                 return
         if self._doubted_legs:
@@ -74,28 +79,19 @@ class TurnedCheck:
             self._doubted_legs, self.doubted_since = 1, look
         # The legs that raised the doubt are soon left out, since a knock lies somewhere in them.
         legs = max(self._doubted_legs, _FEWEST_LEGS)
-        if not (guess and (own := self._align(legs))):
+        self._alignment = own = guess and align_alone(self._latest(legs), self._axis)
+        if not own:
             return
         if own_fault(own, is_alone=False):
-            self._blame(own, legs)
+            radars = {name: of._alignment for name, of in self._all_radars.items() if of._alignment}
+            self.shared_finding = shared_fault(radars)
+            self.finding = None if self.shared_finding else own_fault(own, len(radars) == 1)
         elif own.yaw and abs(own.yaw.value) < _DOUBTFUL:
             self.finding = self.shared_finding = None
-
-    def _blame(self, own: Alignment, legs: int) -> None:
-        radars = {
-            name: alignment
-            for name, other in self._all_radars.items()
-            if (alignment := own if other is self else other._align(legs))
-        }
-        self.shared_finding = shared_fault(radars)
-        self.finding = None if self.shared_finding else own_fault(own, len(radars) == 1)
 
     def _was_mirrored(self) -> bool:
         found = self.finding or self.shared_finding
         return found is not None and found.cause in (Cause.MIRRORED, Cause.ODOMETRY_MIRRORED)
-
-    def _align(self, legs: int) -> Alignment | None:
-        return align_alone(self._latest(legs), self._axis) if self._legs else None
 
     def _latest(self, legs: int) -> Sightings:
         return Sightings.joined(list(self._legs)[-legs:]).at_most(_MOST_STEPS)

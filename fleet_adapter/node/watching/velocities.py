@@ -25,6 +25,7 @@ _MOST_TRIED = 40  # Objects.
 _PRIME = 7919  # Drivers often sort their lists. Steps of a large prime pick from all over them.
 _MAJORITY = 0.65  # Of a sample's objects must be wrong in the same direction,
 _LEAST_SAMPLES, _LEAST_OBJECTS = 3, 3  # in this many samples in a row, with this many ids in all.
+_PLENTY = 12  # With fewer errors in all it waits longer, since a few cars may brake together.
 _RECOVERY = 2  # Samples in a row that are right.
 
 
@@ -60,7 +61,8 @@ class VelocityCheck:
                 self._right, self._sign = 0, sign
                 self._wrong.append(wrong)
                 latest = {key: error for of in self._wrong for key, error in of.items()}
-                if len(self._wrong) >= _LEAST_SAMPLES and len(latest) >= _LEAST_OBJECTS:
+                samples = _LEAST_SAMPLES + (sum(map(len, self._wrong)) < _PLENTY)
+                if len(self._wrong) >= samples and len(latest) >= _LEAST_OBJECTS:
                     self.finding = self._describe(median(latest.values()), abs(sample.own_velocity))
 
     def _describe(self, error: float, speed: float) -> Finding:

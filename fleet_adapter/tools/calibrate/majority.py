@@ -1,69 +1,87 @@
 """Decide which radar is wrong, where overlaps show only that two of them differ.
 
 Overlaps cannot tell one mount that is off from all the others being off. At a steady speed they
-also cannot tell a mount that is too far ahead from a radar that is late. So each mount is taken to
-be where it is declared, and all delays to be alike. The assumption that the data contradict most is
-dropped, until the rest hold.
+also cannot tell a mount that is too far ahead from a radar that is late. So each mount is assumed
+to be where it is declared, and all delays to be alike. An *explanation* drops some of these
+assumptions. It is the more probable the fewer it drops, and the better the rest fit the data.
+
+The result is the mean of the explanations, by their probability (Bayesian model averaging). Where
+they differ, the uncertainty grows, and a position on which they clearly differ is not determined.
 """
 
-from collections.abc import Collection
-from itertools import compress
+import math
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
 from fleet_adapter.node.watching.fit import Solution
 from fleet_adapter.node.watching.standing import DELAY, X, Y, unknowns_of
+from fleet_adapter.node.wire.table import Array
 
-_TOLERANCES = {X: 0.25, Y: 0.25, DELAY: 0.025}  # m and s within which an assumption holds, at 95%.
-_CONTRADICTED = 1.25  # Uncertainties.
-_TIE = 0.96  # Of the worst misfit. With this much, another radar may as well be the wrong one.
-# A radar's x and its delay can make up for each other. Both are freed only if the second is then
-# still known to within this, in m or s.
-_SEPARABLE = {X: (DELAY, 0.75), DELAY: (X, 0.045)}
+# The standard deviations in m and s of an assumption that holds, and of one that does not.
+_SPREADS = {X: (0.125, 1.5), Y: (0.125, 1.5), DELAY: (0.0125, 0.15)}
+# A radar that looks abeam sees other parts of things than its neighbours do, and only briefly. On
+# real drives that moves its objects along the vehicle, by about this in m.
+_ABEAM, _ABEAM_SPREAD = math.sin(math.radians(70)), 0.3
+_ODDS = 0.05  # That an assumption does not hold, before the data are seen.
+_EXPLANATIONS = 200  # The most probable ones are enough.
+_AGREED = 0.2  # m: the standard deviation between the explanations of a position, at most.
+_RULED_OUT = 1e-4  # A probability.
 
 
 def anchored(
-    solution: Solution, overlaps: Collection[tuple[int, int]]
+    solution: Solution, linked: Collection[int], axes: Sequence[complex]
 ) -> tuple[Solution, set[int]]:
-    """Give the solution under those assumptions, and the radars that are far apart in a tie."""
-    values, errors = solution
-    radars = sorted({radar for pair in overlaps for radar in pair})
-    held = [(radar, key) for radar in radars for key in _TOLERANCES]
-    tied: set[tuple[int, int]] = set()
-    disputed: set[int] = set()
-    while held:
-        at = np.array([unknowns_of(radar)[key] for radar, key in held])
-        is_delay = np.array([key == DELAY for _, key in held])
-        tolerances = np.array([_TOLERANCES[key] for _, key in held])
-        slack = np.column_stack((np.diag(tolerances), is_delay))  # The delays share up to 1 s.
-        weights = np.linalg.inv(errors[at] @ errors[at].T + slack @ slack.T)
-        # Each assumption is judged by the data and all the other assumptions.
-        misfits = abs(weights @ values[at]) / np.sqrt(weights.diagonal())
-        uncertainties = np.sqrt(abs(1 / weights.diagonal() - tolerances**2))
-        for index, (radar, key) in enumerate(held):
-            partner, coarsest = _SEPARABLE.get(key, (key, np.inf))
-            misfits[index] *= (radar, partner) in held or uncertainties[index] < coarsest
-        if misfits.max() < _CONTRADICTED:
-            break
-        radar, key = worst = held[misfits.argmax()]
-        close = compress(held, misfits > _TIE * misfits.max())
-        rivals = {other for other, of_other in close if of_other == key}
-        pair = next(pair for pair in overlaps if radar in pair)
-        if sum(not set(pair).isdisjoint(of) for of in overlaps) == 1:
-            rivals |= set(pair)  # Two radars by themselves have no majority.
-        if key != DELAY and len(rivals) > 1:
-            tied |= {(rival, key) for rival in rivals}
-            disputed |= rivals if misfits.max() > 2 * _CONTRADICTED else set()
-        held.remove(worst)
-    else:
+    """Assume this of the linked radars. Also give those of which some are misplaced."""
+    if not linked:
         return solution, set()
+    radars, keys = np.array([(radar, key) for radar in linked for key in _SPREADS]).T
+    at = np.concatenate([unknowns_of(radar)[list(_SPREADS)] for radar in linked])
+    held, wrong = np.array([_SPREADS[key] for key in keys]).T ** 2
+    held[(keys == X) & (abs(np.imag(axes))[radars] > _ABEAM)] = _ABEAM_SPREAD**2
+    is_place = keys != DELAY
+    values, covariance = solution.values, solution.errors @ solution.errors.T / 4
+    # The delays may share any part of a second.
+    scatter = covariance[np.ix_(at, at)] + np.diag(held) + np.outer(~is_place, ~is_place)
+    dropped, chances, weights = _explanations(values[at], scatter, wrong)
 
-    gain = errors @ errors[at].T @ weights
-    values = values - gain @ values[at]
-    errors = np.hstack((errors - gain @ errors[at], gain @ slack))
+    means = values - weights @ values[at] @ covariance[at]
+    mean = chances @ means
+    within = covariance - covariance[:, at] @ np.tensordot(chances, weights, 1) @ covariance[at]
+    variances = within.diagonal().copy()
     # An assumption is no measurement of the very place that it is about.
-    errors[at[~is_delay]] = 0
-    errors[at[~is_delay], -1] = uncertainties[~is_delay]
-    for radar, key in tied:
-        errors[unknowns_of(radar)[key]] = np.inf
-    return Solution(values, errors), disputed
+    measured = 1 / weights.diagonal(axis1=1, axis2=2) - held - dropped * wrong
+    variances[at[is_place]] = (chances @ measured)[is_place]
+    between = chances @ (means - mean) ** 2
+
+    in_doubt = is_place & (between[at] > _AGREED**2)
+    between[at[in_doubt]] = np.inf
+    one_is_wrong = chances @ ~dropped[:, in_doubt].any(axis=1) < _RULED_OUT
+    disputed = set(radars[in_doubt & one_is_wrong].tolist())
+    errors = np.diag(2 * np.sqrt(abs(variances) + between))
+    return Solution(mean, errors), disputed if len(disputed) > 1 else set()
+
+
+def _explanations(misfits: Array, scatter: Array, wrong: Array) -> tuple[Array, Array, Array]:
+    """Give what each drops, its probability, and the inverse of the misfits' covariance under it.
+
+    The search goes on from the best so far, to those that differ from it in one assumption.
+    """
+    waiting = {(False,) * len(misfits): 0.0}  # With the logarithm of the probability.
+    scores: dict[tuple[bool, ...], float] = {}
+    weights = []
+    while waiting and len(scores) < _EXPLANATIONS:
+        best = max(waiting, key=waiting.__getitem__)
+        scores[best], dropped = waiting.pop(best), np.array(best)
+        weights.append(inverse := np.linalg.inv(scatter + np.diag(dropped * wrong)))
+        # How the normal density changes with one variance (the Sherman-Morrison formula).
+        sign = np.where(dropped, -1, 1)
+        widening = 1 + sign * wrong * inverse.diagonal()
+        gains = sign * wrong * (inverse @ misfits) ** 2 / widening - np.log(widening)
+        gains = gains / 2 + sign * math.log(_ODDS)
+        others = map(tuple, (dropped ^ np.eye(len(best), dtype=bool)).tolist())
+        for other, gain in zip(others, gains.tolist(), strict=True):
+            if other not in scores:
+                waiting[other] = scores[best] + gain
+    chances = np.exp(np.array(list(scores.values())) - max(scores.values()))
+    return np.array(list(scores)), chances / chances.sum(), np.array(weights)

@@ -6,8 +6,11 @@ from typing import NamedTuple
 
 from fleet_adapter.node.ego.motion import REACH
 from fleet_adapter.node.manager import Manager
+from fleet_adapter.node.objects import VELOCITY
 from fleet_adapter.node.pipeline import Arrival, Pipeline
+from fleet_adapter.node.watching.field_of_view import STANDING
 from fleet_adapter.node.watching.fit import BLOCKS
+from fleet_adapter.node.watching.standing import STRIDE
 from fleet_adapter.node.watching.watch import IN_STEP
 from fleet_adapter.node.wire.cdr import DecodeError
 from fleet_adapter.node.wire.frame import stamp_of
@@ -49,8 +52,10 @@ class Obstacles:
             return Missing(commonest, f"its stamps are {abs(lag):.1f} s {side} the odometry's")
         if commonest == "wrong odometry" or self._odometry.finding:
             return Missing("wrong odometry", "its pose and twist do not fit one vehicle's drive")
+        if driven < STRIDE and _streams_past(radar):
+            return Missing("no motion", f"{ego.odometry.topic} stands still, but the objects move")
         if looks < 1.5 * BLOCKS:  # A fit needs standing objects in each of its blocks.
-            return Missing("too little driving", f"{driven:.0f} m; drive for some minutes")
+            return Missing("too little driving", f"{driven:.0f} m by the odometry; drive for some minutes")
         return Missing("too few standing objects", "drive for longer, past posts or parked cars")
 
     def _count(self, name: str, arrival: Arrival) -> None:
@@ -65,3 +70,9 @@ class Obstacles:
         else:
             obstacle = "" if self._odometry.is_usable else "wrong odometry"
         self._frames[name][obstacle] += 1
+
+
+def _streams_past(radar: Pipeline) -> bool:
+    """Say whether most objects of its last frame move, as they seem to from a moving vehicle."""
+    speeds = abs(radar.latest.objects.plane(VELOCITY)).tolist() if radar.latest else []
+    return sum(speed > STANDING for speed in speeds) > len(speeds) / 2 + 2

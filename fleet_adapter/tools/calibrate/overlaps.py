@@ -15,8 +15,10 @@ _LOOKS_APART = 2  # A standing object may pass from one radar's view into the ot
 _SCATTER = 0.16  # m between the places that two radars give for a thin post,
 _FAR = 50.0  # and at this range in m the errors of bearing add as much again.
 _STANDS = 2.0  # m/s. A lower speed is noise, and two speeds may differ by twice this.
-_CELL, _WINDOW = 0.25, 5  # m, and the cells in a row over which offsets are counted together.
+_CELL = 0.25  # m
+_LONG, _WIDE = 7, 5  # The cells along and across, over which offsets are counted together.
 _PEAK = 4.0  # Standard deviations by which the true offset is more common than those beside it.
+_MATCHED_BEFORE = 0.6  # The share of that which keeps a pair, so that it does not come and go.
 _MOST_PAIRS = 500_000
 
 
@@ -39,14 +41,16 @@ def strength_of(one: Sightings, other: Sightings) -> float:
     return _peak(*pairs_of(one, other, _LOOKS_APART)[:3])[1]
 
 
-def equations(one: Sightings, other: Sightings, radars: tuple[int, int]) -> Equations | None:
+def equations(
+    one: Sightings, other: Sightings, radars: tuple[int, int], have_matched: bool
+) -> Equations | None:
     """Say that matching reports are in one place. Return None if they match only by chance."""
     first, second, gaps, velocity = pairs_of(one, other, _LOOKS_APART)
     offset, strength, weights = _peak(first, second, gaps)
-    if strength < 1:
+    if strength < (_MATCHED_BEFORE if have_matched and abs(offset) < _WIDE * _CELL else 1):
         return None
     noise = np.hypot(1, abs(one.beam[first]) / _FAR)
-    at = abs(gaps - offset) < _WINDOW * _CELL * 1.5 * noise
+    at = abs(gaps - offset) < _WIDE * _CELL * 1.5 * noise
     one, other, velocity = one.select(first[at]), other.select(second[at]), velocity[at]
     if len(np.unique(one.look)) < BLOCKS:
         return None
@@ -58,10 +62,10 @@ def equations(one: Sightings, other: Sightings, radars: tuple[int, int]) -> Equa
         1j * one.beam * (one.seconds - other.seconds),
         np.exp(1j * np.angle(one.beam)) - np.exp(1j * np.angle(other.beam * turn)),
     )
-    ours, theirs = (
-        np.array((-1j * of.beam, velocity - of.carried, ones, 1j * ones)) for of in (one, other)
-    )
-    rows = np.vstack((gaps[at], shared, ours, -turn * theirs)) / noise[at]
+    ours, theirs = (np.array((-1j * of.beam, velocity - of.carried)) for of in (one, other))
+    # Only the difference of the shifts counts. What bends show of their sum is mostly side slip.
+    shift = np.array((ones, 1j * ones))
+    rows = np.vstack((gaps[at], shared, ours, shift, -turn * theirs, -shift)) / noise[at]
     own = (standing.unknowns_of(radar)[: standing.Y + 1] for radar in radars)
     unknowns = np.concatenate((np.arange(len(shared)), *own))
     # Two radars see different parts of a car. One that drives alongside must count only once.
@@ -79,13 +83,13 @@ def _peak(first: Array, second: Array, gaps: Array) -> tuple[complex, float, Arr
     weights = (np.bincount(first)[first] * np.bincount(second)[second]) ** -0.5
     edges = [np.arange(-reach, reach + _CELL, _CELL) for reach in (_ALONG, _ACROSS)]
     cells = [np.histogram2d(gaps.real, gaps.imag, edges, weights=weights**n)[0] for n in (1, 2)]
-    counts, variances = sliding_window_view(cells, (_WINDOW, _WINDOW), (1, 2)).sum(axis=(3, 4))
-    middle = slice(_WINDOW, -_WINDOW)
-    excess = counts[middle] - np.maximum(counts[: -2 * _WINDOW], counts[2 * _WINDOW :])
-    along, across = (of[:-_WINDOW] + _WINDOW * _CELL / 2 for of in edges)
+    counts, variances = sliding_window_view(cells, (_LONG, _WIDE), (1, 2)).sum(axis=(3, 4))
+    middle = slice(_LONG, -_LONG)
+    excess = counts[middle] - np.maximum(counts[: -2 * _LONG], counts[2 * _LONG :])
+    along, across = ((of[:-n] + of[n:]) / 2 for of, n in zip(edges, (_LONG, _WIDE), strict=True))
     offsets = along[middle, None] + 1j * across
-    excess /= 1 + abs(offsets) / _ALONG  # Evenly spaced posts also match their neighbours.
-    at = excess.argmax()
+    # Evenly spaced posts also match their neighbours, so of two peaks alike the nearer one wins.
+    at = (excess / (1 + abs(offsets) / (2 * _ALONG))).argmax()
     strength = excess.flat[at] / np.sqrt(variances[middle].flat[at] + 1) / _PEAK
     return offsets.flat[at], strength, weights
 

@@ -1,6 +1,7 @@
 """Fit all radars of a survey at once, by their standing objects and their overlaps."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import math
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
@@ -15,7 +16,12 @@ from fleet_adapter.tools.calibrate.survey import DELAYS, delayed
 
 _MATCHINGS = 5  # Each fit brings the radars' objects nearer, so that more of them are matched.
 _SCENE = 120  # Looks, or about a minute.
+# A real localisation's heading wanders over minutes, of which the blocks of a drive show only a
+# part. The rest is taken to be so many times their scatter, up to this angle.
+_WANDERING, _MOST_WANDERING = 1.25, math.radians(0.55)
 _MOST_STEPS = 10_000  # Of a radar.
+
+Pair = tuple[int, int]
 
 
 class Calibration(NamedTuple):
@@ -54,14 +60,19 @@ def calibrate(samples: Mapping[str, Sequence[Sample]]) -> Calibration:
     _find_mirrored(radars)
     if not (alone := _fit(radars, {})):
         return Calibration(unfitted, [], [])
-    solution = alone
+    solution, axes = alone, [radar.axis for radar in radars]
+    overlaps: dict[Pair, Equations] = {}
     for _ in range(_MATCHINGS):
-        _take_over(solution, radars)
-        overlaps = dict(_overlaps(radars))
-        solution, disputed = anchored(_fit(radars, overlaps) or alone, overlaps)
+        # A radar's own delay may be too rough to match by, so even one without overlaps is anchored.
+        _take_over(anchored(solution, range(len(radars)), axes)[0], radars)
+        overlaps = dict(_overlaps(radars, overlaps))
+        solution = _fit(radars, overlaps) or alone
+    solution, disputed = anchored(solution, {at for pair in overlaps for at in pair}, axes)
 
-    # A tracker's lag changes with the scene, which the short blocks of a short drive do not show.
     for at, radar in enumerate(radars):
+        of_yaw = solution.errors[unknowns_of(at)[YAW]]
+        of_yaw *= math.hypot(1, min(_WANDERING, _MOST_WANDERING / math.hypot(*of_yaw)))
+        # A tracker's lag changes with the scene, which the blocks of a short drive do not show.
         solution.errors[unknowns_of(at)[DELAY]] *= (1 + _SCENE / len(radar.samples)) ** 0.5
     quantities = {YAW: ANGLE, DELAY: TIME, X: LENGTH, Y: LENGTH}
     fitted = {
@@ -95,7 +106,7 @@ def _find_mirrored(radars: list[_Radar]) -> None:
             radar.guess = radar.guess._replace(error=flipped, mirror_evidence=mirrored)
 
 
-def _fit(radars: list[_Radar], overlaps: Mapping[tuple[int, int], Equations]) -> Solution | None:
+def _fit(radars: list[_Radar], overlaps: Mapping[Pair, Equations]) -> Solution | None:
     own = (radar.equations(number) for number, radar in enumerate(radars))
     kinds = [*filter(None, own), *overlaps.values()]
     return solve(kinds, *standing.start_and_priors([of.error for of in radars])) if kinds else None
@@ -108,8 +119,8 @@ def _take_over(solution: Solution, radars: list[_Radar]) -> None:
         radar.error = Misalignment(radar.error.mirrored, yaw, delay, complex(x, y))
 
 
-def _overlaps(radars: list[_Radar]) -> Iterator[tuple[tuple[int, int], Equations]]:
+def _overlaps(radars: list[_Radar], matched: Collection[Pair]) -> Iterator[tuple[Pair, Equations]]:
     seen = [radar.sightings(radar.error) for radar in radars]
-    for one, other in combinations(range(len(radars)), 2):
-        if equations := overlapping.equations(seen[one], seen[other], (one, other)):
-            yield (one, other), equations
+    for pair in combinations(range(len(radars)), 2):
+        if equations := overlapping.equations(seen[pair[0]], seen[pair[1]], pair, pair in matched):
+            yield pair, equations

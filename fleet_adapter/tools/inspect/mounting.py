@@ -28,8 +28,6 @@ class Mounting(NamedTuple):
     mount: NamedMount
     missing: Missing | None  # Why there is no yaw.
     yaw: Estimate | None  # Degrees, positive when objects appear to the left.
-    delay: Estimate | None
-    direction: float | None  # Where it really looks, in rad from the vehicle's x axis.
     findings: list[Finding]  # Each is a fault.
     remarks: list[Finding]  # None is a fault.
 
@@ -60,11 +58,8 @@ class MountSurvey:
             if name in improvable and not faults:
                 remarks.append(_remark(radars[name], improvable[name]))
             mount = NamedMount(pipeline.mount.frame, pipeline.mount.corrected())
-            yaw, delay, direction = (
-                (radar.yaw, radar.delay, radar.direction) if radar else [None] * 3
-            )
-            missing_yaw = None if yaw else missing
-            mountings[name] = Mounting(mount, missing_yaw, yaw, delay, direction, faults, remarks)
+            yaw = radar.yaw if radar else None
+            mountings[name] = Mounting(mount, None if yaw else missing, yaw, faults, remarks)
         # A radar with another fault, such as one on another's topic, may only seem misplaced.
         if shared or not disputed or any(mountings[name].findings for name in disputed):
             return mountings, [shared] if shared else []
