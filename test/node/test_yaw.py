@@ -187,7 +187,10 @@ def test_with_one_radar_and_no_pose_a_wrong_sign_is_named_as_a_possible_cause(si
     assert "or the odometry" in str(rig.finding)
 
 
-@pytest.mark.parametrize("pose", [{"pose": None}, {"pose": "position"}, {"pose": "once a second"}, {"heading_noise": 0.8}])
+@pytest.mark.parametrize(
+    "pose",
+    [{"pose": None}, {"pose": "position"}, {"pose": "once a second"}, {"heading_noise": 0.8}],
+)
 def test_without_a_good_pose_the_twist_serves(pose):
     rig, _ = drive(1, FRONT, 4, **pose)
     assert rig.judge().yaw.value == pytest.approx(4, abs=0.5)

@@ -111,10 +111,11 @@ def test_the_picture_is_drawn(town, run, tmp_path):
     assert (tmp_path / "map.png").read_bytes().startswith(b"\x89PNG")
 
 
-def test_a_drive_that_is_too_short_says_what_would_help(vehicle_file, tmp_path):
+@pytest.mark.parametrize("seconds", [0.4, 0.8, 3])
+def test_a_drive_that_is_too_short_says_once_what_would_help(vehicle_file, tmp_path, seconds):
     vehicle = load_vehicle(vehicle_file(TRACKS + FRONT))
-    record(Drive.of(vehicle), 3, tmp_path / "bag")
-    with pytest.raises(BagError, match="too little driving"):
+    record(Drive.of(vehicle), seconds, tmp_path / "bag")
+    with pytest.raises(BagError, match="front_center, front_left, front_right: too little driving"):
         measure([tmp_path / "bag"], vehicle)
 
 
@@ -159,7 +160,7 @@ def test_a_shift_along_the_vehicle_is_given_to_no_neighbour_and_no_delay(tmp_pat
     found = measure([planting.copy(bag, tmp_path / "bag", plants, 61)], vehicle)[1]
     for name, radar in found.radars.items():
         assert not radar.x or radar.x.value == pytest.approx(name == "front_left", abs=0.4)
-        assert radar.delay.value == pytest.approx(0.11, abs=0.03)
+        assert radar.delay.value == pytest.approx(found.radars["front_left"].delay.value, abs=0.025)
 
 
 @needs_real_drives

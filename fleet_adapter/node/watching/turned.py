@@ -54,6 +54,8 @@ class TurnedCheck:
             self._samples = [sample]
             if len(self._legs) >= _FEWEST_LEGS:
                 self._judge(sample.look)
+            elif len(self._legs) == _FEWEST_LEGS - 1:  # For the others, which may be a leg ahead.
+                self._alignment = align_alone(self._latest(_FEWEST_LEGS), self._axis)
 
     def _ends_leg(self, sample: Sample) -> bool:
         if not self._legs and sample.look % _LEG == self._turn:

@@ -31,7 +31,11 @@ def measure(
         survey.finish(playback.manager)
     found, pipelines = calibrate(survey.samples), playback.manager.pipelines
     if not any(radar.yaw or radar.mirrored for radar in found.radars.values()):
-        lines = (f"{name}: {survey.missing[name]}" for name in pipelines)
+        reasons = {name: survey.missing[name] for name in pipelines}
+        lines = (
+            f"{', '.join(name for name in reasons if reasons[name] == reason)}: {reason}"
+            for reason in dict.fromkeys(reasons.values())
+        )
         raise BagError("No radar can be calibrated. " + ". ".join(lines))
 
     faults: dict[Pipeline, list[Finding]] = {pipeline: [] for pipeline in pipelines.values()}

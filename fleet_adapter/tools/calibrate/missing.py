@@ -15,6 +15,8 @@ from fleet_adapter.node.watching.watch import IN_STEP
 from fleet_adapter.node.wire.cdr import DecodeError
 from fleet_adapter.node.wire.frame import stamp_of
 
+_LOOKS = 1.5 * BLOCKS  # At least, since a fit needs standing objects in each of its blocks.
+
 
 class Missing(NamedTuple):
     reason: str  # A few words.
@@ -50,12 +52,16 @@ class Obstacles:
             lag = self._lags[radar.name]
             side = "behind" if lag > 0 else "ahead of"
             return Missing(commonest, f"its stamps are {abs(lag):.1f} s {side} the odometry's")
-        if commonest == "wrong odometry" or self._odometry.finding:
+        # The odometry is not usable before its first step either, which is much of a short bag.
+        if self._odometry.finding or (commonest == "wrong odometry" and driven > _LOOKS * STRIDE):
             return Missing("wrong odometry", "its pose and twist do not fit one vehicle's drive")
-        if driven < STRIDE and _streams_past(radar):
+        twist = ego.motion.at(ego.motion.stamps[-1]) if ego.motion.stamps else None
+        if twist and not (driven or twist.x) and _streams_past(radar):
             return Missing("no motion", f"{ego.odometry.topic} stands still, but the objects move")
-        if looks < 1.5 * BLOCKS:  # A fit needs standing objects in each of its blocks.
-            return Missing("too little driving", f"{driven:.0f} m by the odometry; drive for some minutes")
+        if looks < _LOOKS:
+            return Missing(
+                "too little driving", f"{driven:.0f} m by the odometry; drive for some minutes"
+            )
         return Missing("too few standing objects", "drive for longer, past posts or parked cars")
 
     def _count(self, name: str, arrival: Arrival) -> None:

@@ -63,7 +63,7 @@ def calibrate(samples: Mapping[str, Sequence[Sample]]) -> Calibration:
     solution, axes = alone, [radar.axis for radar in radars]
     overlaps: dict[Pair, Equations] = {}
     for _ in range(_MATCHINGS):
-        # A radar's own delay may be too rough to match by, so even one without overlaps is anchored.
+        # A radar's own delay may be too rough to match by, so all radars are anchored here.
         _take_over(anchored(solution, range(len(radars)), axes)[0], radars)
         overlaps = dict(_overlaps(radars, overlaps))
         solution = _fit(radars, overlaps) or alone
