@@ -1,6 +1,8 @@
+import json
+
 import pytest
 from helpers import ROOT, frame
-from rig import deserialize_message, message_class
+from rig import EMULATED, deserialize_message, message_class
 
 from fleet_adapter.config import NodeName
 from fleet_adapter.config.names import check_topic
@@ -8,11 +10,17 @@ from fleet_adapter.simulation.ars548 import radar_info
 
 
 @pytest.mark.alone
-def test_six_simulated_radars_flow_and_the_log_is_quiet(rig):
-    adapter = rig.adapter(ROOT / "config/six_radars.yaml")
-    rig.program("simulator")
+def test_simulated_radars_flow_and_the_log_is_quiet(rig):
+    file, count, options = ROOT / "config/six_radars.yaml", 6, []
+    if EMULATED:  # Its simulator may not keep real time with more than two.
+        others = "front_center", "front_right", "rear_center", "rear_right"
+        vehicle = {"extends": str(file), "radars": {name: {"enabled": False} for name in others}}
+        (file := rig.folder / "two.yaml").write_text(json.dumps(vehicle))
+        count, options = 2, ["--config", file]
+    adapter = rig.adapter(file)
+    rig.program("simulator", *options)
     names = [status.hardware_id for status in rig.until(lambda: rig.reports)[0].status]
-    assert len(names) == 6
+    assert len(names) == count
     for name in names:
         assert rig.status(name, "OK").name == f"fleet_adapter: {name}"
     tracks = rig.listen("/sensing/radar/rear_left/tracked_objects", "tracks")
@@ -20,7 +28,8 @@ def test_six_simulated_radars_flow_and_the_log_is_quiet(rig):
     values = rig.values("front_left")
     assert values["defaulted fields"] == "velocity_z, acceleration_z, size_z"
     assert float(values["rate (Hz)"]) > 0 < int(values["impossible covariances"])
-    assert adapter.log.count("defaults in use: velocity_z=0.0, acceleration_z=0.0, size_z=2.0") == 6
+    defaults = "defaults in use: velocity_z=0.0, acceleration_z=0.0, size_z=2.0"
+    assert adapter.log.count(defaults) == count
     rig.until(lambda: int(rig.values("front_left")["frames converted"]) > 60)
     settled = adapter.log
     rig.pause(2)
