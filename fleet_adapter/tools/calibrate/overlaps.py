@@ -91,7 +91,11 @@ def _peak(first: Array, second: Array, gaps: Array) -> tuple[complex, float, Arr
     # Evenly spaced posts also match their neighbours, so of two peaks alike the nearer one wins.
     at = (excess / (1 + abs(offsets) / (2 * _ALONG))).argmax()
     strength = excess.flat[at] / np.sqrt(variances[middle].flat[at] + 1) / _PEAK
-    return offsets.flat[at], strength, weights
+    offset = offsets.flat[at]
+    for _ in range(3):  # A sharp peak may lie anywhere in its window, so climb to it (mean shift).
+        near = weights * np.exp(-((abs(gaps - offset) / (_WIDE * _CELL / 2)) ** 2))
+        offset += near @ (gaps - offset) / (near.sum() + 1e-30)
+    return offset, strength, weights
 
 
 def _neighbours(one: Sightings, other: Sightings, looks_apart: int) -> tuple[Array, Array]:
