@@ -181,7 +181,9 @@ class SightCheck:
         for size in (_LONG_WINDOW,) if sideways else (_SHORT_WINDOW, _LONG_WINDOW):
             window = list(self._window)[-size:]
             poor = [of for of in window if of.few or (of.short and size == _LONG_WINDOW)]
-            if len(poor) >= size - 1 and sum(of.misses for of in window) >= size // 2:
+            is_clear = not sideways and all(of.few for of in poor)  # Then fewer misses will do.
+            misses = (_SHORT_WINDOW if is_clear else size) // 2
+            if len(poor) >= size - 1 and sum(of.misses for of in window) >= misses:
                 return poor
         return []
 
