@@ -10,8 +10,8 @@ from helpers import ROOT, SYNTHETIC
 from mcap.writer import Writer as McapWriter
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 
+from fleet_adapter.tools.bags import FOREVER
 from fleet_adapter.tools.bags.recording import Recording
-from fleet_adapter.tools.bags.storage import FOREVER
 from fleet_adapter.tools.init.draft import draft
 
 INPUT = read_bag(SYNTHETIC / "input")

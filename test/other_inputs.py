@@ -17,8 +17,8 @@ from fleet_adapter.node.wire.messages import RADAR_TRACK, TRACKED_OBJECT
 from fleet_adapter.node.wire.object_list import POSE
 from fleet_adapter.node.wire.roles import ROLES
 from fleet_adapter.node.wire.table import Table, layout
+from fleet_adapter.tools.bags import Channel
 from fleet_adapter.tools.bags.recording import Recording
-from fleet_adapter.tools.bags.storage import Channel
 
 _TRACK = layout(RADAR_TRACK, 0)
 _POINT = point_type([("f8", "x y vx vy length width z"), ("u4", "id"), ("u2", "label")])

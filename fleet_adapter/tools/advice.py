@@ -4,8 +4,8 @@ import shlex
 
 from fleet_adapter.node.ego.mounts import Mounts
 from fleet_adapter.node.wire.messages import ODOMETRY
+from fleet_adapter.tools.bags import Channel
 from fleet_adapter.tools.bags.recording import Recording
-from fleet_adapter.tools.bags.storage import Channel
 from fleet_adapter.tools.bags.transforms import STATIC, Links, tf_message
 
 _OTHER_MOTION = (

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from fleet_adapter.config import NodeName, Vehicle
 from fleet_adapter.node.wire.roles import ROLES
+from fleet_adapter.tools.bags import Channel
 from fleet_adapter.tools.bags.recording import Recording
-from fleet_adapter.tools.bags.storage import Channel
 from fleet_adapter.tools.bags.writer import new_bag
 from fleet_adapter.tools.ledger.ledger import Ledger
 from fleet_adapter.tools.replay import Replay

@@ -13,8 +13,8 @@ from fleet_adapter.node.manager import Manager
 from fleet_adapter.node.ports import Input
 from fleet_adapter.node.wire.roles import ROLES
 from fleet_adapter.tools.advice import mount_advice
+from fleet_adapter.tools.bags import Channel
 from fleet_adapter.tools.bags.recording import Recording
-from fleet_adapter.tools.bags.storage import Channel
 
 _LONGEST_GAP = 60.0  # s. The rest of a longer gap between messages is skipped, without ticks.
 

@@ -10,8 +10,7 @@ from fleet_adapter.node.ego.mounts import Mounts
 from fleet_adapter.node.ego.transform import Transform
 from fleet_adapter.node.ego.zones import Zones
 from fleet_adapter.node.events.causes import Cause
-from fleet_adapter.node.events.event import Event
-from fleet_adapter.node.events.report import Finding
+from fleet_adapter.node.events.report import Event, Finding
 from fleet_adapter.node.ports import Input
 from fleet_adapter.node.wire.cdr import DecodeError
 

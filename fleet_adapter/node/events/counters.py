@@ -4,8 +4,7 @@ import math
 import traceback
 from dataclasses import dataclass, field
 
-from fleet_adapter.node.events.event import Event
-from fleet_adapter.node.events.report import Finding
+from fleet_adapter.node.events.report import Event, Finding
 
 
 @dataclass(slots=True)

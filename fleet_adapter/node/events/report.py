@@ -1,13 +1,28 @@
 """What the manager says twice a second, for a shell to publish, log or sum up."""
 
+import math
+from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, NamedTuple
 
 from fleet_adapter.node.events.causes import Cause
-from fleet_adapter.node.events.event import Event
 
 PERIOD = 0.5  # Seconds between two reports.
 START_UP = 5.0  # Seconds that inputs may take to find their publishers.
+
+
+@dataclass(slots=True)
+class Event:
+    """How often something happened, when it last did, and what was said about it then."""
+
+    count: int = 0
+    last: float = -math.inf
+    detail: str = ""
+
+    def record(self, now: float, detail: str = "") -> None:
+        self.count += 1
+        self.last = now
+        self.detail = detail
 
 
 class Level(IntEnum):

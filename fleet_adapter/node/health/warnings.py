@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from fleet_adapter.node.ego import Ego
 from fleet_adapter.node.events.causes import Cause
 from fleet_adapter.node.events.counters import Faults
-from fleet_adapter.node.events.event import Event
-from fleet_adapter.node.events.report import Finding, of_event, on_topic
+from fleet_adapter.node.events.report import Event, Finding, of_event, on_topic
 from fleet_adapter.node.inputs.latch import KNOWN, Latch
 from fleet_adapter.node.merging import fates
 from fleet_adapter.node.merging.mend import at_origin

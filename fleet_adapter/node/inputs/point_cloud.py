@@ -70,7 +70,11 @@ class PointCloudReader(Reader):
             if fields["id"] not in names and not any(map(_LIKE_AN_ID.search, names)):
                 cause += "; without ids it holds raw detections, and tracked objects are needed"
             raise DecodeError(cause)
-        self._checked, self._fields, self._has_uuids = point, fields, point[fields["id"]].kind == "S"
+        self._checked, self._fields, self._has_uuids = (
+            point,
+            fields,
+            point[fields["id"]].kind == "S",
+        )
         self._copied = [(_COPIED[key], name) for key, name in fields.items() if key in _COPIED]
 
     def _objects_among(self, points: Array, is_dense: bool) -> Array:

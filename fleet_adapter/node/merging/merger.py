@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 from fleet_adapter.config import Merge
 from fleet_adapter.node.ego import Ego, Unknown
 from fleet_adapter.node.events.counters import Faults
-from fleet_adapter.node.events.event import Event
-from fleet_adapter.node.events.report import Finding
+from fleet_adapter.node.events.report import Event, Finding
 from fleet_adapter.node.merging.account import account
 from fleet_adapter.node.merging.align import Reports
 from fleet_adapter.node.merging.fates import OVER_LIMIT, Fates

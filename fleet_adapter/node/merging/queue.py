@@ -10,8 +10,7 @@ import numpy as np
 from fleet_adapter.config import Settings
 from fleet_adapter.node.ego import Ego, Twist, Unknown
 from fleet_adapter.node.ego.radar_mount import RadarMount
-from fleet_adapter.node.events.event import Event
-from fleet_adapter.node.events.report import Finding
+from fleet_adapter.node.events.report import Event, Finding
 from fleet_adapter.node.frozen import FrozenCheck
 from fleet_adapter.node.merging import fates
 from fleet_adapter.node.merging.mend import mended

@@ -1,6 +1,6 @@
 """The node's clock: the system's, that of /clock, or the one that was chosen for a bag."""
 
-from fleet_adapter.node.events.event import Event
+from fleet_adapter.node.events.report import Event
 
 _LEAST_STEP = 0.02  # s. Less than a radar's period, and more than a clock drifts between readings.
 

@@ -1,6 +1,6 @@
 """Judge a radar's stamps against each other: repeats, steps back, pairs, bursts and gaps."""
 
-from fleet_adapter.node.events.event import Event
+from fleet_adapter.node.events.report import Event
 from fleet_adapter.node.timing.cadence import Cadence, Losses
 from fleet_adapter.node.timing.stalls import Stalls
 

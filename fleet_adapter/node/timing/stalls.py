@@ -3,7 +3,7 @@
 import math
 from time import perf_counter
 
-from fleet_adapter.node.events.event import Event
+from fleet_adapter.node.events.report import Event
 
 HEARTBEAT = 0.1  # s. The manager asks for a tick at least this often.
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from fleet_adapter.node.events.event import Event
+from fleet_adapter.node.events.report import Event
 from fleet_adapter.node.timing.clock import Clock
 from fleet_adapter.node.timing.intervals import Intervals
 from fleet_adapter.node.timing.stalls import Stalls

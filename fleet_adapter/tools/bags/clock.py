@@ -19,7 +19,7 @@ from fleet_adapter.node.timing.stamps import EARLY, LATE
 from fleet_adapter.node.wire import messages
 from fleet_adapter.node.wire.cdr import DecodeError
 from fleet_adapter.node.wire.frame import stamp_of
-from fleet_adapter.tools.bags.storage import FOREVER, Channel, Message, Span
+from fleet_adapter.tools.bags import FOREVER, Channel, Message, Span
 from fleet_adapter.tools.bags.stored import StoredBag
 
 CLOCK = Channel("/clock", "rosgraph_msgs/msg/Clock")

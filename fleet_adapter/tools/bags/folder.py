@@ -8,8 +8,7 @@ from pathlib import Path
 
 import yaml
 
-from fleet_adapter.tools.bags import BagError
-from fleet_adapter.tools.bags.storage import Channel
+from fleet_adapter.tools.bags import BagError, Channel
 
 METADATA = "metadata.yaml"
 _STORAGE = re.compile(r"\.(mcap|db3)(\.zstd)?$")

@@ -23,8 +23,8 @@ from mcap.stream_reader import MAGIC_SIZE, get_chunk_data_stream, read_magic
 from mcap.summary import Summary
 
 from fleet_adapter.node.wire.table import Array
+from fleet_adapter.tools.bags import FOREVER, Channel, FileMessage, Span
 from fleet_adapter.tools.bags.ordering import merged, sorted_on_disk
-from fleet_adapter.tools.bags.storage import FOREVER, Channel, FileMessage, Span
 
 MOST_IN_MEMORY = 2**25  # Bytes. A file that is further out of order is sorted on disk.
 

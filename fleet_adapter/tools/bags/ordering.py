@@ -10,7 +10,7 @@ from contextlib import closing
 from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
-from fleet_adapter.tools.bags.storage import FileMessage, Message
+from fleet_adapter.tools.bags import FileMessage, Message
 
 _LEAST_STEP = 2 * 10**8  # ns. A recorder's threads may write a little out of order.
 _LONGEST_PAUSE = 30 * 86_400 * 10**9  # ns. No recorder waits longer: its clock was set forward.

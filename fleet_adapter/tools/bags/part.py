@@ -13,13 +13,12 @@ from pathlib import Path
 from tempfile import gettempdir
 from typing import NamedTuple
 
-from fleet_adapter.tools.bags import BagError
+from fleet_adapter.tools.bags import FOREVER, BagError, Channel, FileMessage, Message, Span
 from fleet_adapter.tools.bags.folder import PartFiles, plain_name
 from fleet_adapter.tools.bags.mcap_file import McapFile
 from fleet_adapter.tools.bags.ordering import ClockStep, find_steps, without_steps
 from fleet_adapter.tools.bags.packing import MAGIC, decompress_file, decompress_message
 from fleet_adapter.tools.bags.sqlite_file import SqliteFile, connect, copy_with_logs, logs
-from fleet_adapter.tools.bags.storage import FOREVER, Channel, FileMessage, Message, Span
 from fleet_adapter.tools.scratch import scratch_folder
 
 

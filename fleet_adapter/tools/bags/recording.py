@@ -5,10 +5,9 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from fleet_adapter.tools.bags import BagError
+from fleet_adapter.tools.bags import FOREVER, BagError, Channel, Message, Span
 from fleet_adapter.tools.bags.clock import recorded_clock
 from fleet_adapter.tools.bags.folder import first_part_beside
-from fleet_adapter.tools.bags.storage import FOREVER, Channel, Message, Span
 from fleet_adapter.tools.bags.stored import StoredBag
 from fleet_adapter.tools.bags.transforms import STATIC, RecordedTransforms, is_static, tf_message
 

@@ -14,11 +14,10 @@ from mcap.stream_reader import MAGIC_SIZE
 from mcap.summary import Summary
 from mcap.writer import Writer
 
-from fleet_adapter.tools.bags import BagError, mcap_file
+from fleet_adapter.tools.bags import FOREVER, BagError, mcap_file
 from fleet_adapter.tools.bags.folder import METADATA, find_parts, plain_name, read_metadata
 from fleet_adapter.tools.bags.part import Damaged, OpenPart, open_part, out_of_room, plain_copy
 from fleet_adapter.tools.bags.sqlite_file import connect
-from fleet_adapter.tools.bags.storage import FOREVER
 from fleet_adapter.tools.bags.writer import new_folder
 from fleet_adapter.tools.scratch import scratch_folder
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
-from fleet_adapter.tools.bags.storage import Channel, FileMessage, Span
+from fleet_adapter.tools.bags import Channel, FileMessage, Span
 
 
 def connect(path: Path) -> sqlite3.Connection:

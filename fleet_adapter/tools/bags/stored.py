@@ -7,7 +7,7 @@ from itertools import combinations, islice, pairwise
 from pathlib import Path
 
 from fleet_adapter.config import TF_STATIC
-from fleet_adapter.tools.bags import BagError
+from fleet_adapter.tools.bags import FOREVER, BagError, Channel, Message, Span
 from fleet_adapter.tools.bags.folder import (
     METADATA,
     PartFiles,
@@ -18,7 +18,6 @@ from fleet_adapter.tools.bags.folder import (
 )
 from fleet_adapter.tools.bags.ordering import merged
 from fleet_adapter.tools.bags.part import open_part, shortfall
-from fleet_adapter.tools.bags.storage import FOREVER, Channel, Message, Span
 
 _SAMPLED_PLACES, _SAMPLE_SIZE = 5, 300
 # A latched message belongs to the drive if it was recorded at most so many ns before the rest.

@@ -9,7 +9,7 @@ from typing import Any
 from fleet_adapter.config import TF_STATIC
 from fleet_adapter.node.wire.cdr import DecodeError, decode, encode
 from fleet_adapter.node.wire.messages import TF_MESSAGE
-from fleet_adapter.tools.bags.storage import Channel
+from fleet_adapter.tools.bags import Channel
 from fleet_adapter.tools.bags.stored import StoredBag
 
 STATIC, DYNAMIC = Channel(TF_STATIC, TF_MESSAGE), Channel("/tf", TF_MESSAGE)

@@ -10,11 +10,10 @@ from pathlib import Path
 import yaml
 
 from fleet_adapter.node.wire.roles import ROLES
-from fleet_adapter.tools.bags import BagError
+from fleet_adapter.tools.bags import FOREVER, BagError
 from fleet_adapter.tools.bags.description import topic_metadata
 from fleet_adapter.tools.bags.folder import METADATA
 from fleet_adapter.tools.bags.sinks import METADATA_VERSION, Write, mcap_sink, sqlite_sink
-from fleet_adapter.tools.bags.storage import FOREVER
 from fleet_adapter.tools.scratch import scratch_folder
 
 

@@ -12,8 +12,8 @@ from fleet_adapter.node.wire.cdr import DecodeError
 from fleet_adapter.node.wire.frame import MAX_OBJECTS
 from fleet_adapter.node.wire.messages import POINT_CLOUD
 from fleet_adapter.node.wire.point_cloud import Cloud, read_cloud
+from fleet_adapter.tools.bags import Channel
 from fleet_adapter.tools.bags.recording import Recording
-from fleet_adapter.tools.bags.storage import Channel
 from fleet_adapter.tools.init.naming import NOT_RADAR, RADAR
 
 _MOST_READ = 600  # Messages, in search of one with several points.

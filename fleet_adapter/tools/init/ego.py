@@ -9,8 +9,8 @@ from fleet_adapter.node.ego import Ego
 from fleet_adapter.node.wire.cdr import DecodeError, decode
 from fleet_adapter.node.wire.messages import ODOMETRY
 from fleet_adapter.tools.advice import mount_advice, mounts_of, odometry_advice
+from fleet_adapter.tools.bags import Channel
 from fleet_adapter.tools.bags.recording import Recording
-from fleet_adapter.tools.bags.storage import Channel
 from fleet_adapter.tools.bags.transforms import tf_message
 from fleet_adapter.tools.init.naming import moves_with_vehicle, words
 from fleet_adapter.tools.init.old_outputs import OldOutputs

@@ -12,8 +12,8 @@ import numpy as np
 
 from fleet_adapter.node.inputs import Reader
 from fleet_adapter.node.wire.cdr import DecodeError
+from fleet_adapter.tools.bags import Channel
 from fleet_adapter.tools.bags.recording import Recording
-from fleet_adapter.tools.bags.storage import Channel
 from fleet_adapter.tools.init.naming import folder_of, radar_of, words
 from fleet_adapter.tools.init.sample import Sample, SampledList, sampled
 

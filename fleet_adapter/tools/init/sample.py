@@ -14,8 +14,8 @@ from fleet_adapter.node.staging import Workspace
 from fleet_adapter.node.wire.cdr import UINT32, DecodeError, byte_order, read_header
 from fleet_adapter.node.wire.messages import DETECTED_OBJECTS, TRACKED_OBJECTS
 from fleet_adapter.node.wire.table import Array
+from fleet_adapter.tools.bags import Channel
 from fleet_adapter.tools.bags.recording import Recording
-from fleet_adapter.tools.bags.storage import Channel
 
 _LENGTH = 4 * 10**9  # ns that are read after the last radar has begun to send.
 _LONGEST_WAIT = 60 * 10**9  # ns. A radar that begins later is not waited for.

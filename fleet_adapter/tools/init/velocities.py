@@ -18,8 +18,8 @@ from fleet_adapter.node.watching.odometry import OdometryCheck
 from fleet_adapter.node.wire.cdr import DecodeError
 from fleet_adapter.node.wire.messages import ODOMETRY
 from fleet_adapter.node.wire.table import Array
+from fleet_adapter.tools.bags import Channel
 from fleet_adapter.tools.bags.recording import Recording
-from fleet_adapter.tools.bags.storage import Channel
 from fleet_adapter.tools.init.sample import Sources, readers_of
 
 _STEP = 5 * 10**8  # ns between the frames that are compared.

@@ -10,9 +10,9 @@ from fleet_adapter.node.events.report import PERIOD, Finding
 from fleet_adapter.node.health.clocks import Offset, clock_was_set
 from fleet_adapter.node.wire.cdr import DecodeError
 from fleet_adapter.node.wire.messages import ODOMETRY
+from fleet_adapter.tools.bags import Channel
 from fleet_adapter.tools.bags.clock import CLOCK
 from fleet_adapter.tools.bags.recording import Recording
-from fleet_adapter.tools.bags.storage import Channel
 from fleet_adapter.tools.inspect.episodes import Episode, Episodes, Span, in_common
 from fleet_adapter.tools.inspect.timeline import Gap
 

@@ -23,8 +23,8 @@ from fleet_adapter.node.wire.messages import ODOMETRY, TF_MESSAGE
 from fleet_adapter.node.wire.object_list import ObjectList
 from fleet_adapter.node.wire.roles import ROLES
 from fleet_adapter.node.wire.table import Array
+from fleet_adapter.tools.bags import FOREVER, Channel, Span
 from fleet_adapter.tools.bags.recording import Recording
-from fleet_adapter.tools.bags.storage import FOREVER, Channel, Span
 from fleet_adapter.tools.bags.transforms import tf_message
 
 _KEPT = 4000  # Messages of a topic, and poses of a frame.

@@ -13,9 +13,8 @@ from fleet_adapter.node.inputs.track_ids import radar_id
 from fleet_adapter.node.objects import EXISTENCE, VELOCITY
 from fleet_adapter.node.wire.cdr import DecodeError, decode
 from fleet_adapter.node.wire.messages import LOG
-from fleet_adapter.tools.bags import BagError
+from fleet_adapter.tools.bags import BagError, Channel
 from fleet_adapter.tools.bags.recording import Recording
-from fleet_adapter.tools.bags.storage import Channel
 from fleet_adapter.tools.clock_times import describe_moment, find_moment, time_of_day
 from fleet_adapter.tools.ledger.poses import Poses
 from fleet_adapter.tools.ledger.rows import labels_of
