@@ -14,6 +14,8 @@ DRIVE = ROOT.parent / "shared/real/nuscenes/0103.mcap"
 
 @pytest.fixture(scope="module")
 def benchmark():
+    pytest.importorskip("mcap")
+    pytest.importorskip("tqdm")
     return runpy.run_path(str(ROOT / "benchmarks/near_range.py"))
 
 
