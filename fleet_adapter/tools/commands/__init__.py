@@ -17,8 +17,13 @@ def add_node_options(parser: ArgumentParser) -> None:
     parser.add_argument("--name", default=NodeName().name, help="the node's name")
 
 
-def add_recording(parser: ArgumentParser, needs_vehicle: bool = False) -> None:
-    parser.add_argument("bag", type=Path, help="a rosbag2 folder, or a .mcap or .db3 file")
+def add_recording(parser: ArgumentParser, needs_vehicle: bool = False, many: bool = False) -> None:
+    if many:
+        parser.add_argument(
+            "bags", nargs="+", type=Path, metavar="bag", help="recordings of one vehicle's drivers"
+        )
+    else:
+        parser.add_argument("bag", type=Path, help="a rosbag2 folder, or a .mcap or .db3 file")
     parser.add_argument(
         "--config",
         required=needs_vehicle,

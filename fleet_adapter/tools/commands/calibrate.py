@@ -4,17 +4,11 @@ from argparse import ArgumentParser, Namespace
 from functools import partial
 from pathlib import Path
 
-from fleet_adapter.config import NodeName, load_vehicle
-from fleet_adapter.tools.commands import add_node_options, add_transforms_option
+from fleet_adapter.tools.commands import add_recording, named_vehicle
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "bags", nargs="+", type=Path, metavar="bag", help="recordings of one vehicle's drivers"
-    )
-    parser.add_argument("--config", metavar="VEHICLE.yaml", required=True, help="the vehicle")
-    add_transforms_option(parser)
-    add_node_options(parser)
+    add_recording(parser, needs_vehicle=True, many=True)
     parser.add_argument("--json", action="store_true", help="print all numbers as JSON instead")
     parser.add_argument(
         "-o",
@@ -32,7 +26,7 @@ def run(options: Namespace) -> None:
 
     if options.output:
         picture.check_target(options.output)
-    vehicle = load_vehicle(options.config, NodeName(options.name, options.namespace))
+    vehicle = named_vehicle(options, options.config)
     survey, found = measure(options.bags, vehicle, options.transforms)
     if options.json:
         print(printout.as_json(vehicle, found), flush=True)

@@ -6,18 +6,11 @@ from functools import partial
 from pathlib import Path
 
 from fleet_adapter.config.text import printable
-from fleet_adapter.tools.commands import add_node_options, add_transforms_option, chosen_vehicle
+from fleet_adapter.tools.commands import add_recording, chosen_vehicle
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "bags", nargs="+", type=Path, metavar="bag", help="recordings of one vehicle's drivers"
-    )
-    parser.add_argument(
-        "--config", metavar="VEHICLE.yaml", help="the vehicle (default: what `init` finds)"
-    )
-    add_transforms_option(parser)
-    add_node_options(parser)
+    add_recording(parser, many=True)
     parser.add_argument("--json", action="store_true", help="print a line of JSON for each bag")
     parser.add_argument(
         "-o",
