@@ -48,7 +48,7 @@ def test_private_rclpy_stays_in_one_file():
 
 def test_checking_a_file_loads_no_heavy_library():
     loaded = python(
-        "-c", "import sys, fleet_adapter.tools.cli as cli; cli._parser(); print(*sys.modules)"
+        "-c", "import sys, fleet_adapter.tools.cli as cli; cli.command_line(); print(*sys.modules)"
     ).stdout.split()
     assert "pydantic" in loaded
     assert not {"numpy", "rosbags", "matplotlib", "rclpy"}.intersection(loaded)

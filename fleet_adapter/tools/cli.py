@@ -1,16 +1,14 @@
-"""Check vehicle files, and convert, inspect and simulate radar recordings, without ROS."""
+"""Run one command of `fleet-adapter`, and turn its errors into messages."""
 
-import argparse
 import os
-import pkgutil
 import sys
-from importlib import import_module
-from typing import NoReturn
 
 from fleet_adapter.config import ConfigError
 from fleet_adapter.config.text import printable
 from fleet_adapter.tools import commands
+from fleet_adapter.tools.arguments import command_line
 from fleet_adapter.tools.bags import BagError
+from fleet_adapter.tools.pictures.picture import check_target
 from fleet_adapter.tools.scratch import end_on_signals
 
 # pip installs these with the package. After a colcon build they may be missing.
@@ -19,37 +17,26 @@ _FURTHER_LIBRARIES = ("matplotlib", "pyarrow")
 
 
 def main() -> None:
-    options = _parser().parse_args()
+    options = command_line().parse_args()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin at start.
     end_on_signals()
     try:
-        options.run(options)
+        if options.picture:
+            check_target(options.picture)
+        getattr(commands, options.command)(options)
         sys.stdout.flush()
+        return
     except (ConfigError, BagError) as error:
-        _fail(options, str(error))
+        message = str(error)
     except BrokenPipeError:
         os._exit(1)  # A normal exit would flush again.
     except OSError as error:
-        _fail(options, printable(str(error)))
+        message = printable(str(error))
     except ModuleNotFoundError as error:
         library = str(error.name).partition(".")[0]
         if library not in _BAG_LIBRARIES + _FURTHER_LIBRARIES:
             raise
         needed = "mcap tqdm" + f" {library}" * (library in _FURTHER_LIBRARIES)
-        _fail(options, f"This command needs {library}. Run: pip install {needed}")
-
-
-def _fail(options: argparse.Namespace, message: str) -> NoReturn:
+        message = f"This command needs {library}. Run: pip install {needed}"
     print(message, file=sys.stderr)
-    sys.exit(options.error_status)
-
-
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="fleet-adapter", description=__doc__)
-    choices = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in pkgutil.iter_modules(commands.__path__):
-        command = import_module(f"{commands.__name__}.{module.name}")
-        added = choices.add_parser(module.name, help=command.__doc__, description=command.__doc__)
-        added.set_defaults(run=command.run, error_status=getattr(command, "ERROR_STATUS", 1))
-        command.add_arguments(added)
-    return parser
+    sys.exit(2 if options.command == "compare" else 1)  # There, 1 is a finding.

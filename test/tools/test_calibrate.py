@@ -2,7 +2,6 @@
 
 import json
 import sys
-from argparse import ArgumentParser
 
 import pytest
 import yaml
@@ -17,6 +16,7 @@ import planting
 
 from fleet_adapter.node.events.causes import Cause
 from fleet_adapter.simulation.drive import Drive
+from fleet_adapter.tools.arguments import command_line
 from fleet_adapter.tools.bags import BagError
 from fleet_adapter.tools.bags.recording import Recording
 from fleet_adapter.tools.calibrate import survey
@@ -36,8 +36,7 @@ TOLERANCES = {"yaw_deg": 0.3, "delay": 0.025, "x": 0.4, "y": 0.4}
 @pytest.fixture
 def run(capsys):
     def run(*arguments):
-        calibrate.add_arguments(parser := ArgumentParser())
-        calibrate.run(parser.parse_args(list(map(str, arguments))))
+        calibrate(command_line().parse_args(["calibrate", *map(str, arguments)]))
         return capsys.readouterr().out
 
     return run

@@ -1,8 +1,7 @@
-"""Print a vehicle file with only what a `ros2 param dump` changes in the one that it names."""
+"""Write a vehicle file with only what a `ros2 param dump` changes in the one that it names."""
 
 import os
 import sys
-from argparse import ArgumentParser, Namespace
 
 import yaml
 
@@ -10,30 +9,18 @@ from fleet_adapter.config import ConfigError, NodeName, load_vehicle, notes
 from fleet_adapter.config.parameters import NODE_SWITCHES, sections, settings, split
 from fleet_adapter.config.params_files import ParamsFiles, vehicle_file
 from fleet_adapter.config.section import nest
-from fleet_adapter.config.text import printable
-from fleet_adapter.tools.commands import add_node_options
 
 
-def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("dump", metavar="DUMP.yaml")
-    parser.add_argument(
-        "--extends",
-        metavar="VEHICLE.yaml",
-        help="the vehicle file, if it is not where the dump says; it is written as typed",
-    )
-    add_node_options(parser)
-
-
-def run(options: Namespace) -> None:
-    overlay = ParamsFiles([options.dump])
-    node = NodeName(options.name, options.namespace)
+def changes_in_dump(dump_file: str, extends: str | None, node: NodeName) -> tuple[str, list[str]]:
+    """Give the new file's text, and remarks for its user."""
+    overlay = ParamsFiles([dump_file])
     named = [name for name in overlay.nodes if "*" not in name]
     if len(named) == 1:
         namespace, _, name = named[0].rpartition("/")
         node = NodeName(name, namespace)
     if not (dump := overlay.parameters(node)):
-        raise ConfigError([f"{options.dump}: has nothing for the node {node.expand('~')}"])
-    file = options.extends or vehicle_file(dump)
+        raise ConfigError([f"{dump_file}: has nothing for the node {node.expand('~')}"])
+    file = extends or vehicle_file(dump)
     if not os.path.exists(os.path.expanduser(file)):
         raise ConfigError([f"{file}: no such vehicle file here; name it with --extends"])
     vehicle = load_vehicle(file, node, dump)
@@ -45,8 +32,6 @@ def run(options: Namespace) -> None:
         if f"{prefix}.{name}" in vehicle.provenance.overridden
     }
     saved = {"extends": file, **nest(changed)}
-    print(yaml.safe_dump(saved, sort_keys=False, width=sys.maxsize), end="")
-
     remarks = notes.others(vehicle) + notes.warnings(vehicle)
     dumped = {split(name)[0] for name in dump}
     remarks += [
@@ -59,5 +44,4 @@ def run(options: Namespace) -> None:
         for name, default in NODE_SWITCHES.items()
         if name in dump and dump[name].value != default
     ]
-    for note in remarks:
-        print(printable(note), file=sys.stderr)
+    return yaml.safe_dump(saved, sort_keys=False, width=sys.maxsize), remarks

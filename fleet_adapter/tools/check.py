@@ -2,7 +2,6 @@
 
 import re
 import sys
-from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 
 from fleet_adapter.config import LABELS, ConfigError, NodeName, Vehicle, load_vehicle, notes
@@ -10,7 +9,6 @@ from fleet_adapter.config.parameters import sections, settings
 from fleet_adapter.config.params_files import ParamsFiles, vehicle_file
 from fleet_adapter.config.section import Section, key_at
 from fleet_adapter.config.text import columns, printable
-from fleet_adapter.tools.commands import add_node_options
 
 # The settings that are shown only if they are not the default.
 _RARE = re.compile(
@@ -19,31 +17,17 @@ _RARE = re.compile(
 )
 
 
-def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "files", nargs="*", metavar="VEHICLE.yaml", help="default: the one that the overlay names"
-    )
-    parser.add_argument(
-        "--params-file",
-        action="append",
-        default=[],
-        metavar="OVERLAY.yaml",
-        help="a ROS parameter file to lay over each, as the node would; may be repeated",
-    )
-    add_node_options(parser)
-
-
-def run(options: Namespace) -> None:
-    node = NodeName(options.name, options.namespace)
-    overlay = ParamsFiles(options.params_file)
+def check_files(files: list[str], overlays: list[str], node: NodeName) -> bool:
+    """Print the verdict on each file, and say whether all are valid."""
+    overlay = ParamsFiles(overlays)
     overrides = overlay.parameters(node)
-    if options.params_file and not overrides:
+    if overlays and not overrides:
         _warn(
             f"the overlay has nothing for the node {node.expand('~')}, only for: "
             f"{', '.join(overlay.nodes) or 'none'}; see --name and --namespace"
         )
     failed = False
-    for file in options.files or [vehicle_file(overrides)]:
+    for file in files or [vehicle_file(overrides)]:
         try:
             vehicle = load_vehicle(file, node, overrides)
         except ConfigError as error:
@@ -54,7 +38,7 @@ def run(options: Namespace) -> None:
             print(f"{printable(file)}: OK", *describe(vehicle), *remarks, sep="\n", flush=True)
             for warning in notes.warnings(vehicle):
                 _warn(warning)
-    sys.exit(int(failed))
+    return not failed
 
 
 def _warn(text: str) -> None:
