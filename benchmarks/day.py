@@ -36,8 +36,8 @@ from fleet_adapter.config.text import columns
 from fleet_adapter.node.manager import Manager
 from fleet_adapter.node.ros.main import keep_freed_memory
 from fleet_adapter.node.wire.roles import ROLES
-from fleet_adapter.simulation.ars548 import radar_objects
 from fleet_adapter.simulation.drive import START, Drive, interleave
+from fleet_adapter.simulation.drivers import radar_objects
 
 VEHICLE = ROOT / "config/x2.yaml"
 HOURS, HOUR = 24, 3600 * 10**9

@@ -32,10 +32,10 @@ from fleet_adapter.node.merging.fates import PUBLISHED
 from fleet_adapter.node.objects import POSITION
 from fleet_adapter.node.wire.cdr import decode, encode
 from fleet_adapter.node.wire.messages import ODOMETRY, TF_MESSAGE
-from fleet_adapter.node.wire.object_list import TYPES, read_objects
 from fleet_adapter.simulation import lidar
 from fleet_adapter.tools.bags.recording import Recording
 from fleet_adapter.tools.ledger.ledger import Ledger
+from fleet_adapter.tools.ledger.object_list import TYPES, read_objects
 from fleet_adapter.tools.ledger.poses import Poses
 from fleet_adapter.tools.replay import Replay
 

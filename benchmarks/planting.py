@@ -17,7 +17,8 @@ from fleet_adapter.node.wire import cdr
 from fleet_adapter.node.wire.frame import Frame, header_at, pack_rows
 from fleet_adapter.node.wire.messages import ODOMETRY, RADAR_TRACK
 from fleet_adapter.node.wire.roles import ROLES
-from fleet_adapter.node.wire.table import Table, layout
+from fleet_adapter.node.wire.table import layout
+from fleet_adapter.simulation.encoding import Table
 from fleet_adapter.tools.bags.recording import Recording
 from fleet_adapter.tools.bags.writer import new_bag
 from fleet_adapter.tools.replay import Replay
@@ -27,13 +28,11 @@ TRACK = layout(RADAR_TRACK, 0)
 
 def _unpack(data):
     frame = Frame(data, TRACK)
-    rows = memoryview(bytearray(frame.count * TRACK.size))
-    frame.unpack_into(rows)
-    return frame, Table(TRACK, frame.count, rows)
+    return frame, Table.of(frame)
 
 
 def _pack(frame, table, kept=slice(None)):
-    rows = np.frombuffer(table.bytes, f"V{TRACK.size}")[kept]
+    rows = np.frombuffer(table.bytes, f"V{TRACK.size}", table.rows)[kept]
     header = header_at(frame.stamp, frame.frame_id, len(rows))
     return pack_rows(header, TRACK, memoryview(rows.tobytes()))
 

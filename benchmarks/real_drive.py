@@ -22,8 +22,8 @@ from fleet_adapter.config.text import columns
 from fleet_adapter.node.wire.cdr import decode
 from fleet_adapter.node.wire.frame import stamp_of
 from fleet_adapter.node.wire.messages import ODOMETRY
-from fleet_adapter.node.wire.object_list import read_objects
 from fleet_adapter.tools.bags.recording import Recording
+from fleet_adapter.tools.ledger.object_list import read_objects
 from fleet_adapter.tools.replay import Replay
 
 EPOCH = 1_790_000_000  # s, from which the boxes' times count

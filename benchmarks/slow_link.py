@@ -150,7 +150,7 @@ def measure(options: argparse.Namespace, remote: subprocess.Popen) -> dict[str, 
 
     from fleet_adapter.node.ros.loop import Loop
     from fleet_adapter.node.ros.topics import message_class, qos
-    from fleet_adapter.simulation.ars548 import radar_info, radar_objects
+    from fleet_adapter.simulation.drivers import radar_info, radar_objects
     from fleet_adapter.simulation.objects import sample
 
     rclpy.init()

@@ -13,12 +13,12 @@ from typing import NamedTuple
 import numpy as np
 from boxes import distance_from_box
 
-from fleet_adapter.node.wire.object_list import read_objects
 from fleet_adapter.node.wire.table import Array
 from fleet_adapter.simulation import lidar
 from fleet_adapter.simulation.drive import Drive
 from fleet_adapter.simulation.objects import Targets
 from fleet_adapter.simulation.score import ratio
+from fleet_adapter.tools.ledger.object_list import read_objects
 
 _NEAR = 2.0  # m from an object's outline, within which a track may stand for it
 _RECENT = 250_000_000  # ns within which a healthy radar has sent a frame

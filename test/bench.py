@@ -12,7 +12,7 @@ from fleet_adapter.node.manager import Manager
 from fleet_adapter.node.wire import cdr
 from fleet_adapter.node.wire.messages import ODOMETRY, RADAR_TRACKS, TF_MESSAGE
 from fleet_adapter.node.wire.roles import ROLES
-from fleet_adapter.simulation.ars548 import radar_info
+from fleet_adapter.simulation.drivers import radar_info
 
 EPOCH = 1_700_000_000
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from fleet_adapter.node.manager import Manager
-from fleet_adapter.simulation.ars548 import radar_objects
+from fleet_adapter.simulation.drivers import radar_objects
 from fleet_adapter.simulation.objects import sample
 
 ROOT = Path(__file__).resolve().parent.parent

@@ -12,11 +12,11 @@ from fleet_adapter.config import load_vehicle
 from fleet_adapter.node.ego import Ego
 from fleet_adapter.node.manager import Manager
 from fleet_adapter.node.wire.cdr import read_header
-from fleet_adapter.node.wire.frame import Frame, header_at, pack_message
-from fleet_adapter.node.wire.messages import RADAR_TRACK, TRACKED_OBJECT
-from fleet_adapter.node.wire.object_list import POSE
+from fleet_adapter.node.wire.frame import Frame
+from fleet_adapter.node.wire.messages import POSE, RADAR_TRACK, TRACKED_OBJECT
 from fleet_adapter.node.wire.roles import ROLES
-from fleet_adapter.node.wire.table import Table, layout
+from fleet_adapter.node.wire.table import layout
+from fleet_adapter.simulation.encoding import Table
 from fleet_adapter.tools.bags import Channel
 from fleet_adapter.tools.bags.recording import Recording
 
@@ -84,10 +84,7 @@ def _with(config, **keys):
 
 
 def _table(data, bare):
-    frame = Frame(data, bare)
-    rows = memoryview(bytearray(max(frame.count, 1) * frame.layout.size))
-    frame.unpack_into(rows)
-    return Table(frame.layout, frame.count, rows)
+    return Table.of(Frame(data, bare))
 
 
 def _tracks(data):
@@ -111,8 +108,9 @@ def _in_frame(data, frame_id, ego: Ego, sent):
     stamp, table = read_header(data)[0], _table(data, layout(TRACKED_OBJECT, 0))
     if table.rows:
         table.column("object_id.uuid.0", "V16")[:] = sent.column("uuid.uuid.0", "V16")
-        table.vector(f"{POSE}.pose.position")[:] = sent.vector("position")
+        for axis in "xyz":
+            table[f"{POSE}.pose.position.{axis}"][:] = sent[f"position.{axis}"]
         z, w = (table[f"{POSE}.pose.orientation.{axis}"] for axis in "zw")
         half_turn = (w + 1j * z) * np.exp(-0.5j * ego.mount(frame_id).yaw)
         z[:], w[:] = half_turn.imag, half_turn.real
-    return pack_message(header_at(stamp, frame_id, table.rows), table)
+    return table.message(stamp, frame_id)

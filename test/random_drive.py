@@ -13,7 +13,7 @@ from helpers import frame
 
 from fleet_adapter.node.manager import Manager
 from fleet_adapter.node.wire.roles import ROLES
-from fleet_adapter.simulation.ars548 import radar_info
+from fleet_adapter.simulation.drivers import radar_info
 
 SECONDS = 3
 KEEP = {

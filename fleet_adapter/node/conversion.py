@@ -7,8 +7,15 @@ from fleet_adapter.node.objects import VELOCITY, X, turn
 from fleet_adapter.node.ports import Output
 from fleet_adapter.node.staging import Program, Stage
 from fleet_adapter.node.wire.frame import pack_rows, with_count
-from fleet_adapter.node.wire.messages import DETECTED_OBJECT, TRACKED_OBJECT
-from fleet_adapter.node.wire.object_list import ACCEL, MOTIONS, POSE, TWIST, entries
+from fleet_adapter.node.wire.messages import (
+    ACCEL,
+    DETECTED_OBJECT,
+    MOTIONS,
+    POSE,
+    TRACKED_OBJECT,
+    TWIST,
+    entries,
+)
 from fleet_adapter.node.wire.table import Array, Layout, layout
 
 # From the first field to the last, a detection has the same bytes as its track.

@@ -11,7 +11,7 @@ import numpy as np
 
 from fleet_adapter.config import Settings
 from fleet_adapter.node.wire.table import Array
-from fleet_adapter.simulation import ars548, other_inputs, radar_tracks
+from fleet_adapter.simulation import drivers
 from fleet_adapter.simulation.faults import SILENCES, Fault, Plan
 from fleet_adapter.simulation.mounts import frame_of
 from fleet_adapter.simulation.objects import Targets
@@ -134,14 +134,14 @@ class SimulatedRadar:
                 return
             if Fault.NO_INFO in (faults := self.faults.active(seconds)):
                 continue
-            declared = list(ars548.DECLARED)
+            declared = list(drivers.DECLARED)
             if Fault.INCOMPLETE_INFO in faults:
                 declared = [field for field in declared if not field.startswith("acceleration")]
             if Fault.CHANGED_INFO in faults:
                 declared.append("size_z")
             time, absolute = start + round(seconds * 1e9), Fault.RELATIVE not in faults
             stamp = time + self._clock_error(seconds)
-            data = ars548.radar_info(stamp, frame_of(self.name), declared, absolute)
+            data = drivers.radar_info(stamp, frame_of(self.name), declared, absolute)
             yield time, _first_half(data) if Fault.BROKEN_INFO in faults else data
 
     def _clock_error(self, seconds: float) -> int:
@@ -154,24 +154,24 @@ class SimulatedRadar:
             self.sensor.mount.forward if source.is_in_own_frame else 1
         )
 
-    def _encode(self, sweep: Sweep) -> other_inputs.Write:
+    def _encode(self, sweep: Sweep) -> drivers.Write:
         objects, velocity, mount = sweep.objects, self._sent_velocity(sweep), self.sensor.mount
         match self.source.driver:
             case "ars548":
-                return ars548.encoded(objects).message
+                return drivers.ars548(objects).message
             case "ars408":
-                return radar_tracks.ars408(objects, velocity, mount, self.sensor.seed).message
+                return drivers.ars408(objects, velocity, mount, self.sensor.seed).message
             case "srr520":
-                return radar_tracks.srr520(objects).message
+                return drivers.srr520(objects).message
             case "point_cloud":
-                return other_inputs.point_cloud(objects, velocity, mount, self.source.settings)
-        return other_inputs.tracked_objects(objects)
+                return drivers.point_cloud(objects, velocity, mount, self.source.settings)
+        return drivers.tracked_objects(objects).message
 
     def _sent(self, start: int) -> Iterator[_Sent]:
         random, content = np.random.default_rng([self.sensor.seed, 1]), None
         for sweep in self.sensor.sweeps():
             if self.source.driver == "ars408":
-                sweep.objects.size[:] = radar_tracks.ARS408_SIZE
+                sweep.objects.size[:] = drivers.ARS408_SIZE
             sent = []  # A sweep is encoded at once, so all its frames must be final before that.
             for seconds, arrives, rows in zip(
                 sweep.measured, sweep.arrives, sweep.rows, strict=True

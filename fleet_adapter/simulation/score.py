@@ -12,8 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fleet_adapter.node.wire.object_list import read_objects
+from fleet_adapter.node.wire.frame import Frame
+from fleet_adapter.node.wire.messages import POSE, TRACKED_OBJECT
+from fleet_adapter.node.wire.table import layout
 from fleet_adapter.simulation.drive import Drive
+from fleet_adapter.simulation.encoding import Table
 from fleet_adapter.simulation.radar import SimulatedFrame
 from fleet_adapter.simulation.sensor import GHOST, Z_STEP
 
@@ -46,9 +49,10 @@ def score(messages: Iterable[bytes], drive: Drive) -> Score:
 
 
 def _read(message: bytes) -> tuple[int, list[Entry]]:
-    tracks = read_objects("tracks", message)
-    columns = tracks.uuids, tracks.plane("position"), tracks.quantity("position")[:, 2]
-    return tracks.stamp, list(zip(*(column.tolist() for column in columns), strict=True))
+    tracks = Table.of(frame := Frame(message, layout(TRACKED_OBJECT, 0), limit=2**32))
+    uuids, position = tracks.column("object_id.uuid.0", "V16"), f"{POSE}.pose.position"
+    columns = uuids, tracks.xy(position), tracks[f"{position}.z"]
+    return frame.stamp, list(zip(*(column.tolist() for column in columns), strict=True))
 
 
 def _z_step(z: float) -> int:

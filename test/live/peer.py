@@ -10,7 +10,7 @@ with ros_program("peer") as stopped:
     import rclpy
 
     from fleet_adapter.node.ros.topics import message_class, qos
-    from fleet_adapter.simulation.ars548 import radar_objects
+    from fleet_adapter.simulation.drivers import radar_objects
     from fleet_adapter.simulation.objects import sample
 
     node, (mode, *radars) = rclpy.create_node("peer"), sys.argv[1:]

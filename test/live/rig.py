@@ -23,7 +23,7 @@ from rclpy.serialization import deserialize_message
 
 from fleet_adapter.node.ros.topics import message_class, qos
 from fleet_adapter.node.wire.roles import ROLES
-from fleet_adapter.simulation.ars548 import radar_info
+from fleet_adapter.simulation.drivers import radar_info
 
 sys.path.append(str(ROOT / "scripts"))
 from loopback import isolate

@@ -11,7 +11,7 @@ from helpers import ROOT, frame
 from rig import FEW, PATIENCE, PEER, message_class, qos
 
 from fleet_adapter.node.wire.roles import ROLES
-from fleet_adapter.simulation.ars548 import radar_info
+from fleet_adapter.simulation.drivers import radar_info
 
 from builtin_interfaces.msg import Time  # isort: skip
 from rosgraph_msgs.msg import Clock  # isort: skip

@@ -10,7 +10,7 @@ from helpers import ROOT, frame
 from rig import EMULATED, FEW, RATE, deserialize_message, message_class
 
 from fleet_adapter.node.wire.frame import stamp_of
-from fleet_adapter.simulation.ars548 import radar_info
+from fleet_adapter.simulation.drivers import radar_info
 
 from builtin_interfaces.msg import Time  # isort: skip
 from rosgraph_msgs.msg import Clock  # isort: skip

@@ -6,7 +6,7 @@ from rig import EMULATED, deserialize_message, message_class
 
 from fleet_adapter.config import NodeName
 from fleet_adapter.config.names import check_topic
-from fleet_adapter.simulation.ars548 import radar_info
+from fleet_adapter.simulation.drivers import radar_info
 
 
 @pytest.mark.alone

@@ -12,7 +12,7 @@ from model import assert_converted, usable
 
 from fleet_adapter.config import load_vehicle
 from fleet_adapter.node.inputs.latch import KNOWN, REQUIRED
-from fleet_adapter.simulation.ars548 import radar_info
+from fleet_adapter.simulation.drivers import radar_info
 
 RADARS = load_vehicle(ROOT / "config/front_and_corners.yaml")
 CLASS_COUNTS = st.one_of(

@@ -10,7 +10,7 @@ from encoders import point_cloud, point_type, points, tracked_object, tracked_ob
 from helpers import frame
 
 from fleet_adapter.config import load_vehicle
-from fleet_adapter.simulation.ars548 import radar_info
+from fleet_adapter.simulation.drivers import radar_info
 
 POSITION, YAW = 5 + 1j, 1.2  # The declared mount.
 TF = transforms(("base_link", "a/radar_link", (5, 1, 0.5), about_z(YAW)))

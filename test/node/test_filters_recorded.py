@@ -9,7 +9,7 @@ from helpers import ROOT
 from fleet_adapter.config import LABELS
 from fleet_adapter.node.wire import cdr
 from fleet_adapter.node.wire.messages import RADAR_OBJECTS
-from fleet_adapter.simulation.ars548 import DECLARED, radar_info, radar_objects
+from fleet_adapter.simulation.drivers import DECLARED, radar_info, radar_objects
 from fleet_adapter.simulation.objects import sample
 
 DATA = ROOT / "test/data/sorter"

@@ -10,8 +10,8 @@ from fleet_adapter.config import load_vehicle
 from fleet_adapter.node.events.causes import Cause
 from fleet_adapter.node.events.report import Level
 from fleet_adapter.node.wire.roles import ROLES
-from fleet_adapter.simulation.ars548 import DECLARED, radar_info
 from fleet_adapter.simulation.drive import Drive
+from fleet_adapter.simulation.drivers import DECLARED, radar_info
 from fleet_adapter.simulation.faults import Fault
 from fleet_adapter.simulation.replay import manager_for, play
 

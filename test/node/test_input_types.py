@@ -10,7 +10,7 @@ from helpers import ROOT, frame
 
 from fleet_adapter.node import objects as row
 from fleet_adapter.node.inputs import INPUT_TYPES
-from fleet_adapter.node.wire.object_list import read_objects
+from fleet_adapter.tools.ledger.object_list import read_objects
 
 OPENCALIB = ROOT.parent / "shared/real/opencalib"
 PLAIN = point_type([("f8", "x y z vx vy"), ("u4", "id")])

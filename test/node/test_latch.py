@@ -2,7 +2,7 @@ import pytest
 from helpers import frame, outputs
 
 from fleet_adapter.node.inputs.latch import KNOWN, REQUIRED
-from fleet_adapter.simulation.ars548 import radar_info
+from fleet_adapter.simulation.drivers import radar_info
 
 
 def test_frames_are_dropped_and_counted_until_radar_info(pipeline):

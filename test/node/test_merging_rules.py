@@ -11,7 +11,7 @@ from fleet_adapter.config import LABELS, load_vehicle
 from fleet_adapter.node.merging import fates as kinds
 from fleet_adapter.node.objects import POSITION, VELOCITY
 from fleet_adapter.node.wire.frame import stamp_of
-from fleet_adapter.node.wire.object_list import read_objects
+from fleet_adapter.tools.ledger.object_list import read_objects
 
 MERGED = "merged_detections", "merged_tracks"
 PEDESTRIAN, VEHICLES = LABELS.index("PEDESTRIAN"), {LABELS.index("CAR"), LABELS.index("TRUCK")}

@@ -11,7 +11,7 @@ from helpers import frame, mutate, outputs
 from fleet_adapter.config import LABELS
 from fleet_adapter.node.wire import cdr
 from fleet_adapter.node.wire.frame import MAX_CLASSES, MAX_OBJECTS
-from fleet_adapter.simulation.ars548 import radar_info
+from fleet_adapter.simulation.drivers import radar_info
 from fleet_adapter.tools.bags.description import type_hash
 
 HASHES = {

@@ -10,10 +10,10 @@ import pytest
 from helpers import ROOT
 
 from fleet_adapter.config import load_vehicle
-from fleet_adapter.node.wire.frame import header_at, pack_message
 from fleet_adapter.node.wire.messages import TRACKED_OBJECT
-from fleet_adapter.node.wire.table import Table, layout
+from fleet_adapter.node.wire.table import layout
 from fleet_adapter.simulation.drive import SIX_RADARS, Drive
+from fleet_adapter.simulation.encoding import Table
 from fleet_adapter.simulation.replay import manager_for, play
 from fleet_adapter.simulation.score import score
 from fleet_adapter.simulation.sensor import GHOST
@@ -27,13 +27,12 @@ DRIVE = Drive({"front_center": SIX_RADARS["front_center"]}, scene="jam")
 
 
 def message(stamp, objects):
-    count, shape = len(objects.id), layout(TRACKED_OBJECT, 1)
-    table = Table(shape, count, memoryview(bytearray(count * shape.size)))
+    table = Table(layout(TRACKED_OBJECT, 1), len(objects.id))
     table.column("object_id.uuid.0", "q")[:] = objects.id
     table["classification.count"][:] = 1
     table.xy("kinematics.pose_with_covariance.pose.position")[:] = objects.position
     table["kinematics.pose_with_covariance.pose.position.z"][:] = objects.z
-    return pack_message(header_at(stamp, "base_link", count), table)
+    return table.message(stamp, "base_link")
 
 
 def scored(change):

@@ -19,7 +19,6 @@ from fleet_adapter.node.merging.queue import RadarQueue
 from fleet_adapter.node.wire.cdr import DecodeError, decode, encode
 from fleet_adapter.node.wire.frame import header_at
 from fleet_adapter.node.wire.messages import DETECTED_OBJECTS, TRACKED_OBJECTS
-from fleet_adapter.node.wire.object_list import read_objects
 from fleet_adapter.node.wire.roles import ROLES
 from fleet_adapter.simulation.drive import START, Drive
 from fleet_adapter.simulation.faults import Fault
@@ -28,6 +27,7 @@ from fleet_adapter.tools.bags.recording import Recording
 from fleet_adapter.tools.compare import screen
 from fleet_adapter.tools.compare.comparison import LOST, VERDICTS, Comparison
 from fleet_adapter.tools.convert import convert
+from fleet_adapter.tools.ledger.object_list import read_objects
 from fleet_adapter.tools.ledger.pairs import close_pairs, one_to_one
 from fleet_adapter.tools.ledger.topics import outputs_of
 from fleet_adapter.tools.tracks.tracks import list_tracks

@@ -16,7 +16,6 @@ from bag_files import read, write_mcap
 
 from fleet_adapter.config import LABELS, load_vehicle
 from fleet_adapter.node.wire.cdr import decode
-from fleet_adapter.node.wire.object_list import TYPES, read_objects
 from fleet_adapter.node.wire.roles import ROLES
 from fleet_adapter.simulation.drive import Drive
 from fleet_adapter.simulation.faults import Fault
@@ -26,6 +25,7 @@ from fleet_adapter.tools.compare.against import TwoFiles
 from fleet_adapter.tools.compare.comparison import Comparison
 from fleet_adapter.tools.convert import convert
 from fleet_adapter.tools.export import export, read_ledger
+from fleet_adapter.tools.ledger.object_list import TYPES, read_objects
 from fleet_adapter.tools.ledger.topics import outputs_of
 from fleet_adapter.tools.tracks.tracks import list_tracks
 

@@ -4,7 +4,7 @@ from codec import INFO, OBJECTS
 from helpers import SYNTHETIC, frame
 
 from fleet_adapter.config import load_vehicle
-from fleet_adapter.simulation.ars548 import radar_info
+from fleet_adapter.simulation.drivers import radar_info
 from fleet_adapter.tools.bags import BagError
 
 

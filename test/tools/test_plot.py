@@ -25,12 +25,12 @@ from fleet_adapter.node.objects import (
     Y,
 )
 from fleet_adapter.node.wire.cdr import decode, encode
-from fleet_adapter.node.wire.object_list import read_objects
 from fleet_adapter.simulation.drive import START, Drive
 from fleet_adapter.simulation.objects import Targets
 from fleet_adapter.tools.bags import BagError
 from fleet_adapter.tools.bags.recording import Recording
 from fleet_adapter.tools.bags.writer import new_bag
+from fleet_adapter.tools.ledger.object_list import read_objects
 from fleet_adapter.tools.ledger.poses import Poses
 from fleet_adapter.tools.ledger.rows import labels_of
 from fleet_adapter.tools.pictures.plot import draw, plot

@@ -7,8 +7,15 @@ from fleet_adapter.node.inputs.frame_stage import FrameStage, RecordStage
 from fleet_adapter.node.inputs.reader import Reader
 from fleet_adapter.node.objects import SIZE, VELOCITY, X, Y, turn
 from fleet_adapter.node.wire.frame import Frame
-from fleet_adapter.node.wire.messages import SHAPE_CYLINDER, TRACKED_OBJECT
-from fleet_adapter.node.wire.object_list import ACCEL, MOTIONS, POSE, TWIST, entries
+from fleet_adapter.node.wire.messages import (
+    ACCEL,
+    MOTIONS,
+    POSE,
+    SHAPE_CYLINDER,
+    TRACKED_OBJECT,
+    TWIST,
+    entries,
+)
 from fleet_adapter.node.wire.table import Layout, layout
 
 _BARE = layout(TRACKED_OBJECT, 0)

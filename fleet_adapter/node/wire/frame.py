@@ -18,7 +18,7 @@ from fleet_adapter.node.wire.cdr import (
     text,
 )
 from fleet_adapter.node.wire.messages import RADAR_OBJECT
-from fleet_adapter.node.wire.table import Layout, Table, layout
+from fleet_adapter.node.wire.table import Layout, layout
 
 MAX_OBJECTS = 5000
 MAX_CLASSES = 64
@@ -151,11 +151,6 @@ def _with_classes(bare: Layout, classes: int) -> Layout:
     if classes > MAX_CLASSES:
         raise DecodeError(f"{classes} classes are over the limit of {MAX_CLASSES}")
     return layout(bare.message, classes)
-
-
-def pack_message(header: bytes, table: Table) -> bytes:
-    """Write a header and a table's objects as one message."""
-    return pack_rows(header, table.layout, table.bytes)
 
 
 def pack_rows(

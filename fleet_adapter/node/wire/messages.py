@@ -22,6 +22,13 @@ MOVEMENT_STATIC = 2
 SHAPE_CYLINDER = 1
 ORIENTATION_UNAVAILABLE, ORIENTATION_SIGN_UNKNOWN, ORIENTATION_AVAILABLE = range(3)
 
+# Parts of a DetectedObject or a TrackedObject, by the dotted names that a `Layout` has.
+POSE = "kinematics.pose_with_covariance"
+TWIST = "kinematics.twist_with_covariance"
+ACCEL = "kinematics.acceleration_with_covariance"
+MOTIONS = f"{TWIST}.twist.linear", f"{ACCEL}.accel.linear"  # The velocity and the acceleration.
+_MATRIX = {"xx": 0, "xy": 1, "yx": 6, "yy": 7, "yaw": 35}
+
 _SENSING = "autoware_sensing_msgs/msg/"
 _PERCEPTION = "autoware_perception_msgs/msg/"
 _GEOMETRY = "geometry_msgs/msg/"
@@ -216,3 +223,8 @@ def definition(message: str) -> str:
     return "".join(
         f"{kind.replace('/msg/', '/')} {name}\n" for name, kind in FIELDS[message].items()
     )
+
+
+def entries(entry: str, *blocks: str) -> list[str]:
+    """Name the field of one entry, such as "xy", in each block's covariance."""
+    return [f"{block}.covariance.{_MATRIX[entry]}" for block in blocks]

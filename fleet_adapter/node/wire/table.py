@@ -94,33 +94,3 @@ class Layout:
 
 
 layout = cache(Layout)
-
-
-class Table:
-    """The first `rows` objects in a buffer. Looking up names is too slow for a frame's path."""
-
-    def __init__(self, layout: Layout, rows: int, buffer: memoryview) -> None:
-        self.layout = layout
-        self.rows = rows
-        self.bytes = buffer[: rows * layout.size]
-
-    def __getitem__(self, field: str) -> Array:
-        """View one field of every object."""
-        return self.column(field, self.layout.fields[field][1])
-
-    def column(self, field: str, code: str) -> Array:
-        """View the bytes from a field on as another type."""
-        at = self.layout.offset(field)
-        return np.ndarray(self.rows, "<" + code, self.bytes, at, (self.layout.size,))
-
-    def xy(self, vector: str) -> Array:
-        """View a vector's x and y as the complex number x + iy."""
-        return self.column(f"{vector}.x", "c16")
-
-    def vector(self, name: str) -> Array:
-        """View a vector's x, y and z as three rows."""
-        return self.stack(*(f"{name}.{axis}" for axis in "xyz"))
-
-    def stack(self, *fields: str) -> Array:
-        """View evenly spaced fields as one array, indexed by field and then by object."""
-        return self.layout.block(fields).view(self.bytes, self.rows)

@@ -15,13 +15,13 @@ from fleet_adapter.config import LABELS, Vehicle
 from fleet_adapter.config.text import columns
 from fleet_adapter.node.merging.fates import ALREADY_SENT, FATES, PUBLISHED
 from fleet_adapter.node.objects import POSITION
-from fleet_adapter.node.wire.object_list import TYPES
 from fleet_adapter.node.wire.table import Array
 from fleet_adapter.tools.bags.recording import Recording
 from fleet_adapter.tools.clock_times import describe_drive
 from fleet_adapter.tools.compare.grouping import RANGES, Grouping, range_of
 from fleet_adapter.tools.ledger.ledger import Ledger
 from fleet_adapter.tools.ledger.lives import Life, Lives
+from fleet_adapter.tools.ledger.object_list import TYPES
 from fleet_adapter.tools.ledger.rows import REASONS, Rows, labels_of, reason_number
 from fleet_adapter.tools.replay import Replay
 from fleet_adapter.tools.summary import Summary, paragraphs, remarks

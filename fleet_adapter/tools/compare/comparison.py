@@ -13,7 +13,6 @@ import numpy as np
 from fleet_adapter.config import LABELS, Vehicle
 from fleet_adapter.node.merging.fates import ALREADY_SENT, FATES, JOINED, LEFT_OUT, PUBLISHED
 from fleet_adapter.node.objects import POSITION, Objects
-from fleet_adapter.node.wire.object_list import TYPES, ObjectList
 from fleet_adapter.node.wire.table import Array
 from fleet_adapter.tools.bags import BagError
 from fleet_adapter.tools.bags.recording import Recording
@@ -21,6 +20,7 @@ from fleet_adapter.tools.compare.grouping import RANGES, Grouping, range_of
 from fleet_adapter.tools.compare.values import ValueDifferences
 from fleet_adapter.tools.ledger.ledger import Ledger
 from fleet_adapter.tools.ledger.matching import Matcher, RecordedMessage
+from fleet_adapter.tools.ledger.object_list import TYPES, ObjectList
 from fleet_adapter.tools.ledger.poses import Poses
 from fleet_adapter.tools.ledger.rows import REASONS, Rows, reason_number
 from fleet_adapter.tools.ledger.topics import recorded_outputs, topics_on_offer

@@ -13,8 +13,8 @@ from fleet_adapter.node.ports import Output
 from fleet_adapter.node.staging import Workspace
 from fleet_adapter.node.wire.frame import header_at
 from fleet_adapter.node.wire.messages import ORIENTATION_UNAVAILABLE
-from fleet_adapter.node.wire.object_list import TYPES, ObjectList, read_objects
 from fleet_adapter.node.wire.table import Array
+from fleet_adapter.tools.ledger.object_list import TYPES, ObjectList, read_objects
 
 UNDOCUMENTED = "NOT DOCUMENTED"
 UNITS = {"velocity": " m/s", "heading": "°", "size": " m", "position z": " m"}

@@ -13,7 +13,7 @@ from fleet_adapter.node.objects import POSITION, Objects, vector
 from fleet_adapter.node.pipeline import Arrival, Pipeline
 from fleet_adapter.node.ports import Input
 from fleet_adapter.node.wire.cdr import DecodeError
-from fleet_adapter.node.wire.object_list import TYPES
+from fleet_adapter.tools.ledger.object_list import TYPES
 from fleet_adapter.tools.ledger.rows import DriverFrame, FrameRows, Rows, StatusRow, reason_number
 from fleet_adapter.tools.replay import Replay
 

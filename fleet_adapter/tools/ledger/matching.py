@@ -21,8 +21,8 @@ from fleet_adapter.node.events.report import START_UP
 from fleet_adapter.node.ports import Input
 from fleet_adapter.node.timing.cadence import find_beat
 from fleet_adapter.node.wire.cdr import DecodeError
-from fleet_adapter.node.wire.object_list import ObjectList, read_objects
 from fleet_adapter.node.wire.table import Array
+from fleet_adapter.tools.ledger.object_list import ObjectList, read_objects
 from fleet_adapter.tools.ledger.pairs import FARTHEST, close_pairs, one_to_one
 from fleet_adapter.tools.ledger.poses import Poses
 from fleet_adapter.tools.ledger.rows import DriverFrame, Rows

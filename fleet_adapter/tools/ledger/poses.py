@@ -20,12 +20,12 @@ from fleet_adapter.node.objects import POSITION, VELOCITY, Objects, vector
 from fleet_adapter.node.ports import Input
 from fleet_adapter.node.wire.cdr import DecodeError, decode
 from fleet_adapter.node.wire.messages import ODOMETRY, TF_MESSAGE
-from fleet_adapter.node.wire.object_list import ObjectList
 from fleet_adapter.node.wire.roles import ROLES
 from fleet_adapter.node.wire.table import Array
 from fleet_adapter.tools.bags import FOREVER, Channel, Span
 from fleet_adapter.tools.bags.recording import Recording
 from fleet_adapter.tools.bags.transforms import tf_message
+from fleet_adapter.tools.ledger.object_list import ObjectList
 
 _KEPT = 4000  # Messages of a topic, and poses of a frame.
 _REACH = 2 * 10**9  # ns. Poses that are further from a stamp say nothing about it.

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from fleet_adapter.config import Vehicle
 from fleet_adapter.node.inputs import INPUT_TYPES
-from fleet_adapter.node.wire.object_list import TYPES
 from fleet_adapter.tools.bags import BagError, Channel
 from fleet_adapter.tools.bags.recording import Recording
 from fleet_adapter.tools.init.naming import folder_of, radar_names
+from fleet_adapter.tools.ledger.object_list import TYPES
 
 
 class ObjectTopic(NamedTuple):

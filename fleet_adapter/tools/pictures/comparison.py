@@ -9,11 +9,11 @@ from matplotlib.figure import Figure, SubFigure
 from matplotlib.patches import Patch
 
 from fleet_adapter.node.objects import POSITION
-from fleet_adapter.node.wire.object_list import TYPES
 from fleet_adapter.tools.clock_times import describe_drive, time_of_day
 from fleet_adapter.tools.compare import screen
 from fleet_adapter.tools.compare.against import GROUPS, TwoFiles
 from fleet_adapter.tools.compare.comparison import UNEXPLAINED, VERDICTS, Comparison, Moment
+from fleet_adapter.tools.ledger.object_list import TYPES
 from fleet_adapter.tools.ledger.pairs import FARTHEST
 from fleet_adapter.tools.pictures.boxes import corners, draw_boxes, drawable
 from fleet_adapter.tools.pictures.picture import literal

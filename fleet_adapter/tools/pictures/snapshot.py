@@ -14,12 +14,12 @@ from fleet_adapter.node.inputs import INPUT_TYPES, NoRadarInfo, reader_for
 from fleet_adapter.node.objects import Objects
 from fleet_adapter.node.wire.cdr import DecodeError
 from fleet_adapter.node.wire.messages import RADAR_INFO
-from fleet_adapter.node.wire.object_list import ObjectList, read_objects
 from fleet_adapter.tools.bags import BagError, Channel
 from fleet_adapter.tools.bags.recording import Recording
 from fleet_adapter.tools.clock_times import describe_moment
 from fleet_adapter.tools.init.draft import draft
 from fleet_adapter.tools.init.naming import radar_names
+from fleet_adapter.tools.ledger.object_list import ObjectList, read_objects
 from fleet_adapter.tools.ledger.poses import Poses, serve
 from fleet_adapter.tools.ledger.topics import merged_by_name, named_topics, object_topics
 

@@ -11,8 +11,8 @@ import numpy as np
 from fleet_adapter.node.objects import POSITION, UUID, Objects
 from fleet_adapter.node.ports import Input
 from fleet_adapter.node.wire.cdr import DecodeError
-from fleet_adapter.node.wire.object_list import read_objects
 from fleet_adapter.tools.bags.recording import Recording
+from fleet_adapter.tools.ledger.object_list import read_objects
 from fleet_adapter.tools.ledger.pairs import close_pairs, one_to_one
 from fleet_adapter.tools.ledger.poses import Poses, serve
 from fleet_adapter.tools.ledger.rows import DriverFrame, FrameRows, Rows, ids_of

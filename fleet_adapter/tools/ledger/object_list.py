@@ -9,22 +9,22 @@ from typing import NamedTuple
 import numpy as np
 
 from fleet_adapter.config import LABELS
+from fleet_adapter.node.objects import UUID
 from fleet_adapter.node.wire.frame import Frame
 from fleet_adapter.node.wire.messages import (
+    ACCEL,
     DETECTED_OBJECT,
     DETECTED_OBJECTS,
+    POSE,
     TRACKED_OBJECT,
     TRACKED_OBJECTS,
+    TWIST,
 )
 from fleet_adapter.node.wire.table import Array, Layout, layout
 
 TYPES = {"detections": DETECTED_OBJECTS, "tracks": TRACKED_OBJECTS}
 
 _OBJECT = {"detections": DETECTED_OBJECT, "tracks": TRACKED_OBJECT}
-POSE = "kinematics.pose_with_covariance"
-TWIST = "kinematics.twist_with_covariance"
-ACCEL = "kinematics.acceleration_with_covariance"
-MOTIONS = f"{TWIST}.twist.linear", f"{ACCEL}.accel.linear"  # The velocity and the acceleration.
 _ENTRIES = (0, 1, 7, 14, 35)  # xx, xy, yy, zz and the yaw's variance, in the 6x6 matrix.
 # The fields of each quantity. Those that a kind of message lacks are read as 0.
 _QUANTITIES = {
@@ -50,13 +50,7 @@ _COLUMNS = {
     name: slice(end - len(fields), end)
     for (name, fields), end in zip(_QUANTITIES.items(), _ENDS, strict=True)
 }
-_LABEL, _UUID = _COLUMNS["label"].start, np.dtype("V16")
-_MATRIX = {"xx": 0, "xy": 1, "yx": 6, "yy": 7, "yaw": 35}
-
-
-def entries(entry: str, *blocks: str) -> list[str]:
-    """Name the field of one entry, such as "xy", in each block's covariance."""
-    return [f"{block}.covariance.{_MATRIX[entry]}" for block in blocks]
+_LABEL = _COLUMNS["label"].start
 
 
 class ObjectList(NamedTuple):
@@ -70,7 +64,7 @@ class ObjectList(NamedTuple):
     @classmethod
     def joined(cls, parts: Sequence["ObjectList"]) -> "ObjectList":
         """Put the objects of several messages under the header of the first."""
-        uuids = np.frombuffer(b"".join([part.uuids.tobytes() for part in parts]), _UUID)
+        uuids = np.frombuffer(b"".join([part.uuids.tobytes() for part in parts]), UUID)
         return parts[0]._replace(values=np.concatenate([of.values for of in parts]), uuids=uuids)
 
     def select(self, indices: Array) -> "ObjectList":
@@ -119,7 +113,7 @@ def read_objects(kind: str, data: bytes) -> ObjectList:
         likeliest = classes.view(frame.order + "f")[:, 1::2].argmax(1)
         values[:, _LABEL] = classes[np.arange(count), 8 * likeliest]
     uuids = rows[:, :16].tobytes() if kind == "tracks" else bytes(16 * count)
-    return ObjectList(frame.stamp, frame.frame_id, values, np.frombuffer(uuids, _UUID))
+    return ObjectList(frame.stamp, frame.frame_id, values, np.frombuffer(uuids, UUID))
 
 
 @cache
