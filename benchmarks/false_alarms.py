@@ -40,7 +40,7 @@ def alarms(bag, vehicle):
         yield from (f"inspect: {name}: {finding}" for finding in verdict.findings)
     if vehicle:
         playback, said = Playback(Recording(bag), vehicle, 20), {}
-        playback.ledger.on_status.append(lambda row: note(row.report, said))
+        playback.replay.on_status.append(lambda report, _: note(report, said))
         for _ in playback.replay.run():
             pass
         yield from said.values()

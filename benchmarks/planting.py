@@ -170,7 +170,7 @@ def copy(bag, target, plants, start=0.0, end=math.inf):
 def replay(bag, vehicle, plants=None, start=0.0, end=math.inf):
     """Give the time and the reports of each tick. `plants` are by radar's name, or "odometry"."""
     run = Replay(Recording(bag), replace(vehicle, merge=Merge(rate=1)))
-    manager, ticks = run.manager, []
+    manager, ticks = run.manager, {}
     for output in manager.outputs:
         output.wanted = False
     for name, plant in (plants or {}).items():
@@ -181,7 +181,7 @@ def replay(bag, vehicle, plants=None, start=0.0, end=math.inf):
                 receive(data, now, *rest)
 
         port.receive = receive
-    run.on_reports = lambda reports, now: ticks.append((now, reports))
+    run.on_status.append(lambda report, now: ticks.setdefault(now, []).append(report))
     for _ in run.run():
         pass
-    return ticks
+    return list(ticks.items())

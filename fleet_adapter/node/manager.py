@@ -45,7 +45,7 @@ class Manager:
         }
         radars = list(self.pipelines.values())
         self.inputs = [*self._ego_inputs(), *(port for radar in radars for port in radar.inputs)]
-        self.ego.tf_static.urgent = any(radar.needs_transforms for radar in radars)
+        self.ego.tf_static.urgent = any(radar.reader.needs_transforms for radar in radars)
         self.outputs = [port for radar in radars for port in radar.outputs]
         self.watch = Watch(radars if self.ego.odometry in self.inputs else [], self.ego)
         context = Context(publishers, self.ego, self.watch, self.clock, self._stalls, live)
@@ -99,7 +99,7 @@ class Manager:
         """Update each input's `urgent`. Call this now and then, after updating `wanted`."""
         for pipeline in self.pipelines.values():
             pipeline.choose_urgency()
-            self.ego.tf_static.urgent |= pipeline.needs_transforms
+            self.ego.tf_static.urgent |= pipeline.reader.needs_transforms
 
     def resume(self) -> None:
         """Take the next tick as on time. A recording may have nothing for years."""
@@ -153,6 +153,8 @@ class Manager:
     def _ego_inputs(self) -> list[Input]:
         """Subscribe only to what the vehicle file needs."""
         radars = self.pipelines.values()
-        if self.vehicle.merge or any(radar.needs_odometry for radar in radars):
+        if self.vehicle.merge or any(radar.reader.is_relative for radar in radars):
             return [self.ego.tf_static, self.ego.odometry]
-        return [self.ego.tf_static] if any(radar.needs_transforms for radar in radars) else []
+        return (
+            [self.ego.tf_static] if any(radar.reader.needs_transforms for radar in radars) else []
+        )

@@ -12,7 +12,7 @@ from fleet_adapter.node.ego import Ego, Unknown
 from fleet_adapter.node.events.causes import Cause
 from fleet_adapter.node.events.counters import Counters
 from fleet_adapter.node.frozen import FrozenCheck
-from fleet_adapter.node.inputs import INPUT_TYPES, NoRadarInfo, reader_for
+from fleet_adapter.node.inputs import NoRadarInfo, reader_for
 from fleet_adapter.node.inputs.checks import Checks, count_faults
 from fleet_adapter.node.inputs.frame_stage import FrameStage
 from fleet_adapter.node.merging import RadarQueue, fates
@@ -50,7 +50,6 @@ class Pipeline:
         self.latest: RadarFrame | None = None
         self.observers: list[Callable[[Arrival], object]] = []  # Called for each message.
         self.frozen, self._ego = FrozenCheck(ego, radar.name), ego
-        self.input_type = INPUT_TYPES[radar.settings.input]
         self.reader = reader_for(radar.name, radar.settings, ego, space)
         self.latch, self.mount = self.reader.latch, self.reader.mount
         self.queue = None
@@ -58,27 +57,13 @@ class Pipeline:
             self.queue = RadarQueue(radar.name, timing, radar.settings, self.mount, self.frozen)
 
         topics = radar.settings.topics
-        self.frames = Input(topics.objects, self.input_type.role, self.on_objects)
+        self.frames = Input(topics.objects, self.reader.role, self.on_objects)
         self.radar_info = Input(topics.radar_info, "radar_info", self.on_radar_info)
         self.inputs = [self.radar_info, self.frames] if self.latch else [self.frames]
         self.outputs = [
             Output(getattr(topics, role), role, on_demand=merged)
             for role in ("detections", "tracks")
         ]
-
-    @property
-    def needs_transforms(self) -> bool:
-        """Whether its frames cannot be read without /tf_static. A live correction changes that."""
-        return self.reader.needs_transforms
-
-    @property
-    def needs_odometry(self) -> bool:
-        """Whether the vehicle's motion is added to its velocities."""
-        return self.reader.is_relative
-
-    @property
-    def unused_defaults(self) -> list[str]:
-        return self.reader.unused_defaults
 
     @property
     def has_delivered(self) -> bool:

@@ -9,7 +9,6 @@ from fleet_adapter.node.wire.roles import ROLES
 from fleet_adapter.tools.bags import Channel
 from fleet_adapter.tools.bags.recording import Recording
 from fleet_adapter.tools.bags.writer import new_bag
-from fleet_adapter.tools.ledger.ledger import Ledger
 from fleet_adapter.tools.replay import Replay
 from fleet_adapter.tools.summary import Summary
 
@@ -28,7 +27,7 @@ def convert(
     """
     recording = Recording(source, transforms)
     replay = Replay(recording, vehicle)
-    manager, summary = replay.manager, Summary(Ledger(replay))
+    manager, summary = replay.manager, Summary(replay)
     context = [  # A viewer needs these to place the objects.
         port
         for port in (manager.ego.tf_static, manager.ego.odometry)

@@ -19,13 +19,14 @@ import pyarrow.json
 import pyarrow.parquet
 
 from fleet_adapter.config import LABELS, Vehicle, load_vehicle
+from fleet_adapter.node.events.report import Report
 from fleet_adapter.node.merging.fates import FATES
 from fleet_adapter.node.objects import EXISTENCE, SIZE, VELOCITY, X, Y
 from fleet_adapter.node.wire.table import Array
 from fleet_adapter.tools.bags.recording import Recording
 from fleet_adapter.tools.bags.writer import new_folder
 from fleet_adapter.tools.ledger.ledger import Ledger
-from fleet_adapter.tools.ledger.rows import REASONS, Rows, StatusRow, ids_of, labels_of
+from fleet_adapter.tools.ledger.rows import REASONS, Rows, ids_of, labels_of
 from fleet_adapter.tools.replay import Replay
 from fleet_adapter.tools.summary import Summary
 
@@ -107,11 +108,11 @@ class _Batches:
 
     def __init__(self, recording: Recording, vehicle: Vehicle, for_spreadsheet: bool) -> None:
         self._ledger, self._for_spreadsheet = Ledger(Replay(recording, vehicle)), for_spreadsheet
-        self.summary = Summary(self._ledger)
+        self.summary = Summary(self._ledger.replay)
         # The statuses wait in a file, since only the last one settles the columns' types.
         self._statuses = SpooledTemporaryFile(10**6)  # noqa: SIM115
         self._value_types: dict[str, set[type]] = {}
-        self._ledger.on_status.append(self._note_status)
+        self._ledger.replay.on_status.append(self._note_status)
 
     def close(self) -> None:
         self._statuses.close()
@@ -139,9 +140,9 @@ class _Batches:
                 io.BytesIO(lines), pyarrow.json.ReadOptions(False), parsing
             )
 
-    def _note_status(self, row: StatusRow) -> None:
-        name, status, values, *_ = row.report
-        fixed = round(row.time, 9), name, status.level.name, " ".join(status.codes), status.message
+    def _note_status(self, report: Report, now: float) -> None:
+        name, status, values, *_ = report
+        fixed = round(now, 9), name, status.level.name, " ".join(status.codes), status.message
         entry: dict[str, object] = {}
         for key, value in chain(zip(_HEALTH, fixed, strict=True), values.items()):
             seen = set() if key in _HEALTH else self._value_types.setdefault(key, set())

@@ -32,7 +32,7 @@ class Replay:
         advice = partial(mount_advice, recording, vehicle.ego.frame)
         self.manager.ego.mount_advice = lru_cache(maxsize=256)(advice)
         self.time, self.now = recording.start, 0.0  # Of the message or tick at hand, in ns and s.
-        self.on_reports: Callable[[list[Report], float], object] = lambda _reports, _now: None
+        self.on_status: list[Callable[[Report, float], object]] = []  # Each is given them all.
 
     def run(self, also: Iterable[Input] = ()) -> Iterator[tuple[Input, bytes]]:
         """Hand each message to its inputs, and yield each input with the message after that.
@@ -68,8 +68,7 @@ class Replay:
         self.time, self.now = recording.start + round(end * 1e9), end
         manager.merge(end)  # The last frames are still waiting.
         # Even if the bag is shorter than the node's start-up, what is still missing is a fault.
-        last_reports = [report._replace(starting_up=False) for report in manager.reports(end)]
-        self.on_reports(last_reports, end)
+        self._tell(report._replace(starting_up=False) for report in manager.reports(end))
         yield None, b""
 
     def _tick_until(self, end: float) -> Iterator[tuple[None, bytes]]:
@@ -80,6 +79,10 @@ class Replay:
                 manager.resume()
                 now = end
             self.time, self.now = self.recording.start + round(now * 1e9), now
-            if reports := manager.tick(now):
-                self.on_reports(reports, now)
+            self._tell(manager.tick(now))
             yield None, b""
+
+    def _tell(self, reports: Iterable[Report]) -> None:
+        for report in reports:
+            for listener in self.on_status:
+                listener(report, self.now)

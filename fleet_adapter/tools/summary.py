@@ -5,24 +5,22 @@ from collections.abc import Mapping
 
 from fleet_adapter.config.text import columns, printable
 from fleet_adapter.node.events.causes import Cause
-from fleet_adapter.node.events.report import Finding
+from fleet_adapter.node.events.report import Finding, Report
 from fleet_adapter.node.wire.messages import RADAR_OBJECTS, RADAR_TRACKS
 from fleet_adapter.tools.advice import odometry_advice, tf_advice
 from fleet_adapter.tools.bags import BagError
 from fleet_adapter.tools.init.naming import folder_of, radar_of
-from fleet_adapter.tools.ledger.ledger import Ledger
-from fleet_adapter.tools.ledger.rows import StatusRow
 from fleet_adapter.tools.replay import Replay
 
 
 class Summary:
     """Keeps each cause with the time at which it was first reported, and its latest numbers."""
 
-    def __init__(self, ledger: Ledger) -> None:
-        self._replay = ledger.replay
+    def __init__(self, replay: Replay) -> None:
+        self._replay = replay
         self.causes: dict[str, dict[Cause, tuple[float, Finding]]] = defaultdict(dict)
         self._tracebacks: list[str] = []
-        ledger.on_status.append(self._note)
+        replay.on_status.append(self._note)
 
     @property
     def is_empty(self) -> bool:
@@ -33,8 +31,7 @@ class Summary:
         if self.is_empty:
             raise BagError(*self.table().splitlines(), f"Nothing was converted, so {consequence}.")
 
-    def _note(self, row: StatusRow) -> None:
-        now, report = row
+    def _note(self, report: Report, now: float) -> None:
         causes = self.causes[report.name]
         for finding in () if report.starting_up else report.status.findings:
             causes[finding.cause] = causes.get(finding.cause, (now,))[0], finding

@@ -8,7 +8,7 @@ from bench import about_z, ns, radar_tracks, track, transforms, xyz
 from encoders import point_cloud, point_type, points, tracked_object, tracked_objects
 from helpers import ROOT, frame
 
-from fleet_adapter.node import objects as row
+from fleet_adapter.node import objects as rows
 from fleet_adapter.node.inputs import INPUT_TYPES
 from fleet_adapter.tools.ledger.object_list import read_objects
 
@@ -52,8 +52,8 @@ def test_a_frame_is_decoded_as_sent_with_nothing_else_known(bench, kind):
     reader = bench(vehicle(kind), latched=False).manager.pipelines["a"].reader
     stamp, frame_id, objects = reader.decode(message(kind, [10 + 2j, 30j]), as_sent=True)
     assert (stamp, frame_id) == (ns(0), "radar")
-    assert objects.plane(row.POSITION).tolist() == [10 + 2j, 30j]
-    assert objects.plane(row.VELOCITY).tolist() == [5, 5]
+    assert objects.plane(rows.POSITION).tolist() == [10 + 2j, 30j]
+    assert objects.plane(rows.VELOCITY).tolist() == [5, 5]
     assert [uuid[:4] for uuid in objects.uuids.tolist()] == [b"\1\0\0\0", b"\2\0\0\0"]
 
 
@@ -76,7 +76,7 @@ def test_a_z_of_zero_is_no_measured_height_wherever_the_mount_puts_it(bench, kin
     rig = bench(vehicle(kind))
     rig.ego("tf_static", LEFT)
     values = rig.manager.pipelines["a"].reader.decode(message(kind, [9j], z)).objects.values
-    assert (values[row.Z, 0], values[row.Z_MEASURED, 0]) == (0.5 + z, z != 0)
+    assert (values[rows.Z, 0], values[rows.Z_MEASURED, 0]) == (0.5 + z, z != 0)
 
 
 @pytest.mark.parametrize("mount", [LEFT, TILTED], ids=["turned", "tilted"])
@@ -115,7 +115,7 @@ def test_observers_are_told_of_every_message(bench):
     rig.send("a", data[:-9])
     rig.send("a", data)
     assert [arrival.dropped for arrival in seen] == ["no transform", "undecodable", ""]
-    assert seen[2].frame.objects.plane(row.POSITION) == pytest.approx([-7 + 1j])
+    assert seen[2].frame.objects.plane(rows.POSITION) == pytest.approx([-7 + 1j])
 
 
 @pytest.mark.skipif(not OPENCALIB.exists(), reason="the real data is not in this project")

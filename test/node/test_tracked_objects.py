@@ -7,7 +7,7 @@ from bench import about_z, ns, transforms, xyz
 from encoders import tracked_object, tracked_objects
 from helpers import mutate
 
-from fleet_adapter.node import objects as row
+from fleet_adapter.node import objects as rows
 from fleet_adapter.node.inputs.track_ids import topic_hash
 from fleet_adapter.node.wire.messages import TRACKED_OBJECTS
 
@@ -79,7 +79,7 @@ def test_a_size_that_an_adapter_has_filled_in_is_not_taken_as_measured(bench):
     sizes = (5, 2, 2), (1.8, 1.8, 1), (0, 0, 0), (5, 1.8, 2)
     data = tracked_objects(0, "base_link", *(tracked_object(size=size) for size in sizes))
     objects = bench(FILE).manager.pipelines["a"].reader.decode(data).objects
-    assert objects.values[row.SIZE_MEASURED].tolist() == [0, 0, 0, 1]
+    assert objects.values[rows.SIZE_MEASURED].tolist() == [0, 0, 0, 1]
 
 
 def test_big_endian_gives_the_same(bench):

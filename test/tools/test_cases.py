@@ -70,11 +70,11 @@ def test_the_nodes_statuses_say_the_same(case):
     replay = Replay(Recording(bag), vehicle_for(bag, merged_topics={"tracks": "/merged"}))
     said = {name: set() for name in (*replay.manager.pipelines, "merged")}
 
-    def note(reports, now):
-        for report in reports if now > 4 else ():
+    def note(report, now):
+        if now > 4:
             said[report.name].update(report.status.codes)
 
-    replay.on_reports = note
+    replay.on_status.append(note)
     assert sum(1 for _ in replay.run())
     shared = set(BLAMED[case].get(NO_RADAR, ()))
     assert said.pop("merged") - {"radars_in_doubt", "radars_missing", "no_radar_used"} == shared

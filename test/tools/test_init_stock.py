@@ -176,7 +176,7 @@ def test_the_old_chain_goes_before_a_trial_of_ours_and_is_no_second_publisher(dr
     playback = Playback(recording, None, rate=5)
     replay = playback.replay
     assert replay.manager.vehicle.merge.topics == vehicle.merge.topics
-    summary = Summary(playback.ledger)
+    summary = Summary(playback.replay)
     assert list(replay.run())
     assert old[0][0] not in summary.table()
 

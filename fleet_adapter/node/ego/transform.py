@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fleet_adapter.node import objects as row
+from fleet_adapter.node import objects as rows
 from fleet_adapter.node.wire.cdr import DecodeError
 from fleet_adapter.node.wire.table import Array
 
@@ -67,7 +67,7 @@ class Transform:
     def move_vectors(self, values: Array) -> None:
         """Transform position, velocity and acceleration, with their covariances, in place."""
         if self._turns:
-            vectors = values[row.X : row.XX].reshape(3, -1)[:, : row.SIZE * values.shape[1]]
+            vectors = values[rows.X : rows.XX].reshape(3, -1)[:, : rows.SIZE * values.shape[1]]
             moved, z = self.rotation.dot(vectors), vectors[2]
             if not math.isfinite(moved[0].dot(moved[0])):
                 # A z that is NaN counts as 0 for x and y, and a level mount keeps x and y from z.
@@ -76,19 +76,19 @@ class Transform:
                 if not self.rotation[2, :2].any():
                     moved[2] = z * self.rotation[2, 2]
             vectors[...] = moved
-            covariances = values[row.XX : row.YAW_VARIANCE].reshape(3, -1)
+            covariances = values[rows.XX : rows.YAW_VARIANCE].reshape(3, -1)
             covariances[...] = self._covariances.dot(covariances)
         if self._shifts:
-            values[row.X : row.XX : row.Y] += self._shift
+            values[rows.X : rows.XX : rows.Y] += self._shift
 
     def move(self, values: Array) -> None:
         """Transform headings too. A mount that is upside down mirrors them and the yaw rates."""
         self.move_vectors(values)
         if self._turns:
-            yaw = values[row.YAW]
+            yaw = values[rows.YAW]
             x, y = self.rotation[:2, :2].dot((np.cos(yaw), np.sin(yaw)))
             np.arctan2(y, x, yaw)
-            values[row.YAW_RATE] *= self._handedness
+            values[rows.YAW_RATE] *= self._handedness
 
 
 IDENTITY = Transform(np.eye(3), np.zeros(3))

@@ -31,9 +31,8 @@ class Ego:
         self.odometry = Input(odometry_topic, "odometry", self._on_odometry, urgent=False)
         self.tf_static = Input(tf_topic, "tf_static", self._on_transforms)
         self.bad_odometry, self.bad_transforms = Event(), Event()
-        # The stamp and the arrival of the last odometry that was accepted, and how many were.
+        # The stamp and the arrival of the last odometry that was accepted.
         self.last_odometry: tuple[int, float] | None = None
-        self.odometry_messages = 0
         # What to add about a frame that has no transform. A shell that can see /tf knows better.
         self.mount_advice: Callable[[str], str] = lambda _frame_id: (
             f"; if it is only on /tf, which is not read, publish it on {tf_topic}"
@@ -112,7 +111,6 @@ class Ego:
             angular = (mount.rotation @ angular).tolist()
             linear = (mount.rotation @ linear - np.cross(angular, mount.translation)).tolist()
         self.last_odometry = stamp, now
-        self.odometry_messages += 1
         self.motion.add(stamp, Twist(linear[0], linear[1], linear[2], angular[2]), (pose, mount))
 
 

@@ -91,7 +91,7 @@ class RadarReporter:
 
         if two_publishers := warnings.of_publishers(radar, publishers, self._shared, since):
             radar.timing.relearn()  # The rate of two publishers together is not the radar's.
-        adds_twist, lack = radar.needs_odometry, None
+        adds_twist, lack = radar.reader.is_relative, None
         dropped = max(counters.no_transform.last, counters.no_odometry.last)
         if counters.unknown and dropped >= since and dropped > counters.first_converted:
             lack = self._behind(counters.unknown, stamps, now)
@@ -136,7 +136,7 @@ class RadarReporter:
             news.append(f"latched; defaults in use: {used or 'none'}")
             news += [
                 f"default_{name}={values[name]} has no effect, since the radar declares {name}"
-                for name in radar.unused_defaults
+                for name in radar.reader.unused_defaults
                 if values[name] != built_in[name]
             ]
         elif not radar.latch and (faults := self._context.ego.faults()):

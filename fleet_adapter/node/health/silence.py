@@ -6,13 +6,13 @@ import os
 from fleet_adapter.node.events.causes import Cause
 from fleet_adapter.node.events.counters import Counters
 from fleet_adapter.node.events.report import Finding, of_event, on_topic
-from fleet_adapter.node.inputs import INPUT_TYPES
+from fleet_adapter.node.inputs import MESSAGE_OF
 from fleet_adapter.node.inputs.latch import Latch
 from fleet_adapter.node.pipeline import Pipeline
 from fleet_adapter.node.ports import Publishers
 from fleet_adapter.node.wire.messages import RADAR_INFO
 
-_INPUTS = {kind.message: name for name, kind in INPUT_TYPES.items()}
+_INPUTS = {message: name for name, message in MESSAGE_OF.items()}
 _AT_ONCE = 0.3  # s between the last frames of radars that stopped together.
 _AGNOCAST = (
     "; ENABLE_AGNOCAST is 1, and this node reaches an Agnocast publisher only through Agnocast's "
@@ -28,7 +28,8 @@ def why_silent(
     others = [other.counters.last_frame for other in radars if other is not radar]
     together = bool(others) and all(abs(last - last_frame) < _AT_ONCE for last in others)
     shared = "; all radars stopped at once, so check what they share" * together
-    if last_frame < since and (fault := _of_publisher(topic, radar.input_type.message, published)):
+    wanted = MESSAGE_OF[radar.settings.input]
+    if last_frame < since and (fault := _of_publisher(topic, wanted, published)):
         stopped = Finding(Cause.STOPPED, ": {fault}" + shared, fault=fault)
         return stopped if counters.converted.count else fault
     if latch and latch.latched is None:

@@ -1,7 +1,5 @@
 """The kinds of object list that a radar may send. Each is read into the same Objects."""
 
-from typing import NamedTuple
-
 from fleet_adapter.config import Settings
 from fleet_adapter.node.ego import Ego
 from fleet_adapter.node.inputs.latch import NoRadarInfo
@@ -13,28 +11,20 @@ from fleet_adapter.node.inputs.tracked_objects import TrackedObjectsReader
 from fleet_adapter.node.staging import Workspace
 from fleet_adapter.node.wire.roles import ROLES
 
-__all__ = ["FRAME_ROLES", "INPUT_TYPES", "InputType", "NoRadarInfo", "Reader", "reader_for"]
-
-
-class InputType(NamedTuple):
-    role: str  # Its key in ROLES, which has the QoS.
-    reader: type[Reader]
-
-    @property
-    def message(self) -> str:
-        return ROLES[self.role].type
+__all__ = ["FRAME_ROLES", "INPUT_TYPES", "MESSAGE_OF", "NoRadarInfo", "Reader", "reader_for"]
 
 
 # By the value of `input` in the vehicle file.
-INPUT_TYPES = {
-    "radar_objects": InputType("objects", RadarObjectsReader),
-    "radar_tracks": InputType("radar_tracks", RadarTracksReader),
-    "point_cloud": InputType("point_cloud", PointCloudReader),
-    "tracked_objects": InputType("tracked_objects", TrackedObjectsReader),
+INPUT_TYPES: dict[str, type[Reader]] = {
+    "radar_objects": RadarObjectsReader,
+    "radar_tracks": RadarTracksReader,
+    "point_cloud": PointCloudReader,
+    "tracked_objects": TrackedObjectsReader,
 }
+MESSAGE_OF = {name: ROLES[reader.role].type for name, reader in INPUT_TYPES.items()}
 FRAME_ROLES = frozenset(of.role for of in INPUT_TYPES.values())
 
 
 def reader_for(name: str, settings: Settings, ego: Ego, space: Workspace | None = None) -> Reader:
     """Make the reader of a radar. Its `decode` turns a message into objects."""
-    return INPUT_TYPES[settings.input].reader(name, settings, ego, space or Workspace())
+    return INPUT_TYPES[settings.input](name, settings, ego, space or Workspace())

@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from fleet_adapter.node import objects as row
+from fleet_adapter.node import objects as rows
 from fleet_adapter.node.events.counters import Counters
 from fleet_adapter.node.inputs.frame_stage import FrameStage
 from fleet_adapter.node.inputs.track_ids import radar_id
@@ -15,25 +15,25 @@ from fleet_adapter.node.wire.table import Array
 
 # What a radar can measure, with a wide margin: a name, the rows, and the least and greatest value.
 _RANGES = (
-    ("position", row.vector(row.POSITION), -1e4, 1e4),
-    ("velocity", row.vector(row.VELOCITY), -300, 300),
-    ("acceleration", row.vector(row.ACCELERATION), -1e3, 1e3),
-    ("length", row.X + row.SIZE, 0, 100),
-    ("width", row.Y + row.SIZE, 0, 100),
-    ("height", row.Z + row.SIZE, 0, 100),
-    ("covariance", slice(row.XX, row.YAW), -1e12, 1e12),
-    ("orientation", row.YAW, -1e3, 1e3),
-    ("orientation rate", row.YAW_RATE, -1e3, 1e3),
-    ("existence probability", row.EXISTENCE, 0, 1),
-    ("class probability", row.PROBABILITIES, 0, 1),
+    ("position", rows.vector(rows.POSITION), -1e4, 1e4),
+    ("velocity", rows.vector(rows.VELOCITY), -300, 300),
+    ("acceleration", rows.vector(rows.ACCELERATION), -1e3, 1e3),
+    ("length", rows.X + rows.SIZE, 0, 100),
+    ("width", rows.Y + rows.SIZE, 0, 100),
+    ("height", rows.Z + rows.SIZE, 0, 100),
+    ("covariance", slice(rows.XX, rows.YAW), -1e12, 1e12),
+    ("orientation", rows.YAW, -1e3, 1e3),
+    ("orientation rate", rows.YAW_RATE, -1e3, 1e3),
+    ("existence probability", rows.EXISTENCE, 0, 1),
+    ("class probability", rows.PROBABILITIES, 0, 1),
 )
 _WIDE = 128  # Objects. Beyond this, a limit for every value takes too much of the cache.
 
 
 @cache
-def value_limits(rows: int) -> tuple[Array, Array]:
+def value_limits(height: int) -> tuple[Array, Array]:
     """Return the least and the greatest value of each row of Objects, each as a column."""
-    low, high = np.zeros((rows, 1)), np.full((rows, 1), 255.0)  # Flags, counts and labels.
+    low, high = np.zeros((height, 1)), np.full((height, 1), 255.0)  # Flags, counts and labels.
     for _, which, least, greatest in _RANGES:
         low[which], high[which] = least, greatest
     return low, high

@@ -5,7 +5,7 @@ import struct
 import numpy as np
 
 from fleet_adapter.config import DEFAULTED, LABELS, Settings
-from fleet_adapter.node import objects as row
+from fleet_adapter.node import objects as rows
 from fleet_adapter.node.ego import Twist
 from fleet_adapter.node.objects import ACCELERATION, VELOCITY, X, Y, Z
 from fleet_adapter.node.staging import Program, Stage
@@ -32,7 +32,7 @@ _MOTION_FLAGS = np.array(
 )
 
 # The settings that reading depends on: the defaults, each in its row, and the label remap.
-CONSTANTS = np.dtype([("defaults", "f8", (row.XX, 1)), ("labels", "u1", 256)])
+CONSTANTS = np.dtype([("defaults", "f8", (rows.XX, 1)), ("labels", "u1", 256)])
 
 
 def row_of(field: str) -> int:
@@ -63,11 +63,11 @@ class FrameStage(Stage):
         self.stamp, self.frame_id = 0, ""  # The driver's stamp in ns, and the objects' frame.
         self.header = b""  # That of the radar's own outputs, if it is the driver's.
         self.passed: Array | None = None  # The objects that the noise filter leaves, unless all.
-        self.impossible = bytearray(row.SIZE * capacity)  # 1 for each such cross term.
+        self.impossible = bytearray(rows.SIZE * capacity)  # 1 for each such cross term.
         self.program, self.in_vehicle_frame = Program(), Program()
         self._constants, self._twist = bytearray(CONSTANTS.itemsize), bytearray(_TWIST.size)
         self.constants: Array = np.ndarray((), CONSTANTS, self._constants)
-        self.values[row.STATUS] = messages.MEASUREMENT_MEASURED
+        self.values[rows.STATUS] = messages.MEASUREMENT_MEASURED
 
     def run(self, count: int, salt: bytes, constants: bytes) -> None:
         """Run `program`, which finds the radar's salt in `uuids`, and adds its ids to that."""
@@ -82,17 +82,17 @@ class FrameStage(Stage):
         do(np.bitwise_xor, uuids, do.copy(sent, to=self.uuids.copy()).view("u8"), to=uuids)
 
     def drop_huge_covariances(self) -> None:
-        do, covariances = self.program, self.values[row.XX : row.YAW_VARIANCE]
+        do, covariances = self.program, self.values[rows.XX : rows.YAW_VARIANCE]
         do.put(0.0, to=covariances, where=do(np.greater_equal, covariances, _UNKNOWN_COVARIANCE))
 
     def clean_covariances(self) -> None:
         """Make 0 of what is not provided, and of cross terms that no covariance can have."""
         do, values = self.program, self.values
-        variances, xy = values[row.XX : row.XY], values[row.XY : row.YAW_VARIANCE]
-        xx, yy = values[row.XX : row.YY], values[row.YY : row.XY]
+        variances, xy = values[rows.XX : rows.XY], values[rows.XY : rows.YAW_VARIANCE]
+        xx, yy = values[rows.XX : rows.YY], values[rows.YY : rows.XY]
         do.put(0.0, to=variances, where=do(np.less_equal, variances, 0.0))
         do.put(0.0, to=xy, where=do(np.equal, xy, messages.NOT_PROVIDED))
-        do.copy(do(np.logical_and, xx, yy), to=values[row.HAS_VARIANCES : row.TRACK_HEADING])
+        do.copy(do(np.logical_and, xx, yy), to=values[rows.HAS_VARIANCES : rows.TRACK_HEADING])
         bound = do(np.multiply, do(np.multiply, xx, yy), _ROUNDING_ALLOWANCE)
         impossible: Array = np.ndarray(xy.shape, bool, self.impossible)
         do.put(0.0, to=xy, where=do(np.greater, do(np.multiply, xy, xy), bound, to=impossible))
@@ -100,15 +100,15 @@ class FrameStage(Stage):
     def find_what_is_measured(self) -> None:
         """Without RadarInfo, a z or a size of 0 is not provided. Such a size gets its default."""
         do, values = self.program, self.values
-        do.copy(do(np.not_equal, values[Z], 0.0), to=values[row.Z_MEASURED])
-        sizes = values[row.SIZES]
+        do.copy(do(np.not_equal, values[Z], 0.0), to=values[rows.Z_MEASURED])
+        sizes = values[rows.SIZES]
         given = do(np.greater, sizes, 0.0)
         footprints = np.zeros((self.capacity, 2), "f4")
         do.copy(sizes[:2], to=footprints.T)
         varies = do(np.not_equal, footprints.view("u8")[:, 0], _ARS408_SIZE)
         measured = do(np.logical_and, do(np.logical_and, given[0], given[1]), varies)
-        do.copy(measured, to=values[row.SIZE_MEASURED])
-        defaults = self.constants["defaults"][row.SIZES]
+        do.copy(measured, to=values[rows.SIZE_MEASURED])
+        defaults = self.constants["defaults"][rows.SIZES]
         do.copy(defaults, to=sizes, where=do(np.logical_not, given))
 
     def add_own_motion(self) -> None:
@@ -121,15 +121,15 @@ class FrameStage(Stage):
             (Z, up),
         ):
             do(np.add, values[axis + VELOCITY], added, to=values[axis + VELOCITY])
-        do.copy(0.0, to=values[row.vector(ACCELERATION)])
+        do.copy(0.0, to=values[rows.vector(ACCELERATION)])
 
     def head_along_the_velocity(self) -> None:
         """What stands gets the vehicle's heading, as one that is unavailable."""
         do, values = self.in_vehicle_frame, self.values
         x, y = values[X + VELOCITY], values[Y + VELOCITY]
         standing = do(np.less, do(np.hypot, x, y), _STANDING)
-        do.put(0.0, to=do(np.arctan2, y, x, to=values[row.YAW]), where=standing)
-        flags = values[row.TRACK_HEADING : row.DETECTION_HEADING + 1]
+        do.put(0.0, to=do(np.arctan2, y, x, to=values[rows.YAW]), where=standing)
+        flags = values[rows.TRACK_HEADING : rows.DETECTION_HEADING + 1]
         do.call(_MOTION_FLAGS.take, standing, 1, flags, "clip")
 
 
@@ -160,22 +160,22 @@ class RecordStage(FrameStage):
         """Copy the vectors and covariances, which RadarObject and RadarTrack name alike."""
 
         def covariances(entry: int) -> list[str]:
-            return [f"{vector}_covariance.{entry}" for vector in _VECTORS[: row.SIZE]]
+            return [f"{vector}_covariance.{entry}" for vector in _VECTORS[: rows.SIZE]]
 
-        self.copy([[f"{of}.{axis}" for of in _VECTORS] for axis in "xyz"], to=slice(X, row.XX))
-        self.copy([covariances(_XX), covariances(_YY)], to=slice(row.XX, row.XY))
-        self.copy(covariances(_XY), to=slice(row.XY, row.YAW_VARIANCE))
+        self.copy([[f"{of}.{axis}" for of in _VECTORS] for axis in "xyz"], to=slice(X, rows.XX))
+        self.copy([covariances(_XX), covariances(_YY)], to=slice(rows.XX, rows.XY))
+        self.copy(covariances(_XY), to=slice(rows.XY, rows.YAW_VARIANCE))
 
     def copy_classes(self, name: str) -> None:
         """Copy a list of labels with their probabilities, and remap the labels."""
         do, entries = self.program, [f"{name}.{index}" for index in range(self.classes)]
-        self.copy(f"{name}.count", to=row.CLASS_COUNT)
-        self.copy([f"{entry}.probability" for entry in entries], to=row.PROBABILITIES)
+        self.copy(f"{name}.count", to=rows.CLASS_COUNT)
+        self.copy([f"{entry}.probability" for entry in entries], to=rows.PROBABILITIES)
         numbers = bytearray(self.classes * self.capacity)
         labels = np.frombuffer(numbers, "u1").reshape(self.classes, self.capacity)
         do.copy(self.field([f"{entry}.label" for entry in entries]), to=labels)
         do.call(_translate, numbers, self.constants["labels"].data)
-        do.copy(labels, to=self.values[row.LABELS])
+        do.copy(labels, to=self.values[rows.LABELS])
 
 
 def _translate(labels: bytearray, remap: memoryview) -> None:

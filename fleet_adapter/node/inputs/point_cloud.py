@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fleet_adapter.config import LABELS, Settings
-from fleet_adapter.node import objects as row
+from fleet_adapter.node import objects as rows
 from fleet_adapter.node.inputs.frame_stage import FrameStage
 from fleet_adapter.node.inputs.reader import Reader
 from fleet_adapter.node.objects import SIZE, VELOCITY, X, Y, Z
@@ -24,14 +24,14 @@ _COPIED = {
     "vy": Y + VELOCITY,
     "length": X + SIZE,
     "width": Y + SIZE,
-    "existence": row.EXISTENCE,
+    "existence": rows.EXISTENCE,
 }
 _LIKE_AN_ID = re.compile(r"(?i:(\b|_)(uu|obj|object|track)?id(\b|_))|[a-z]I[dD]\b")
 _FULL_TURN = math.tau + 0.01  # rad, with room for rounding.
 
 
 class PointCloudReader(Reader):
-    asks_velocities = True
+    role, asks_velocities = "point_cloud", True
 
     def configure(self, settings: Settings) -> None:
         super().configure(settings)
@@ -52,7 +52,7 @@ class PointCloudReader(Reader):
             raise DecodeError(f"{points.size} points are over the limit of {MAX_OBJECTS}")
         points = self._objects_among(points, is_dense) if points.size else points.ravel()
         stage = self._space.stage(_Stage, len(points), self.is_relative, self._has_uuids)
-        stage.values[: row.YAW_VARIANCE], stage.values[row.EXISTENCE] = 0.0, 1.0
+        stage.values[: rows.YAW_VARIANCE], stage.values[rows.EXISTENCE] = 0.0, 1.0
         if len(points):
             self._copy(points, stage.values[:, : len(points)])
             stage.ids[: len(points)] = points[self._fields["id"]]
@@ -96,9 +96,9 @@ class PointCloudReader(Reader):
             values[Y + VELOCITY] = speed * np.sin(heading)
         if "label" in fields:
             numbers, label_of = points[fields["label"]].tolist(), self._labels.get
-            values[row.CLASSES] = [label_of(number, self._unknown) for number in numbers]
+            values[rows.CLASSES] = [label_of(number, self._unknown) for number in numbers]
         else:
-            values[row.CLASSES] = self._unknown
+            values[rows.CLASSES] = self._unknown
 
     def _headings(self, points: Array) -> Array:
         if name := self._fields.get("heading_deg"):
@@ -113,10 +113,10 @@ class PointCloudReader(Reader):
 class _Stage(FrameStage):
     def __init__(self, capacity: int, is_relative: bool, has_uuids: bool) -> None:
         super().__init__(capacity, classes=1)
-        uuids = np.zeros(capacity, row.UUID)
+        uuids = np.zeros(capacity, rows.UUID)
         self.ids = uuids.view("S16") if has_uuids else uuids.view("<i8")[::2]
         self.add_to_uuids(uuids)
-        self.values[row.CLASS_COUNT] = self.values[row.PROBABILITIES] = 1.0
+        self.values[rows.CLASS_COUNT] = self.values[rows.PROBABILITIES] = 1.0
         self.find_what_is_measured()
         if is_relative:
             self.add_own_motion()

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fleet_adapter.config import DEFAULTED, Settings
-from fleet_adapter.node import objects as row
+from fleet_adapter.node import objects as rows
 from fleet_adapter.node.ego import Ego
 from fleet_adapter.node.inputs.frame_stage import FrameStage, RecordStage, row_of
 from fleet_adapter.node.inputs.latch import KNOWN, Latch, NoRadarInfo
@@ -14,12 +14,13 @@ from fleet_adapter.node.wire.messages import MOVEMENT_STATIC, ORIENTATION_AVAILA
 from fleet_adapter.node.wire.table import Layout, layout
 
 _BARE = layout(RADAR_OBJECT, 0)
-_DEVIATIONS = {"orientation_std": row.YAW_VARIANCE, "orientation_rate_std": row.YAW_RATE_VARIANCE}
+_DEVIATIONS = {"orientation_std": rows.YAW_VARIANCE, "orientation_rate_std": rows.YAW_RATE_VARIANCE}
 
 
 class RadarObjectsReader(Reader):
     """Leaves the objects in the frame of their message, as Autoware's adapter does."""
 
+    role = "objects"
     latch: Latch
 
     def __init__(self, name: str, settings: Settings, ego: Ego, space: Workspace) -> None:
@@ -57,18 +58,20 @@ def _plan(capacity: int, shape: Layout, order: str, declared: frozenset[str]) ->
     stage.copy_vectors()
     stage.clean_covariances()
     do.copy(stage.field("object_id"), to=stage.uuids.view("<u4")[::4])
-    both = slice(row.STATIONARY, row.STATUS + 1, row.STATUS - row.STATIONARY)
+    both = slice(rows.STATIONARY, rows.STATUS + 1, rows.STATUS - rows.STATIONARY)
     movement, _ = stage.copy(["movement_status", "measurement_status"], to=both)
     do.copy(do(np.equal, movement, MOVEMENT_STATIC), to=movement)
     copied = ["orientation", "orientation_rate", "existence_probability"]
-    stage.copy(copied, to=slice(row.YAW, row.EXISTENCE + 1))
-    values[row.TRACK_HEADING] = values[row.DETECTION_HEADING] = ORIENTATION_AVAILABLE
+    stage.copy(copied, to=slice(rows.YAW, rows.EXISTENCE + 1))
+    values[rows.TRACK_HEADING] = values[rows.DETECTION_HEADING] = ORIENTATION_AVAILABLE
 
-    defaulted = np.isin(range(row.XX), [row_of(name) for name in DEFAULTED if name not in declared])
+    defaulted = np.isin(
+        range(rows.XX), [row_of(name) for name in DEFAULTED if name not in declared]
+    )
     for start, end in np.flatnonzero(np.diff(defaulted, prepend=0, append=0)).reshape(-1, 2):
         do.copy(stage.constants["defaults"][start:end], to=values[start:end])  # Neighbouring rows.
-    values[row.SIZE_MEASURED] = declared >= {"size_x", "size_y"}
-    values[row.Z_MEASURED] = "position_z" in declared
+    values[rows.SIZE_MEASURED] = declared >= {"size_x", "size_y"}
+    values[rows.Z_MEASURED] = "position_z" in declared
     if given := {at: name for name, at in _DEVIATIONS.items() if name in declared}:
         deviations = stage.copy([*given.values()], to=slice(min(given), max(given) + 1))
         do(np.multiply, deviations, deviations, to=deviations)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fleet_adapter.config import Settings
-from fleet_adapter.node import objects as row
+from fleet_adapter.node import objects as rows
 from fleet_adapter.node.inputs.frame_stage import FrameStage, RecordStage, constants
 from fleet_adapter.node.inputs.reader import Reader
 from fleet_adapter.node.wire.frame import Frame
@@ -15,7 +15,7 @@ _FIRST_CLASS, _NAMED_CLASSES = 32000, 8
 
 
 class RadarTracksReader(Reader):
-    asks_velocities = True
+    role, asks_velocities = "radar_tracks", True
 
     def configure(self, settings: Settings) -> None:
         super().configure(settings)
@@ -42,8 +42,8 @@ def _plan(capacity: int, order: str, is_relative: bool) -> RecordStage:
     indices, labels = do(np.subtract, numbers, _FIRST_CLASS), np.zeros(capacity, "u1")
     # Numbers outside the table take its first or last entry, and both are UNKNOWN's.
     do.call(stage.constants["labels"].take, indices, 0, labels, "clip")
-    do.copy(labels, to=values[row.LABELS])
-    values[[row.EXISTENCE, row.CLASS_COUNT]] = values[row.PROBABILITIES] = 1.0
+    do.copy(labels, to=values[rows.LABELS])
+    values[[rows.EXISTENCE, rows.CLASS_COUNT]] = values[rows.PROBABILITIES] = 1.0
 
     if is_relative:
         stage.add_own_motion()

@@ -18,6 +18,7 @@ from fleet_adapter.node.staging import Workspace
 class Reader(ABC):
     """Reads one radar's frames. An input type writes `load`, and gets a line in INPUT_TYPES."""
 
+    role: str  # Its key in ROLES, which has the message type and the QoS.
     latch: Latch | None = None  # Only RadarObjects come with a RadarInfo.
     # Whether the message has a bare velocity, so that `velocities` and `max_lateral_speed` apply,
     # and no heading.
@@ -37,6 +38,7 @@ class Reader(ABC):
 
     @property
     def needs_transforms(self) -> bool:
+        """Whether its frames cannot be read without /tf_static. A live correction changes that."""
         return True
 
     @property

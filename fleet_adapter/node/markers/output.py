@@ -92,7 +92,7 @@ class Markers:
         without_mount = []
         for radar in self._radars:
             name, frame, mount = radar.name, radar.mount.frame, radar.mount.corrected()
-            if not mount and frame and not (self._merger or radar.needs_transforms):
+            if not mount and frame and not (self._merger or radar.reader.needs_transforms):
                 # The node does not read /tf_static here, so the viewer has to place the mount.
                 mount = IDENTITY
                 array.set_header(0, frame)

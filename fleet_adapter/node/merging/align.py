@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from fleet_adapter.node import objects as row
+from fleet_adapter.node import objects as rows
 from fleet_adapter.node.ego import Twist
 from fleet_adapter.node.merging.choose import handicap
 from fleet_adapter.node.merging.fates import ABSURD
@@ -72,9 +72,9 @@ class Reports:
         y += values[Y + VELOCITY] * seconds - about[_ASIDE]
         if self._turns:
             # Position, velocity and acceleration turn alike. Broadcasting takes twice as long.
-            cos_and_sin = about[_COS : _SIN + 1].repeat(row.SIZE, axis=0)
-            turn(values, cos_and_sin[: row.SIZE], cos_and_sin[row.SIZE :])
-            values[row.YAW] += about[_ANGLE]
+            cos_and_sin = about[_COS : _SIN + 1].repeat(rows.SIZE, axis=0)
+            turn(values, cos_and_sin[: rows.SIZE], cos_and_sin[rows.SIZE :])
+            values[rows.YAW] += about[_ANGLE]
         return objects, about
 
 

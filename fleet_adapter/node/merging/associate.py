@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fleet_adapter.config import LABELS
-from fleet_adapter.node import objects as row
+from fleet_adapter.node import objects as rows
 from fleet_adapter.node.merging.neighbours import neighbours
 from fleet_adapter.node.objects import ACCELERATION, POSITION, SIZE, VELOCITY, X, Y
 from fleet_adapter.node.wire.table import Array
@@ -63,7 +63,7 @@ class Candidates(NamedTuple):
 def find_candidates(values: Array, labels: Array, radar: Array) -> Candidates | None:
     x, y = values[X : X + ACCELERATION], values[Y : Y + ACCELERATION]  # Position and velocity.
     distance, speed = np.sqrt(x * x + y * y)
-    length, measured = np.minimum(values[X + SIZE], _LONGEST), values[row.SIZE_MEASURED]
+    length, measured = np.minimum(values[X + SIZE], _LONGEST), values[rows.SIZE_MEASURED]
     if np.count_nonzero(measured) < len(measured):
         usual = np.maximum(_LENGTH_BY_LABEL[labels], np.interp(speed, *_LENGTH_BY_SPEED))
         length = np.where(measured, length, usual)
@@ -79,7 +79,7 @@ def associate(values: Array, labels: Array, candidates: Candidates, before: Arra
     """
     first, second, distance, speed, length = candidates
     x, y = values[X : X + ACCELERATION], values[Y : Y + ACCELERATION]
-    measured = values[row.SIZE_MEASURED]
+    measured = values[rows.SIZE_MEASURED]
 
     # From here on, each array has an entry for each pair.
     traits = np.concatenate((speed, length, measured, before)).reshape(4, -1)
@@ -128,9 +128,9 @@ def _in_lane(values: Array, speed: Array, which: Array, dx: Array, dy: Array) ->
     """Say whether offsets from some objects stay in their lanes, whose direction must be known."""
     moves = speed[which] > _MOVING
     travel = np.arctan2(values[Y + VELOCITY][which], values[X + VELOCITY][which])
-    direction = np.where(moves, travel, values[row.YAW][which])
+    direction = np.where(moves, travel, values[rows.YAW][which])
     across = abs(dy * np.cos(direction) - dx * np.sin(direction))
-    result: Array = (across < _LANE) & (moves | (values[row.TRACK_HEADING][which] > 0))
+    result: Array = (across < _LANE) & (moves | (values[rows.TRACK_HEADING][which] > 0))
     return result
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fleet_adapter.config import LABELS
-from fleet_adapter.node import objects as row
+from fleet_adapter.node import objects as rows
 from fleet_adapter.node.wire import messages
 from fleet_adapter.node.wire.table import Array
 
@@ -15,8 +15,8 @@ _BY_STATUS[[messages.MEASUREMENT_PREDICTED, messages.MEASUREMENT_INVALID]] = 1e1
 _OVERDUE, _NEXT_RADAR = 1e35, 1e-9
 
 _SLOW = 3.0  # m/s
-_SIZE_ROWS = [row.X + row.SIZE, row.Y + row.SIZE, row.SIZE_MEASURED]
-_HEADING_ROWS = [row.YAW, row.YAW_VARIANCE, row.TRACK_HEADING, row.DETECTION_HEADING]
+_SIZE_ROWS = [rows.X + rows.SIZE, rows.Y + rows.SIZE, rows.SIZE_MEASURED]
+_HEADING_ROWS = [rows.YAW, rows.YAW_VARIANCE, rows.TRACK_HEADING, rows.DETECTION_HEADING]
 
 
 def handicap(radar: int, is_overdue: bool) -> float:
@@ -26,7 +26,7 @@ def handicap(radar: int, is_overdue: bool) -> float:
 
 def best_first(values: Array, handicaps: Array, uncertainty: Array) -> Array:
     """Sort measurements before predictions, then frames that are on time, then the surest."""
-    order: Array = (_BY_STATUS[values[row.STATUS].astype(int)] * handicaps * uncertainty).argsort()
+    order: Array = (_BY_STATUS[values[rows.STATUS].astype(int)] * handicaps * uncertainty).argsort()
     return order
 
 
@@ -42,27 +42,27 @@ def first_of_group(order: Array, group: Array, groups: int = 0) -> Array:
 
 def fill_in(values: Array, labels: Array, order: Array, group: Array) -> None:
     """Give a member without a class, a size or a heading that of the best one which has it."""
-    has = np.array((labels, values[row.SIZE_MEASURED], values[row.TRACK_HEADING]), bool)
+    has = np.array((labels, values[rows.SIZE_MEASURED], values[rows.TRACK_HEADING]), bool)
     if np.count_nonzero(differs := has != has.take(group, 1)):
-        kinds = range(row.CLASS_COUNT, len(values)), _SIZE_ROWS, _HEADING_ROWS
-        for rows, has_it, mixed in zip(kinds, has, differs, strict=True):
+        kinds = range(rows.CLASS_COUNT, len(values)), _SIZE_ROWS, _HEADING_ROWS
+        for kind, has_it, mixed in zip(kinds, has, differs, strict=True):
             if np.count_nonzero(mixed):
                 donor = first_of_group(order[has_it[order]], group)
                 (takers,) = ((donor >= 0) > has_it).nonzero()
-                column = np.array(rows)[:, np.newaxis]
+                column = np.array(kind)[:, np.newaxis]
                 values[column, takers] = values[column, donor[takers]]
 
 
 def make_safe_for_autoware(values: Array) -> None:
     """Give each object a class, and clear the flags that would mislead the tracker."""
-    if np.count_nonzero(values[row.CLASS_COUNT]) < values.shape[1]:
+    if np.count_nonzero(values[rows.CLASS_COUNT]) < values.shape[1]:
         # Autoware's lanelet filter reads the first class without checking that there is one.
-        classless = values[row.CLASS_COUNT] == 0
-        values[row.CLASS_COUNT, classless] = values[row.CLASSES + 1, classless] = 1.0
-        values[row.CLASSES, classless] = LABELS.index("UNKNOWN")
+        classless = values[rows.CLASS_COUNT] == 0
+        values[rows.CLASS_COUNT, classless] = values[rows.CLASSES + 1, classless] = 1.0
+        values[rows.CLASSES, classless] = LABELS.index("UNKNOWN")
     # With has_position_covariance, the tracker trusts a speed that has no covariance to 1 cm/s. It
     # also believes the noise in a slow object's motion, and so loses parked cars and gives people
     # a second track. Without the flag it uses its own model.
-    x, y = values[row.X + row.VELOCITY], values[row.Y + row.VELOCITY]
-    has_twist_variances = values[row.HAS_VARIANCES + row.VELOCITY]
-    values[row.HAS_VARIANCES] *= np.where(x * x + y * y < _SLOW**2, 0.0, has_twist_variances)
+    x, y = values[rows.X + rows.VELOCITY], values[rows.Y + rows.VELOCITY]
+    has_twist_variances = values[rows.HAS_VARIANCES + rows.VELOCITY]
+    values[rows.HAS_VARIANCES] *= np.where(x * x + y * y < _SLOW**2, 0.0, has_twist_variances)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fleet_adapter.node import objects as row
+from fleet_adapter.node import objects as rows
 from fleet_adapter.node.objects import Objects
 from fleet_adapter.node.wire.table import Array
 
@@ -65,9 +65,9 @@ def recall(before: Memory | None, objects: Objects) -> Memory:
 def _uncertainty(values: Array) -> Array:
     """Divide the variance of the position by the existence probability."""
     variance = np.where(
-        values[row.HAS_VARIANCES], values[row.XX] + values[row.YY], _UNKNOWN_VARIANCE
+        values[rows.HAS_VARIANCES], values[rows.XX] + values[rows.YY], _UNKNOWN_VARIANCE
     )
     uncertainty: Array = (variance + _LEAST_VARIANCE) / np.maximum(
-        values[row.EXISTENCE], _LEAST_EXISTENCE
+        values[rows.EXISTENCE], _LEAST_EXISTENCE
     )
     return uncertainty

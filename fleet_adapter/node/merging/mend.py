@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fleet_adapter.node import objects as row
+from fleet_adapter.node import objects as rows
 from fleet_adapter.node.inputs.checks import value_limits
 from fleet_adapter.node.inputs.track_ids import variant
 from fleet_adapter.node.objects import SIZES, UUID, VELOCITY, Objects, X, Y
@@ -14,7 +14,7 @@ SAME_PLACE = 0.01  # m. Drivers round, but no radar measures a range so short.
 
 def at_origin(objects: Objects, origin: complex) -> Array:
     """Return the indices of the objects at the radar's own position: a driver's empty slots."""
-    found: Array = (abs(objects.plane(row.POSITION) - origin) < SAME_PLACE).nonzero()[0]
+    found: Array = (abs(objects.plane(rows.POSITION) - origin) < SAME_PLACE).nonzero()[0]
     return found
 
 
@@ -27,19 +27,19 @@ def mended(objects: Objects, default_size: list[float]) -> tuple[Objects, Array]
     sent = objects.values
     low, high = value_limits(len(sent))
     finite, wrong = np.isfinite(sent), ~((sent >= low) & (sent <= high))
-    absurd: Array = (finite & (abs(sent) > high))[: row.XX].sum(axis=0) > 0
+    absurd: Array = (finite & (abs(sent) > high))[: rows.XX].sum(axis=0) > 0
     absurd |= wrong[[X, Y, X + VELOCITY, Y + VELOCITY]].any(axis=0)
 
     values = np.where(wrong, 0.0, sent)
-    for rows in row.EXISTENCE, row.PROBABILITIES:
-        values[rows] = np.where(finite[rows], sent[rows], 0.0).clip(0, 1)
+    for chance in rows.EXISTENCE, rows.PROBABILITIES:
+        values[chance] = np.where(finite[chance], sent[chance], 0.0).clip(0, 1)
     values[SIZES] += wrong[SIZES] * np.array(default_size)[:, np.newaxis]
-    values[row.SIZE_MEASURED] *= ~wrong[SIZES][:2].any(axis=0)
-    has_variances = values[row.HAS_VARIANCES : row.TRACK_HEADING]
-    has_variances *= ~(wrong[row.XX : row.YY] | wrong[row.YY : row.XY])
-    values[row.XY : row.YAW_VARIANCE] *= has_variances
-    for heading in row.TRACK_HEADING, row.DETECTION_HEADING:
-        values[heading, wrong[row.YAW]] = ORIENTATION_UNAVAILABLE
+    values[rows.SIZE_MEASURED] *= ~wrong[SIZES][:2].any(axis=0)
+    has_variances = values[rows.HAS_VARIANCES : rows.TRACK_HEADING]
+    has_variances *= ~(wrong[rows.XX : rows.YY] | wrong[rows.YY : rows.XY])
+    values[rows.XY : rows.YAW_VARIANCE] *= has_variances
+    for heading in rows.TRACK_HEADING, rows.DETECTION_HEADING:
+        values[heading, wrong[rows.YAW]] = ORIENTATION_UNAVAILABLE
     return Objects(values, _distinct(objects.uuids)), absurd
 
 

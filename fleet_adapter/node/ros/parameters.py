@@ -133,6 +133,6 @@ def _why_no_effect(manager: Manager, name: str) -> str | None:
     prefix, setting = split(name)
     radar = prefix.removeprefix("radars.")
     field = setting.removeprefix("default_")
-    if radar != prefix and field in manager.pipelines[radar].unused_defaults:
+    if radar != prefix and field in manager.pipelines[radar].reader.unused_defaults:
         return "has no effect, since this radar never uses it"
     return notes.why_no_effect(manager.vehicle, name)

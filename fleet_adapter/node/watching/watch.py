@@ -31,10 +31,8 @@ class Watch:
         self.observers: list[Callable[[str, Sample], object]] = []
         self.turned: dict[str, TurnedCheck] = {}
         self._ego, self._all_checks_due = ego, False
-        self.looks, self._next_stride = (
-            0,
-            0.0,
-        )  # Those for the alignment, and when in m one is due.
+        self.looks = 0  # Those for the alignment.
+        self._next_stride = 0.0  # m of driving at which the next one is due.
         sights: list[SightCheck] = []
         self._checks = {radar: _Checks(radar, sights, self.turned) for radar in radars}
         for radar in radars:

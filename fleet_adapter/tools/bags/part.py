@@ -40,9 +40,7 @@ class Contents(NamedTuple):
     counts: Counter[Channel]
     publishers: Counter[Channel]
     span: Span  # The first and the last record time, if there is a message.
-    steps: list[
-        ClockStep
-    ]  # Of the recorder's clock. All times are as it ran after the last of them.
+    steps: list[ClockStep]  # Of the recorder's clock. All times are as it ran after the last.
 
 
 class OpenPart:

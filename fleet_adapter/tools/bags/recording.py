@@ -33,9 +33,7 @@ class Recording:
             self.start, self.end = clock.time_of(self.start), clock.time_of(self.end)
 
         self.transforms_from: Path | None = None
-        self.tf_static = RecordedTransforms(
-            stored
-        ).topic  # In a namespace, it serves as /tf_static too.
+        self.tf_static = RecordedTransforms(stored).topic  # One in a namespace serves too.
         self._borrowed: list[bytes] = []  # That bag's transforms, as a message for /tf_static.
         if transforms:
             self._borrow_transforms(transforms, with_fixed=True)

@@ -54,7 +54,7 @@ class TwoFiles:
         self._wait = max([_DURATION_EDGES[-1], *ages]) + 0.5  # Until all about a frame is known.
 
     def run(self) -> "TwoFiles":
-        summaries, due = [Summary(ledger) for ledger in self._ledgers], self._wait
+        summaries, due = [Summary(ledger.replay) for ledger in self._ledgers], self._wait
         streams = (zip(ledger.rows(), repeat(side)) for side, ledger in enumerate(self._ledgers))
         with np.errstate(all="ignore"):  # Objects may hold anything.
             for rows, side in heapq.merge(*streams, key=lambda entry: entry[0].time):

@@ -98,7 +98,7 @@ class Comparison:
 
     def run(self) -> "Comparison":
         """Compare, and refuse what would prove nothing."""
-        ledger, path, summary = self.ledger, self.recording.path, Summary(self.ledger)
+        ledger, path, summary = self.ledger, self.recording.path, Summary(self.ledger.replay)
         matcher = Matcher(self._poses, ledger.recorded_radars, ledger.tick, self._collect)
         self.undecodable = matcher.undecodable
         with np.errstate(all="ignore"):  # Objects may hold anything.

@@ -8,7 +8,7 @@ import numpy as np
 
 from fleet_adapter.config import Settings
 from fleet_adapter.node.ego import Ego
-from fleet_adapter.node.inputs import INPUT_TYPES, Reader, reader_for
+from fleet_adapter.node.inputs import MESSAGE_OF, Reader, reader_for
 from fleet_adapter.node.objects import POSITION, VELOCITY
 from fleet_adapter.node.staging import Workspace
 from fleet_adapter.node.wire.cdr import UINT32, DecodeError, byte_order, read_header
@@ -43,7 +43,7 @@ def readers_of(sources: Sources, ego: Ego) -> dict[Channel, Reader]:
     space, readers = Workspace(), {}
     for topic, keys in sources.items():
         absolute: dict[str, Any] = {**keys, "velocities": "absolute"}
-        channel = Channel(topic, INPUT_TYPES[keys["input"]].message)
+        channel = Channel(topic, MESSAGE_OF[keys["input"]])
         readers[channel] = reader_for("", Settings(**absolute), ego, space)
     return readers
 

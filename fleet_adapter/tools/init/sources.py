@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from fleet_adapter.config.models import MAX_RADARS
 from fleet_adapter.node.ego import Ego
-from fleet_adapter.node.inputs import INPUT_TYPES
+from fleet_adapter.node.inputs import MESSAGE_OF
 from fleet_adapter.node.wire.messages import DETECTED_OBJECTS, POINT_CLOUD, TRACKED_OBJECTS
 from fleet_adapter.tools.bags import BagError
 from fleet_adapter.tools.bags.recording import Recording
@@ -48,10 +48,10 @@ def find_radars(recording: Recording) -> FoundRadars:
     """Raises BagError if there is none."""
     clouds = {topic: judge_cloud(recording, topic) for topic in recording.topics(POINT_CLOUD)}
     sources: Sources = {
-        topic: {"input": kind, **(clouds[topic].keys if of.message == POINT_CLOUD else {})}
-        for kind, of in INPUT_TYPES.items()
-        for topic in recording.topics(of.message)
-        if of.message != POINT_CLOUD or clouds[topic].keys
+        topic: {"input": kind, **(clouds[topic].keys if message == POINT_CLOUD else {})}
+        for kind, message in MESSAGE_OF.items()
+        for topic in recording.topics(message)
+        if message != POINT_CLOUD or clouds[topic].keys
     }
     tracked = recording.topics(TRACKED_OBJECTS)
     twins = (sources.keys() - tracked) | {*recording.topics(DETECTED_OBJECTS)}

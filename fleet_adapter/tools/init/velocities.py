@@ -119,9 +119,7 @@ def judge_velocities(
     recording: Recording, sources: Sources, ego: Ego
 ) -> dict[str, VelocityVerdict]:
     """Judge each topic whose type leaves it open, and read no further than that takes."""
-    sources = {
-        t: of for t, of in sources.items() if INPUT_TYPES[of["input"]].reader.asks_velocities
-    }
+    sources = {t: of for t, of in sources.items() if INPUT_TYPES[of["input"]].asks_velocities}
     odometry = Channel(ego.odometry.topic, ODOMETRY)
     if not recording.counts[odometry]:
         return dict.fromkeys(sources, VelocityVerdict("", "it has no odometry"))

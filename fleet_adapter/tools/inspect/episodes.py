@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from fleet_adapter.node.events.causes import Cause
 from fleet_adapter.node.events.report import PERIOD, Finding, Level, Report
-from fleet_adapter.tools.ledger.rows import StatusRow
 
 Span = tuple[float, float]
 
@@ -40,8 +39,7 @@ class Episodes:
         self.of: dict[str | None, dict[Cause, Episode]] = defaultdict(dict)
         self._radars, self._merges = set(radars), merges
 
-    def note(self, row: StatusRow) -> None:
-        now, report = row
+    def note(self, report: Report, now: float) -> None:
         name = report.name if report.name in self._radars else None
         if report.starting_up and (name is None or report.status.level is Level.ERROR):
             return

@@ -84,7 +84,7 @@ def _inspect(bag: Path, playback: Playback, curves: bool) -> Inspection:
     start, length = recording.start, (recording.end - recording.start) / 1e9
     episodes, survey = Episodes(manager.pipelines, playback.merges), MountSurvey(manager)
     timelines = {name: Timeline(radar, ego) for name, radar in manager.pipelines.items()}
-    playback.ledger.on_status.append(episodes.note)
+    playback.replay.on_status.append(episodes.note)
     deque(playback.replay.run(), maxlen=0)
 
     for timeline in timelines.values():

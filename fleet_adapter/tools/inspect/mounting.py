@@ -19,13 +19,8 @@ _HARMLESS_SHIFT = 0.6  # m. Radars join their objects across this.
 _CURE = "Run `fleet-adapter calibrate` on this drive"
 
 
-class NamedMount(NamedTuple):
-    frame: str  # Empty if no frame could be the radar's.
-    transform: Transform | None  # Into the vehicle's frame, with the correction.
-
-
 class Mounting(NamedTuple):
-    mount: NamedMount
+    mount: Transform | None  # Into the vehicle's frame, with the correction.
     missing: Missing | None  # Why there is no yaw.
     yaw: Estimate | None  # Degrees, positive when objects appear to the left.
     findings: list[Finding]  # Each is a fault.
@@ -57,8 +52,7 @@ class MountSurvey:
                 remarks.append(Finding(Cause.YAW_CHANGED, what))
             if name in improvable and not faults:
                 remarks.append(_remark(radars[name], improvable[name]))
-            mount = NamedMount(pipeline.mount.frame, pipeline.mount.corrected())
-            yaw = radar.yaw if radar else None
+            mount, yaw = pipeline.mount.corrected(), radar.yaw if radar else None
             mountings[name] = Mounting(mount, None if yaw else missing, yaw, faults, remarks)
         # A radar with another fault, such as one on another's topic, may only seem misplaced.
         if shared or not disputed or any(mountings[name].findings for name in disputed):

@@ -84,7 +84,7 @@ def _draw_mounts(axes: Axes, inspection: Inspection) -> None:
     points, unplaced = [0j], []
     for name, verdict in inspection.radars.items():
         mounting = verdict.mounting
-        mount, yaw = mounting.mount.transform, mounting.yaw
+        mount, yaw = mounting.mount, mounting.yaw
         colour = _UNKNOWN if yaw is None else BAD if mounting.findings else _GOOD
         text = literal(name), mounting.missing.reason if mounting.missing else str(yaw)
         if not mount:

@@ -1,20 +1,19 @@
 """Run the manager on a bag, and write down what it does."""
 
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import product
 
 import numpy as np
 
-from fleet_adapter.node.events.report import Report
 from fleet_adapter.node.merging import fates
 from fleet_adapter.node.objects import POSITION, Objects, vector
 from fleet_adapter.node.pipeline import Arrival, Pipeline
 from fleet_adapter.node.ports import Input
 from fleet_adapter.node.wire.cdr import DecodeError
 from fleet_adapter.tools.ledger.object_list import TYPES
-from fleet_adapter.tools.ledger.rows import DriverFrame, FrameRows, Rows, StatusRow, reason_number
+from fleet_adapter.tools.ledger.rows import DriverFrame, FrameRows, Rows, reason_number
 from fleet_adapter.tools.replay import Replay
 
 # The causes of dropped frames that the merger still hears of, each with the reason that it gives.
@@ -22,12 +21,10 @@ _SHOWN_TO_THE_MERGER = {"no transform": fates.NO_TRANSFORM, "no odometry": fates
 
 
 class Ledger:
-    """Gives every status to `on_status`, and every report's rows to whoever iterates `rows`."""
+    """Gives every report's rows to whoever iterates `rows`. The replay gives the statuses."""
 
     def __init__(self, replay: Replay) -> None:
         self.replay, self.manager = replay, replay.manager
-        self.on_status: list[Callable[[StatusRow], object]] = []
-        replay.on_reports = self._note_statuses
         for output in self.manager.outputs:
             output.wanted = False
         merge, recorded = self.manager.vehicle.merge, {of.topic for of in +replay.recording.counts}
@@ -56,11 +53,6 @@ class Ledger:
         for _ in self.replay.steps(also):
             while self._ready:
                 yield self._ready.popleft()
-
-    def _note_statuses(self, reports: list[Report], now: float) -> None:
-        for report in reports:
-            for listener in self.on_status:
-                listener(StatusRow(now, report))
 
     def _note_frame(self, radar: Pipeline, arrival: Arrival) -> None:
         name, as_sent = radar.name, arrival.frame

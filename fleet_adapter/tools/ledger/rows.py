@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from fleet_adapter.config import LABELS
-from fleet_adapter.node.events.report import Report
 from fleet_adapter.node.merging.fates import PUBLISHED
 from fleet_adapter.node.objects import UUID, Objects
 from fleet_adapter.node.wire.table import Array
@@ -99,8 +98,3 @@ class Rows:
     def remove(self, which: Array | slice, fate: int, reason: str) -> None:
         self.fate[which], self.reason[which] = fate, reason_number(reason)
         self.uuid[which], self.source[which] = np.zeros(1, UUID), -1
-
-
-class StatusRow(NamedTuple):
-    time: float
-    report: Report

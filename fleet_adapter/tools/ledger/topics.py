@@ -6,7 +6,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from fleet_adapter.config import Vehicle
-from fleet_adapter.node.inputs import INPUT_TYPES
+from fleet_adapter.node.inputs import MESSAGE_OF
 from fleet_adapter.tools.bags import BagError, Channel
 from fleet_adapter.tools.bags.recording import Recording
 from fleet_adapter.tools.init.naming import folder_of, radar_names
@@ -28,7 +28,7 @@ def has_frames(recording: Recording, vehicle: Vehicle | None) -> bool:
     if vehicle:
         read = {radar.settings.topics.objects for radar in vehicle.radars}
         return any(channel.topic in read for channel in +recording.counts)
-    types = {of.message for of in INPUT_TYPES.values()} - {TYPES["tracks"]}
+    types = {*MESSAGE_OF.values()} - {TYPES["tracks"]}
     return any(channel.type in types for channel in +recording.counts)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from fleet_adapter.config import Vehicle
 from fleet_adapter.node.ego import Unknown
-from fleet_adapter.node.inputs import INPUT_TYPES, NoRadarInfo, reader_for
+from fleet_adapter.node.inputs import MESSAGE_OF, NoRadarInfo, reader_for
 from fleet_adapter.node.objects import Objects
 from fleet_adapter.node.wire.cdr import DecodeError
 from fleet_adapter.node.wire.messages import RADAR_INFO
@@ -62,7 +62,7 @@ def _drivers(
     """Read each radar's frame as the node does or, where that lacks an input, as it was sent."""
     views: dict[str, TopicView | None] = {}
     for radar in (of for of in vehicle.radars if of.settings.enabled):
-        channel = Channel(radar.settings.topics.objects, INPUT_TYPES[radar.settings.input].message)
+        channel = Channel(radar.settings.topics.objects, MESSAGE_OF[radar.settings.input])
         views[radar.name], reader = None, reader_for(radar.name, radar.settings, poses.ego)
         frames = recording.read([channel], (moment - _REACH, moment + _REACH))
         if not (nearest := min(frames, key=lambda of: abs(of[1] - moment), default=None)):

@@ -16,7 +16,6 @@ from fleet_adapter.tools.bags.recording import Recording
 from fleet_adapter.tools.bags.transforms import STATIC
 from fleet_adapter.tools.convert import convert
 from fleet_adapter.tools.init.draft import draft
-from fleet_adapter.tools.ledger.ledger import Ledger
 from fleet_adapter.tools.replay import Replay
 from fleet_adapter.tools.summary import Summary
 
@@ -45,7 +44,7 @@ def ages(recording):
 
 def causes(recording):
     replay = Replay(recording, draft(recording).vehicle(assume="absolute"))
-    summary = Summary(Ledger(replay))
+    summary = Summary(replay)
     assert len(list(replay.run())) >= 40
     return list(summary.causes["front"])
 
