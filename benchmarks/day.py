@@ -34,8 +34,8 @@ import numpy as np
 from fleet_adapter.config import load_vehicle
 from fleet_adapter.config.text import columns
 from fleet_adapter.node.manager import Manager
+from fleet_adapter.node.ports import ROLES
 from fleet_adapter.node.ros.main import keep_freed_memory
-from fleet_adapter.node.wire.roles import ROLES
 from fleet_adapter.simulation.drive import START, Drive, interleave
 from fleet_adapter.simulation.drivers import radar_objects
 

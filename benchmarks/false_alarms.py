@@ -12,7 +12,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from fleet_adapter.config import load_vehicle
-from fleet_adapter.node.wire.roles import ROLES
+from fleet_adapter.node.ports import ROLES
 from fleet_adapter.tools.bags.recording import Recording
 from fleet_adapter.tools.bags.transforms import STATIC
 from fleet_adapter.tools.bags.writer import new_bag

@@ -13,10 +13,10 @@ import numpy as np
 
 from fleet_adapter.config import Merge
 from fleet_adapter.node.ego import Ego
+from fleet_adapter.node.ports import ROLES
 from fleet_adapter.node.wire import cdr
 from fleet_adapter.node.wire.frame import Frame, header_at, pack_rows
 from fleet_adapter.node.wire.messages import ODOMETRY, RADAR_TRACK
-from fleet_adapter.node.wire.roles import ROLES
 from fleet_adapter.node.wire.table import layout
 from fleet_adapter.simulation.encoding import Table
 from fleet_adapter.tools.bags.recording import Recording

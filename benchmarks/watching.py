@@ -19,7 +19,7 @@ import planting
 
 from fleet_adapter.config import Merge, load_vehicle
 from fleet_adapter.config.text import columns
-from fleet_adapter.node.events.causes import Cause
+from fleet_adapter.node.events.report import Cause
 from fleet_adapter.simulation.drive import Drive
 from fleet_adapter.simulation.replay import manager_for, play
 

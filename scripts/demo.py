@@ -23,11 +23,11 @@ from tooling import ROOT, say
 from fleet_adapter.config import LABELS, Vehicle, load_vehicle
 from fleet_adapter.config.text import columns
 from fleet_adapter.node.events.report import Level
+from fleet_adapter.node.ports import ROLES
 from fleet_adapter.node.ros.log import starting_middleware
 from fleet_adapter.node.ros.main import ros_program
 from fleet_adapter.node.wire.cdr import decode
 from fleet_adapter.node.wire.messages import TRACKED_OBJECTS
-from fleet_adapter.node.wire.roles import ROLES
 from fleet_adapter.simulation.drive import Drive, Stream, interleave
 from fleet_adapter.simulation.options import add_drive_options
 

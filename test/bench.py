@@ -9,9 +9,9 @@ from helpers import frame
 
 from fleet_adapter.config import load_vehicle
 from fleet_adapter.node.manager import Manager
+from fleet_adapter.node.ports import ROLES
 from fleet_adapter.node.wire import cdr
 from fleet_adapter.node.wire.messages import ODOMETRY, RADAR_TRACKS, TF_MESSAGE
-from fleet_adapter.node.wire.roles import ROLES
 from fleet_adapter.simulation.drivers import radar_info
 
 EPOCH = 1_700_000_000

@@ -11,10 +11,10 @@ from encoders import point_cloud, point_type, points
 from fleet_adapter.config import load_vehicle
 from fleet_adapter.node.ego import Ego
 from fleet_adapter.node.manager import Manager
+from fleet_adapter.node.ports import ROLES
 from fleet_adapter.node.wire.cdr import read_header
 from fleet_adapter.node.wire.frame import Frame
 from fleet_adapter.node.wire.messages import POSE, RADAR_TRACK, TRACKED_OBJECT
-from fleet_adapter.node.wire.roles import ROLES
 from fleet_adapter.node.wire.table import layout
 from fleet_adapter.simulation.encoding import Table
 from fleet_adapter.tools.bags import Channel

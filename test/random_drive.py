@@ -12,7 +12,7 @@ from bench import EPOCH, about_z, ns, odometry, radar_tracks, track, transforms
 from helpers import frame
 
 from fleet_adapter.node.manager import Manager
-from fleet_adapter.node.wire.roles import ROLES
+from fleet_adapter.node.ports import ROLES
 from fleet_adapter.simulation.drivers import radar_info
 
 SECONDS = 3

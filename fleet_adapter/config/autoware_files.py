@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from statistics import mode
 
 from fleet_adapter.config.keep import GHOST_LIMITS, Keep
-from fleet_adapter.config.mistakes import Entry, KeyPath, Layer, Mistakes, quote, unknown
+from fleet_adapter.config.mistakes import Entry, KeyPath, Layer, Mistakes
 from fleet_adapter.config.models import ADAPTER_KEYS, EgoSettings, Merge
 from fleet_adapter.config.names import LABELS
 from fleet_adapter.config.section import Section, leaves
+from fleet_adapter.config.text import quote, unknown
 from fleet_adapter.config.validation import check, unknown_key, validate_dotted
 
 ROS_PARAMETERS = "ros__parameters"

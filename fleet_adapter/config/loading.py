@@ -10,11 +10,12 @@ from typing import Any
 
 from fleet_adapter.config.autoware_files import SORTER_FRAME
 from fleet_adapter.config.layers import Layers
-from fleet_adapter.config.mistakes import KeyPath, Layer, quote, unknown
+from fleet_adapter.config.mistakes import KeyPath, Layer
 from fleet_adapter.config.models import SAME_LABELS, EgoSettings, Merge, Settings
 from fleet_adapter.config.names import TOKEN, TOKEN_RULE, NodeName, check_topic
 from fleet_adapter.config.parameters import sort_overrides
 from fleet_adapter.config.section import AnySection, Section, build, leaves
+from fleet_adapter.config.text import quote, unknown
 from fleet_adapter.config.vehicle import Provenance, Radar, Vehicle
 
 _TOPIC_KEYS = ("topics", "odometry", "tf_static")

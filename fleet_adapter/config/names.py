@@ -3,7 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from fleet_adapter.config.mistakes import ConfigError, quote
+from fleet_adapter.config.mistakes import ConfigError
+from fleet_adapter.config.text import quote
 
 # A label's number is its position, for radars and for perception alike.
 LABELS = (

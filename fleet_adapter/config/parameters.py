@@ -7,9 +7,10 @@ from typing import Any
 
 from fleet_adapter.config.autoware_files import ROS_KEYS
 from fleet_adapter.config.layers import Layers
-from fleet_adapter.config.mistakes import Entry, Layer, Mistakes, Place, nearest, unknown
+from fleet_adapter.config.mistakes import Entry, Layer, Mistakes, Place
 from fleet_adapter.config.models import ADAPTER_KEYS, Merge, Settings, VehicleFile
 from fleet_adapter.config.section import Key, Section, build, key_at, keys, leaves
+from fleet_adapter.config.text import nearest, unknown
 from fleet_adapter.config.validation import by_section, validate_dotted
 from fleet_adapter.config.values import as_list
 from fleet_adapter.config.vehicle import Radar, Vehicle

@@ -13,9 +13,10 @@ import pydantic
 
 from fleet_adapter.config.compat import UNKNOWN_KEY, json_schema
 from fleet_adapter.config.keep import Keep
-from fleet_adapter.config.mistakes import Entry, KeyPath, Layer, Mistakes, quote, unknown
+from fleet_adapter.config.mistakes import Entry, KeyPath, Layer, Mistakes
 from fleet_adapter.config.models import Correction, EgoSettings, Merge, Settings, VehicleFile
 from fleet_adapter.config.section import Section, keys, leaves, nest, section_in
+from fleet_adapter.config.text import quote, unknown
 from fleet_adapter.config.values import as_mapping
 
 # What to write in place of a parameter of one of the Autoware nodes that we replace.

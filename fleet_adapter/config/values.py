@@ -8,8 +8,8 @@ from itertools import combinations
 from statistics import mode
 from typing import TYPE_CHECKING, Any
 
-from fleet_adapter.config.mistakes import quote, unknown
 from fleet_adapter.config.names import LABELS, TOKEN, TOKEN_RULE, check_topic
+from fleet_adapter.config.text import quote, unknown
 
 if TYPE_CHECKING:  # To a type checker, each of these types is a plain str.
     from typing import Annotated as Checked

@@ -5,12 +5,11 @@ from time import perf_counter
 
 from fleet_adapter.config import Vehicle
 from fleet_adapter.node.ego import Ego
-from fleet_adapter.node.events.causes import Cause
 from fleet_adapter.node.events.counters import Faults
-from fleet_adapter.node.events.report import PERIOD, Finding, Level, Report, Status
+from fleet_adapter.node.events.report import PERIOD, Cause, Finding, Level, Report, Status
 from fleet_adapter.node.health.merged import MergedReporter
 from fleet_adapter.node.health.reporter import Context, RadarReporter
-from fleet_adapter.node.markers import Markers
+from fleet_adapter.node.markers.output import Markers
 from fleet_adapter.node.merging import Merger
 from fleet_adapter.node.pipeline import Pipeline
 from fleet_adapter.node.ports import Input, Publishers
@@ -26,7 +25,7 @@ _ROUNDING = 1e-6  # s. A /clock that moves by one period at once must give a tic
 class Manager:
     """Runs a pipeline for each enabled radar, and the merger, on one thread.
 
-    Every `now` is in seconds that never jump: see timing/pace.py. Inputs may share a topic.
+    Every `now` is in seconds that never jump: see timing/clock.py. Inputs may share a topic.
     """
 
     def __init__(

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from fleet_adapter.config import Radar, Settings
 from fleet_adapter.node.conversion import convert
 from fleet_adapter.node.ego import Ego, Unknown
-from fleet_adapter.node.events.causes import Cause
 from fleet_adapter.node.events.counters import Counters
+from fleet_adapter.node.events.report import Cause
 from fleet_adapter.node.frozen import FrozenCheck
 from fleet_adapter.node.inputs import NoRadarInfo, reader_for
 from fleet_adapter.node.inputs.checks import Checks, count_faults

@@ -13,12 +13,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fleet_adapter.config import TF_STATIC, ConfigError, Vehicle
-from fleet_adapter.config.mistakes import quote, unknown
+from fleet_adapter.config.text import quote, unknown
 from fleet_adapter.node.wire.table import Array
 from fleet_adapter.simulation import ego, lidar
 from fleet_adapter.simulation.faults import Fault, OdometryFault, Plan, Situation, Wanted
-from fleet_adapter.simulation.mounts import frame_of, mount
-from fleet_adapter.simulation.objects import Targets
+from fleet_adapter.simulation.objects import Targets, frame_of, mount
 from fleet_adapter.simulation.radar import ONLY_WITH, SimulatedFrame, SimulatedRadar, Source
 from fleet_adapter.simulation.scenes import SCENES, cluttered, crowded
 from fleet_adapter.simulation.sensor import Sensor

@@ -22,8 +22,7 @@ from fleet_adapter.node.wire.messages import (
 )
 from fleet_adapter.node.wire.table import Array, layout
 from fleet_adapter.simulation.encoding import Table, header
-from fleet_adapter.simulation.mounts import HEIGHT, Mount
-from fleet_adapter.simulation.objects import Targets
+from fleet_adapter.simulation.objects import HEIGHT, Mount, Targets
 
 DECLARED = (
     *("object_id", "age", "measurement_status", "movement_status"),

@@ -15,7 +15,7 @@ from fleet_adapter.node.wire.messages import TF_MESSAGE
 from fleet_adapter.node.wire.table import Array
 from fleet_adapter.simulation.encoding import header
 from fleet_adapter.simulation.faults import OdometryFault, Plan, Situation
-from fleet_adapter.simulation.mounts import HEIGHT, Mount
+from fleet_adapter.simulation.objects import HEIGHT, Mount
 from fleet_adapter.simulation.world import EgoStates, World
 
 KIT_FRAME = "sensor_kit"

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from enum import Enum
 from typing import Any, NamedTuple
 
-from fleet_adapter.config.mistakes import quote
+from fleet_adapter.config.text import quote
 
 
 class Fault(Enum):

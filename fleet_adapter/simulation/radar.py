@@ -13,8 +13,7 @@ from fleet_adapter.config import Settings
 from fleet_adapter.node.wire.table import Array
 from fleet_adapter.simulation import drivers
 from fleet_adapter.simulation.faults import SILENCES, Fault, Plan
-from fleet_adapter.simulation.mounts import frame_of
-from fleet_adapter.simulation.objects import Targets
+from fleet_adapter.simulation.objects import Targets, frame_of
 from fleet_adapter.simulation.sensor import Sensor, Sweep
 
 _INFO_PERIOD = 0.5  # s

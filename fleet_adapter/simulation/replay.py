@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from fleet_adapter.config import Vehicle
 from fleet_adapter.node.events.report import Report
 from fleet_adapter.node.manager import Manager
-from fleet_adapter.node.wire.roles import ROLES
+from fleet_adapter.node.ports import ROLES
 from fleet_adapter.simulation.drive import Drive
 
 

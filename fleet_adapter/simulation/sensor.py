@@ -10,8 +10,7 @@ import numpy as np
 
 from fleet_adapter.node.wire.table import Array
 from fleet_adapter.simulation.faults import SILENCES, Fault, Plan
-from fleet_adapter.simulation.mounts import HEIGHT, Mount
-from fleet_adapter.simulation.objects import Targets
+from fleet_adapter.simulation.objects import HEIGHT, Mount, Targets
 from fleet_adapter.simulation.track_ids import TrackIds
 from fleet_adapter.simulation.world import AHEAD, BEHIND, FIRST_OBJECT, EgoStates, World
 

@@ -15,8 +15,7 @@ import numpy as np
 from fleet_adapter.config import ConfigError
 from fleet_adapter.node.wire.table import Array
 from fleet_adapter.simulation.faults import Plan, Situation, Staged
-from fleet_adapter.simulation.mounts import HEIGHT
-from fleet_adapter.simulation.objects import Targets
+from fleet_adapter.simulation.objects import HEIGHT, Targets
 from fleet_adapter.simulation.scenes import CAR, CLUTTER, STRETCHES, Kind, Lane, Scene
 
 # The first slots are the vehicle and two free places in its lane, where a ghost can be staged.

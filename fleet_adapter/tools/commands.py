@@ -94,8 +94,7 @@ def init(options: Namespace) -> None:
 
 def inspect(options: Namespace) -> None:
     from fleet_adapter.tools.inspect import verdicts
-    from fleet_adapter.tools.inspect.drift import find_drifts
-    from fleet_adapter.tools.inspect.fleet import inspect_all
+    from fleet_adapter.tools.inspect.fleet import find_drifts, inspect_all
     from fleet_adapter.tools.inspect.inspection import inspect
 
     bags, vehicle = list(dict.fromkeys(options.bags)), _vehicle_if_given(options)

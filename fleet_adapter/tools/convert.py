@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from fleet_adapter.config import NodeName, Vehicle
-from fleet_adapter.node.wire.roles import ROLES
+from fleet_adapter.node.ports import ROLES
 from fleet_adapter.tools.bags import Channel
 from fleet_adapter.tools.bags.recording import Recording
 from fleet_adapter.tools.bags.writer import new_bag

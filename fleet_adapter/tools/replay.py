@@ -10,8 +10,7 @@ from tqdm import tqdm
 from fleet_adapter.config import Vehicle
 from fleet_adapter.node.events.report import Report
 from fleet_adapter.node.manager import Manager
-from fleet_adapter.node.ports import Input
-from fleet_adapter.node.wire.roles import ROLES
+from fleet_adapter.node.ports import ROLES, Input
 from fleet_adapter.tools.advice import mount_advice
 from fleet_adapter.tools.bags import Channel
 from fleet_adapter.tools.bags.recording import Recording

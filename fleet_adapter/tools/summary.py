@@ -3,9 +3,8 @@
 from collections import defaultdict
 from collections.abc import Mapping
 
-from fleet_adapter.config.text import columns, printable
-from fleet_adapter.node.events.causes import Cause
-from fleet_adapter.node.events.report import Finding, Report
+from fleet_adapter.config.text import columns, paragraphs
+from fleet_adapter.node.events.report import Cause, Finding, Report
 from fleet_adapter.node.wire.messages import RADAR_OBJECTS, RADAR_TRACKS
 from fleet_adapter.tools.advice import odometry_advice, tf_advice
 from fleet_adapter.tools.bags import BagError
@@ -69,11 +68,6 @@ class Summary:
         ] or ["OK"]
         rows: list[list[object]] = [["", "", "", "", cause] for cause in others]
         return [[name, *counts, first], *rows]
-
-
-def paragraphs(*blocks: list[str]) -> str:
-    """Put lines on a terminal, with an empty one between the blocks that have any."""
-    return "\n\n".join("\n".join(map(printable, lines)) for lines in blocks if lines)
 
 
 def remarks(replay: Replay, relays: Mapping[str, str] = {}) -> list[str]:

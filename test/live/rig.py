@@ -21,8 +21,8 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
 from rclpy.serialization import deserialize_message
 
+from fleet_adapter.node.ports import ROLES
 from fleet_adapter.node.ros.topics import message_class, qos
-from fleet_adapter.node.wire.roles import ROLES
 from fleet_adapter.simulation.drivers import radar_info
 
 sys.path.append(str(ROOT / "scripts"))

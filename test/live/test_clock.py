@@ -5,7 +5,7 @@ from fleet_adapter.node.ports import Input
 from fleet_adapter.node.ros.inputs import Inputs
 from fleet_adapter.node.ros.loop import Loop
 from fleet_adapter.node.timing.clock import Clock as NodeClock
-from fleet_adapter.node.timing.pace import Pace
+from fleet_adapter.node.timing.clock import Pace
 from fleet_adapter.simulation.drivers import radar_info
 
 from builtin_interfaces.msg import Time  # isort: skip

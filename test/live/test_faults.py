@@ -10,7 +10,7 @@ import pytest
 from helpers import ROOT, frame
 from rig import FEW, PATIENCE, PEER, message_class, qos
 
-from fleet_adapter.node.wire.roles import ROLES
+from fleet_adapter.node.ports import ROLES
 from fleet_adapter.simulation.drivers import radar_info
 
 from builtin_interfaces.msg import Time  # isort: skip

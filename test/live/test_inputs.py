@@ -9,7 +9,7 @@ from helpers import frame
 from rig import deserialize_message, message_class, qos
 
 from fleet_adapter.simulation.ego import static_transforms
-from fleet_adapter.simulation.mounts import Mount
+from fleet_adapter.simulation.objects import Mount
 
 MERGE = "merge: {topics: {detections: /detections, tracks: /tracks}}\n"
 CLOUD = "input: point_cloud, velocities: absolute, fields: {id: id_a, vx: v_x, vy: v_y}"

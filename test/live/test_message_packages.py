@@ -5,7 +5,7 @@ import sys
 import pytest
 from rig import message_class
 
-from fleet_adapter.node.wire.roles import ROLES
+from fleet_adapter.node.ports import ROLES
 
 SHAPE = "from fleet_adapter.node.wire import messages as m; S = m.FIELDS[m._PERCEPTION + 'Shape']"
 NO_EXTRAS = "import sys; sys.modules.update(radar_msgs=None, nav_msgs=None, tf2_msgs=None)"

@@ -8,7 +8,7 @@ from random_drive import drive, run, vehicle_text
 from rig import message_class, qos
 
 from fleet_adapter.config import load_vehicle
-from fleet_adapter.node.wire.roles import ROLES
+from fleet_adapter.node.ports import ROLES
 from fleet_adapter.tools.convert import convert
 
 from builtin_interfaces.msg import Time  # isort: skip

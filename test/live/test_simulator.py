@@ -9,7 +9,7 @@ from fleet_adapter.node.ros.topics import message_class, qos
 from fleet_adapter.node.wire.cdr import decode
 from fleet_adapter.node.wire.messages import TF_MESSAGE
 from fleet_adapter.simulation.ego import static_transforms
-from fleet_adapter.simulation.mounts import Mount
+from fleet_adapter.simulation.objects import Mount
 
 ODOMETRY = "/localization/kinematic_state"
 

@@ -7,9 +7,8 @@ from helpers import ROOT, frame
 from staged import STAGED
 
 from fleet_adapter.config import load_vehicle
-from fleet_adapter.node.events.causes import Cause
-from fleet_adapter.node.events.report import Level
-from fleet_adapter.node.wire.roles import ROLES
+from fleet_adapter.node.events.report import Cause, Level
+from fleet_adapter.node.ports import ROLES
 from fleet_adapter.simulation.drive import Drive
 from fleet_adapter.simulation.drivers import DECLARED, radar_info
 from fleet_adapter.simulation.faults import Fault

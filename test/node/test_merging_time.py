@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from bench import EPOCH, ns, odometry
 
-from fleet_adapter.node.timing.pace import Pace
+from fleet_adapter.node.timing.clock import Pace
 from fleet_adapter.node.timing.stamps import common_offset
 
 PLACES = {"a": 30 + 0j, "b": -30 + 0j, "c": 30j}

@@ -10,7 +10,7 @@ from bench import about_z, ns, odometry, radar_tracks, track, transforms
 from helpers import ROOT
 
 from fleet_adapter.config import load_vehicle
-from fleet_adapter.node.events.causes import Cause
+from fleet_adapter.node.events.report import Cause
 from fleet_adapter.node.watching.velocities import VelocityCheck
 
 pytest.importorskip("mcap", reason="the benchmark's helpers read bags")

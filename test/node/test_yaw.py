@@ -9,7 +9,7 @@ import pytest
 
 from fleet_adapter.config import Settings
 from fleet_adapter.node.ego import Ego, Transform, Twist
-from fleet_adapter.node.events.causes import Cause
+from fleet_adapter.node.events.report import Cause
 from fleet_adapter.node.objects import CLASSES, UUID, Objects, RadarFrame, X, Y
 from fleet_adapter.node.watching.alignment import own_fault
 from fleet_adapter.node.watching.watch import Watch

@@ -9,6 +9,7 @@ import pytest
 from helpers import frame
 
 from fleet_adapter.config import ConfigError
+from fleet_adapter.node.ports import ROLES
 from fleet_adapter.node.wire.cdr import decode
 from fleet_adapter.node.wire.messages import (
     DETECTED_OBJECTS,
@@ -17,10 +18,9 @@ from fleet_adapter.node.wire.messages import (
     RADAR_TRACKS,
     TF_MESSAGE,
 )
-from fleet_adapter.node.wire.roles import ROLES
 from fleet_adapter.simulation.drive import SIX_RADARS, Drive
 from fleet_adapter.simulation.faults import Fault
-from fleet_adapter.simulation.mounts import mount
+from fleet_adapter.simulation.objects import mount
 from fleet_adapter.simulation.radar import ONLY_WITH, Source
 from fleet_adapter.simulation.scenes import SCENES
 from fleet_adapter.simulation.sensor import GHOST

@@ -14,13 +14,13 @@ sys.path.append(str(ROOT / "benchmarks"))
 import calibration
 import planting
 
-from fleet_adapter.node.events.causes import Cause
+from fleet_adapter.node.events.report import Cause
 from fleet_adapter.simulation.drive import Drive
-from fleet_adapter.tools.arguments import command_line
 from fleet_adapter.tools.bags import BagError
 from fleet_adapter.tools.bags.recording import Recording
 from fleet_adapter.tools.calibrate import survey
 from fleet_adapter.tools.calibrate.drives import measure
+from fleet_adapter.tools.cli import command_line
 from fleet_adapter.tools.commands import calibrate
 from fleet_adapter.tools.init.draft import draft
 from fleet_adapter.tools.inspect.inspection import inspect

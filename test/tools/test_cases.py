@@ -8,7 +8,7 @@ from helpers import ROOT, cli
 pytest.importorskip("mcap", reason="bags need the pip extra `bags`")
 
 from fleet_adapter.config import load_vehicle
-from fleet_adapter.node.wire.roles import ROLES
+from fleet_adapter.node.ports import ROLES
 from fleet_adapter.simulation.drive import SIX_RADARS, Drive
 from fleet_adapter.tools.bags.recording import Recording
 from fleet_adapter.tools.bags.writer import new_bag

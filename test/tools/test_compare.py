@@ -16,10 +16,10 @@ from old_chain import roles, with_old_chain
 
 from fleet_adapter.config import load_vehicle
 from fleet_adapter.node.merging.queue import RadarQueue
+from fleet_adapter.node.ports import ROLES
 from fleet_adapter.node.wire.cdr import DecodeError, decode, encode
 from fleet_adapter.node.wire.frame import header_at
 from fleet_adapter.node.wire.messages import DETECTED_OBJECTS, TRACKED_OBJECTS
-from fleet_adapter.node.wire.roles import ROLES
 from fleet_adapter.simulation.drive import START, Drive
 from fleet_adapter.simulation.faults import Fault
 from fleet_adapter.tools.bags import BagError

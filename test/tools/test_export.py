@@ -15,8 +15,8 @@ parquet = pytest.importorskip("pyarrow.parquet", reason="tables need the pip ext
 from bag_files import read, write_mcap
 
 from fleet_adapter.config import LABELS, load_vehicle
+from fleet_adapter.node.ports import ROLES
 from fleet_adapter.node.wire.cdr import decode
-from fleet_adapter.node.wire.roles import ROLES
 from fleet_adapter.simulation.drive import Drive
 from fleet_adapter.simulation.faults import Fault
 from fleet_adapter.tools.bags import BagError

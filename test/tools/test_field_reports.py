@@ -14,14 +14,13 @@ from helpers import ROOT, cli
 pytest.importorskip("mcap", reason="bags need the pip extra `bags`")
 
 from fleet_adapter.config import load_vehicle
-from fleet_adapter.node.events.causes import Cause
+from fleet_adapter.node.events.report import Cause
 from fleet_adapter.node.wire.cdr import decode, encode
 from fleet_adapter.node.wire.messages import ODOMETRY, RADAR_TRACKS, TF_MESSAGE
 from fleet_adapter.simulation.drive import SIX_RADARS, START, Drive
 from fleet_adapter.tools.bags.recording import Recording
 from fleet_adapter.tools.bags.writer import new_bag
-from fleet_adapter.tools.inspect.drift import find_drifts
-from fleet_adapter.tools.inspect.fleet import inspect_all
+from fleet_adapter.tools.inspect.fleet import find_drifts, inspect_all
 from fleet_adapter.tools.inspect.inspection import inspect
 from fleet_adapter.tools.inspect.verdicts import as_text
 

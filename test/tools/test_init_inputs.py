@@ -9,9 +9,9 @@ pytest.importorskip("mcap", reason="bags need the pip extra `bags`")
 from bag_files import CASES, write_mcap
 
 from fleet_adapter.config import load_vehicle
+from fleet_adapter.node.ports import ROLES
 from fleet_adapter.node.wire.cdr import encode
 from fleet_adapter.node.wire.messages import DETECTED_OBJECTS, POINT_CLOUD, TRACKED_OBJECTS
-from fleet_adapter.node.wire.roles import ROLES
 from fleet_adapter.simulation.drive import Drive
 from fleet_adapter.tools.bags import BagError
 from fleet_adapter.tools.bags.recording import Recording

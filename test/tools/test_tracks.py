@@ -12,8 +12,8 @@ from bag_files import read, write_mcap
 
 from fleet_adapter.config import load_vehicle
 from fleet_adapter.config.notes import live_change
+from fleet_adapter.node.ports import ROLES
 from fleet_adapter.node.wire.messages import LOG
-from fleet_adapter.node.wire.roles import ROLES
 from fleet_adapter.simulation.drive import START, Drive
 from fleet_adapter.simulation.faults import Fault
 from fleet_adapter.tools.bags.recording import Recording

@@ -9,8 +9,7 @@ from fleet_adapter.node.ego.motion import Motion, Twist, decode_odometry
 from fleet_adapter.node.ego.mounts import Mounts
 from fleet_adapter.node.ego.transform import Transform
 from fleet_adapter.node.ego.zones import Zones
-from fleet_adapter.node.events.causes import Cause
-from fleet_adapter.node.events.report import Event, Finding
+from fleet_adapter.node.events.report import Cause, Event, Finding
 from fleet_adapter.node.ports import Input
 from fleet_adapter.node.wire.cdr import DecodeError
 

@@ -4,8 +4,7 @@ from itertools import pairwise
 
 from fleet_adapter.node.ego import Ego
 from fleet_adapter.node.ego.motion import REACH
-from fleet_adapter.node.events.causes import Cause
-from fleet_adapter.node.events.report import Finding, on_topic
+from fleet_adapter.node.events.report import Cause, Finding, on_topic
 from fleet_adapter.node.pipeline import Pipeline
 from fleet_adapter.node.ports import Publishers
 from fleet_adapter.node.timing.clock import Clock

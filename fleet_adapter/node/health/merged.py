@@ -1,7 +1,6 @@
 """Make the report on the merged output."""
 
-from fleet_adapter.node.events.causes import Cause
-from fleet_adapter.node.events.report import START_UP, Finding, Level, Report, Status
+from fleet_adapter.node.events.report import START_UP, Cause, Finding, Level, Report, Status
 from fleet_adapter.node.health import warnings
 from fleet_adapter.node.health.clocks import Clocks, clock_was_set
 from fleet_adapter.node.health.reporter import Averages, Context

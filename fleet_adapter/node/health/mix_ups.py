@@ -3,8 +3,7 @@
 import math
 from collections import defaultdict
 
-from fleet_adapter.node.events.causes import Cause
-from fleet_adapter.node.events.report import Finding
+from fleet_adapter.node.events.report import Cause, Finding
 from fleet_adapter.node.objects import X
 from fleet_adapter.node.pipeline import Pipeline
 

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 from fleet_adapter.config import DEFAULTED, Settings
 from fleet_adapter.node.ego import Ego
-from fleet_adapter.node.events.causes import Cause
-from fleet_adapter.node.events.report import PERIOD, START_UP, Finding, Level, Report, Status
+from fleet_adapter.node.events.report import PERIOD, START_UP, Cause, Finding, Level, Report, Status
 from fleet_adapter.node.health import warnings
 from fleet_adapter.node.health.clocks import Clocks
 from fleet_adapter.node.health.mix_ups import relays, with_mix_ups

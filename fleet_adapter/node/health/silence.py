@@ -3,9 +3,8 @@
 import math
 import os
 
-from fleet_adapter.node.events.causes import Cause
 from fleet_adapter.node.events.counters import Counters
-from fleet_adapter.node.events.report import Finding, of_event, on_topic
+from fleet_adapter.node.events.report import Cause, Finding, of_event, on_topic
 from fleet_adapter.node.inputs import MESSAGE_OF
 from fleet_adapter.node.inputs.latch import Latch
 from fleet_adapter.node.pipeline import Pipeline

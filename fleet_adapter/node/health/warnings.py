@@ -3,17 +3,15 @@
 from collections.abc import Iterator
 
 from fleet_adapter.node.ego import Ego
-from fleet_adapter.node.events.causes import Cause
 from fleet_adapter.node.events.counters import Faults
-from fleet_adapter.node.events.report import Event, Finding, of_event, on_topic
+from fleet_adapter.node.events.report import Cause, Event, Finding, of_event, on_topic
 from fleet_adapter.node.inputs.latch import KNOWN, Latch
 from fleet_adapter.node.merging import fates
 from fleet_adapter.node.merging.mend import at_origin
 from fleet_adapter.node.merging.queue import RadarQueue
 from fleet_adapter.node.pipeline import Pipeline
-from fleet_adapter.node.ports import Output, Publishers
+from fleet_adapter.node.ports import ROLES, Output, Publishers
 from fleet_adapter.node.timing.stalls import Stalls
-from fleet_adapter.node.wire.roles import ROLES
 
 _SLOWEST = 0.25  # A period is too long above this share of `timeout` or of 1 s, whichever is more.
 _FEWEST_SLOTS = 5  # In a frame. A healthy ARS408 has an object or two at its own position.

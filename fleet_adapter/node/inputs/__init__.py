@@ -8,8 +8,8 @@ from fleet_adapter.node.inputs.radar_objects import RadarObjectsReader
 from fleet_adapter.node.inputs.radar_tracks import RadarTracksReader
 from fleet_adapter.node.inputs.reader import Reader
 from fleet_adapter.node.inputs.tracked_objects import TrackedObjectsReader
+from fleet_adapter.node.ports import ROLES
 from fleet_adapter.node.staging import Workspace
-from fleet_adapter.node.wire.roles import ROLES
 
 __all__ = ["FRAME_ROLES", "INPUT_TYPES", "MESSAGE_OF", "NoRadarInfo", "Reader", "reader_for"]
 

@@ -12,9 +12,8 @@ from fleet_adapter.node.merging.account import account
 from fleet_adapter.node.merging.align import Reports
 from fleet_adapter.node.merging.fates import OVER_LIMIT, Fates
 from fleet_adapter.node.merging.keep import Sorter, in_zones
-from fleet_adapter.node.merging.output import NOTHING, Decision, MergedOutput
+from fleet_adapter.node.merging.output import NOTHING, Decision, MergedOutput, MergedWriter
 from fleet_adapter.node.merging.queue import QueuedFrame, RadarQueue
-from fleet_adapter.node.merging.write import MergedWriter
 from fleet_adapter.node.ports import Output, send
 from fleet_adapter.node.staging import Workspace
 from fleet_adapter.node.timing.clock import Clock

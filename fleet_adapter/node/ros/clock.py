@@ -7,8 +7,7 @@ from rclpy.node import Node
 from rclpy.time import Time
 
 from fleet_adapter.node.ros.loop import Inbox, clock_subscription
-from fleet_adapter.node.timing.clock import Clock
-from fleet_adapter.node.timing.pace import Pace
+from fleet_adapter.node.timing.clock import Clock, Pace
 from fleet_adapter.node.wire.cdr import DecodeError, decode
 
 _INTERRUPTED = 0.005  # s. Two clocks that were read so far apart would seem to show a step.

@@ -8,8 +8,7 @@ from functools import lru_cache
 from rclpy.node import Node
 
 from fleet_adapter.config.text import printable
-from fleet_adapter.node.events.causes import Cause
-from fleet_adapter.node.events.report import Level, Report
+from fleet_adapter.node.events.report import Cause, Level, Report
 from fleet_adapter.node.ros import log
 from fleet_adapter.node.wire.cdr import padded_string
 from fleet_adapter.node.wire.frame import pack_header

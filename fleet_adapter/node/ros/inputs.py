@@ -5,12 +5,11 @@ from operator import attrgetter, itemgetter
 from time import monotonic
 
 from fleet_adapter.node.inputs import FRAME_ROLES
-from fleet_adapter.node.ports import Input
+from fleet_adapter.node.ports import ROLES, Input
 from fleet_adapter.node.ros.arrivals import STALL, Arrivals
 from fleet_adapter.node.ros.loop import Inbox, Loop
 from fleet_adapter.node.ros.topics import message_class, qos
-from fleet_adapter.node.timing.pace import Pace
-from fleet_adapter.node.wire.roles import ROLES
+from fleet_adapter.node.timing.clock import Pace
 
 _RARE = ("tf_static", "radar_info")
 _RARE_INTERVAL = 0.4  # s between two reads of those, since even an empty queue takes time to read.

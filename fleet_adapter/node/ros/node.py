@@ -15,15 +15,15 @@ from rclpy.utilities import get_rmw_implementation_identifier
 from fleet_adapter.config import NodeName
 from fleet_adapter.node.events.report import Report
 from fleet_adapter.node.manager import Manager
+from fleet_adapter.node.ports import ROLES
 from fleet_adapter.node.ros import log, parameters
 from fleet_adapter.node.ros.clock import ClockReader
 from fleet_adapter.node.ros.diagnostics import Diagnostics
-from fleet_adapter.node.ros.graph import Graph
 from fleet_adapter.node.ros.inputs import Inputs
 from fleet_adapter.node.ros.loop import Loop
 from fleet_adapter.node.ros.outputs import Outputs
 from fleet_adapter.node.ros.sockets import Sockets
-from fleet_adapter.node.wire.roles import ROLES
+from fleet_adapter.node.ros.topics import Graph
 
 # Subscribers and requests are polled, because waiting for them would make every wait dearer.
 _POLL_INTERVAL = 0.25  # s

@@ -1,18 +1,25 @@
-"""The message class and QoS for each of our topics, as rclpy takes them."""
+"""Our topics as ROS has them: their message classes, their QoS, and who publishes on them."""
 
 import re
+from collections.abc import Mapping
 from functools import cache
 from importlib import import_module
 from itertools import zip_longest
+from time import monotonic
 from typing import Any
 
+from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from fleet_adapter.config import ConfigError
+from fleet_adapter.node.ports import ROLES
+from fleet_adapter.node.ros.loop import publisher_counter
 from fleet_adapter.node.wire.messages import FIELDS, definition
-from fleet_adapter.node.wire.roles import ROLES
 
 _MSG_NAMES = {"boolean": "bool", "float": "float32", "double": "float64"}
+
+_RELIST = 30.0  # s, after which a list is read again. A publisher of another type may have come.
+_RECOUNT_OUTPUT = 3.0  # s between two counts of an output's publishers.
 
 
 @cache
@@ -56,3 +63,32 @@ def qos(role: str) -> QoSProfile:
         reliability=ReliabilityPolicy["RELIABLE" if reliable else "BEST_EFFORT"],
         durability=DurabilityPolicy["TRANSIENT_LOCAL" if transient_local else "VOLATILE"],
     )
+
+
+class Graph:
+    """Caches the publishers of each topic, since asking ROS for them is slow.
+
+    Listing them costs the most, so an input's list is kept while their count stays the same.
+    Counting still goes through all publishers of the vehicle, so outputs are counted rarely.
+    """
+
+    def __init__(self, node: Node, unremapped: Mapping[str, str]) -> None:
+        self.outputs: Mapping[str, str] = {}  # The type of each topic that we publish.
+        self._node, self._unremapped = node, unremapped
+        self._count = publisher_counter(node)
+        self._listed: dict[str, tuple[list[str], float]] = {}
+
+    def publishers(self, topic: str) -> list[str]:
+        """Return the message type of each publisher on a topic."""
+        now = monotonic()
+        types, expiry = self._listed.get(topic, ([], now))
+        if topic in self.outputs:
+            if now >= expiry:
+                types = [self.outputs[topic]] * self._count(topic)
+                self._listed[topic] = types, now + _RECOUNT_OUTPUT
+        elif (count := self._count(topic)) != len(types) or (count and now > expiry):
+            # This call applies the remapping rules itself, so it needs the name from before them.
+            found = self._node.get_publishers_info_by_topic(self._unremapped[topic])
+            types = [publisher.topic_type for publisher in found]
+            self._listed[topic] = types, now + _RELIST
+        return types

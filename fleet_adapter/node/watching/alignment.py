@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fleet_adapter.node.events.causes import Cause
-from fleet_adapter.node.events.report import Finding
+from fleet_adapter.node.events.report import Cause, Finding
 from fleet_adapter.node.watching import standing
 from fleet_adapter.node.watching.fit import Solution, solve
 from fleet_adapter.node.watching.sample import Sightings

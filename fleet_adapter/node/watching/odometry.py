@@ -8,8 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from fleet_adapter.node.ego import Ego, Pose, Twist
-from fleet_adapter.node.events.causes import Cause
-from fleet_adapter.node.events.report import Finding
+from fleet_adapter.node.events.report import Cause, Finding
 
 _SHORTEST_STEP, LONGEST_STEP = 0.35, 2.5  # s
 _WINDOW = 3.3  # s of steps that must disagree. A jump of the localisation is over sooner.

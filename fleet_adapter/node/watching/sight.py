@@ -9,11 +9,15 @@ from collections import deque
 from dataclasses import dataclass
 from statistics import median_high
 
-from fleet_adapter.node.events.causes import Cause
-from fleet_adapter.node.events.report import Finding
-from fleet_adapter.node.watching.field_of_view import STANDING, Blockage, Sector, misses_objects
+from fleet_adapter.node.events.report import Cause, Finding
+from fleet_adapter.node.watching.field_of_view import (
+    STANDING,
+    Blockage,
+    Sector,
+    Usual,
+    misses_objects,
+)
 from fleet_adapter.node.watching.sample import Sample
-from fleet_adapter.node.watching.usual import Usual
 
 # The shares of the usual count and reach below which a sample is poor. The second applies to the
 # count too, once there is a finding. A side radar's count varies far more.

@@ -3,8 +3,7 @@
 import math
 from collections import deque
 
-from fleet_adapter.node.events.causes import Cause
-from fleet_adapter.node.events.report import Finding
+from fleet_adapter.node.events.report import Cause, Finding
 from fleet_adapter.node.watching import standing
 from fleet_adapter.node.watching.alignment import (
     ANGLE,

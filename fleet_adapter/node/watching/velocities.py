@@ -9,8 +9,7 @@ import math
 from collections import deque
 from statistics import median
 
-from fleet_adapter.node.events.causes import Cause
-from fleet_adapter.node.events.report import Finding
+from fleet_adapter.node.events.report import Cause, Finding
 from fleet_adapter.node.pipeline import Pipeline
 from fleet_adapter.node.watching.odometry import LONGEST_STEP
 from fleet_adapter.node.watching.sample import Sample

@@ -5,8 +5,8 @@ from hashlib import sha256
 
 import yaml
 
+from fleet_adapter.node.ports import Role
 from fleet_adapter.node.wire.messages import FIELDS, definition
-from fleet_adapter.node.wire.roles import Role
 
 # The numbers of type_description_interfaces/msg/FieldType.
 _TYPE_IDS = {"uint8": 3, "uint16": 5, "int32": 6, "uint32": 7, "float32": 10, "float64": 11}

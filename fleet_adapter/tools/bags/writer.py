@@ -9,7 +9,7 @@ from pathlib import Path
 
 import yaml
 
-from fleet_adapter.node.wire.roles import ROLES
+from fleet_adapter.node.ports import ROLES
 from fleet_adapter.tools.bags import FOREVER, BagError
 from fleet_adapter.tools.bags.description import topic_metadata
 from fleet_adapter.tools.bags.folder import METADATA

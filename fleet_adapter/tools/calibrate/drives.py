@@ -7,8 +7,7 @@ from itertools import chain
 from pathlib import Path
 
 from fleet_adapter.config import Vehicle
-from fleet_adapter.node.events.causes import Cause
-from fleet_adapter.node.events.report import Finding
+from fleet_adapter.node.events.report import Cause, Finding
 from fleet_adapter.node.health.mix_ups import with_mix_ups
 from fleet_adapter.node.pipeline import Pipeline
 from fleet_adapter.node.watching.alignment import own_fault, shared_fault

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fleet_adapter.config import LABELS, Vehicle
-from fleet_adapter.config.text import columns
+from fleet_adapter.config.text import columns, paragraphs
 from fleet_adapter.node.merging.fates import ALREADY_SENT, FATES, PUBLISHED
 from fleet_adapter.node.objects import POSITION
 from fleet_adapter.node.wire.table import Array
@@ -24,7 +24,7 @@ from fleet_adapter.tools.ledger.lives import Life, Lives
 from fleet_adapter.tools.ledger.object_list import TYPES
 from fleet_adapter.tools.ledger.rows import REASONS, Rows, labels_of, reason_number
 from fleet_adapter.tools.replay import Replay
-from fleet_adapter.tools.summary import Summary, paragraphs, remarks
+from fleet_adapter.tools.summary import Summary, remarks
 
 # How long the radar reported the object, under either file.
 DURATIONS = ("lasts under 0.5 s", "lasts 0.5 to 1 s", "lasts 1 to 3 s", "lasts over 3 s")

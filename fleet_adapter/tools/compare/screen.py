@@ -9,12 +9,12 @@ from typing import Any, NamedTuple, TextIO
 
 import numpy as np
 
-from fleet_adapter.config.text import columns
+from fleet_adapter.config.text import columns, paragraphs
 from fleet_adapter.node.merging import fates
 from fleet_adapter.tools.clock_times import describe_drive, time_of_day
 from fleet_adapter.tools.compare.comparison import UNPLACED, VERDICTS, Comparison
 from fleet_adapter.tools.compare.values import UNDOCUMENTED, UNITS
-from fleet_adapter.tools.summary import paragraphs, remarks
+from fleet_adapter.tools.summary import remarks
 
 _LISTED = 50  # Unexplained objects of each topic.
 _REAL_SHARE = 0.02  # Of a radar's old objects on a topic.

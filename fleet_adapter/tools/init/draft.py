@@ -11,8 +11,8 @@ from fleet_adapter import config
 from fleet_adapter.config.models import MAX_RADARS
 from fleet_adapter.config.names import check_topic
 from fleet_adapter.config.text import printable
+from fleet_adapter.node.ports import ROLES
 from fleet_adapter.node.wire.messages import RADAR_INFO, TRACKED_OBJECTS
-from fleet_adapter.node.wire.roles import ROLES
 from fleet_adapter.tools.bags import BagError
 from fleet_adapter.tools.bags.recording import Recording
 from fleet_adapter.tools.init.ego import DEFAULT_EGO, propose_ego

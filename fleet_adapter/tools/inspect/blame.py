@@ -5,8 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
 from fleet_adapter.node.ego.motion import decode_odometry
-from fleet_adapter.node.events.causes import Cause
-from fleet_adapter.node.events.report import PERIOD, Finding
+from fleet_adapter.node.events.report import PERIOD, Cause, Finding
 from fleet_adapter.node.health.clocks import Offset, clock_was_set
 from fleet_adapter.node.wire.cdr import DecodeError
 from fleet_adapter.node.wire.messages import ODOMETRY

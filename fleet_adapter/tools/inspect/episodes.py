@@ -4,8 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from fleet_adapter.node.events.causes import Cause
-from fleet_adapter.node.events.report import PERIOD, Finding, Level, Report
+from fleet_adapter.node.events.report import PERIOD, Cause, Finding, Level, Report
 
 Span = tuple[float, float]
 

@@ -1,30 +1,39 @@
-"""Inspect many bags on all cores. Each has a process of its own, so none can stop the others."""
+"""Inspect many bags of one vehicle on all cores, and point out a yaw that drifts between them."""
 
 import gc
 import io
+import math
 import multiprocessing
 import os
 import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from itertools import takewhile
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 from pathlib import Path
-from typing import cast
+from typing import NamedTuple, cast
 
 from tqdm import tqdm
 
 from fleet_adapter.config import ConfigError
 from fleet_adapter.config.text import printable
+from fleet_adapter.node.watching.alignment import Estimate
 from fleet_adapter.tools.bags import BagError
 from fleet_adapter.tools.inspect.inspection import Inspection
 
 Inspect = Callable[[Path], Inspection]
 
+_EARLY_DRIVES = 5  # The first half of the drives, but at most this many, say what is usual.
+_LEAST_TURN = 0.3  # Degrees, beyond both uncertainties together.
+
 
 def inspect_all(bags: Sequence[Path], inspect: Inspect) -> tuple[list[Inspection], list[str]]:
-    """Give the inspections in the order of time, and say why each other bag has none."""
+    """Give the inspections in the order of time, and say why each other bag has none.
+
+    Each bag has a process of its own, so that none can stop the others.
+    """
     tqdm.monitor_interval = 0  # Its thread must not hold a lock when a worker is forked.
     with tqdm(
         _results(bags, inspect), total=len(bags), unit=" bags", leave=False, disable=None
@@ -87,3 +96,38 @@ def _size(bag: Path) -> int:
         return sum(file.stat().st_size for file in (bag.iterdir() if bag.is_dir() else [bag]))
     except OSError:  # Its worker will say why.
         return 0
+
+
+class Drift(NamedTuple):
+    radar: str
+    before: Estimate
+    after: Estimate
+    since: Inspection  # The first of the drives that show it.
+
+    def __str__(self) -> str:
+        change = f"from {self.before} to {self.after}"
+        return f"{self.radar}: its yaw error has drifted {change}, since {self.since.bag}"
+
+
+def find_drifts(drives: Sequence[Inspection]) -> Iterator[Drift]:
+    """The drives are those of one vehicle, in the order of time."""
+    for name in dict.fromkeys(name for drive in drives for name in drive.radars):
+        known = [
+            (drive, yaw)
+            for drive in drives
+            if name in drive.radars and (yaw := drive.radars[name].mounting.yaw)
+        ]
+        if len(known) > 1 and (drift := _drift_of(name, known)):
+            yield drift
+
+
+def _drift_of(name: str, known: list[tuple[Inspection, Estimate]]) -> Drift | None:
+    early = [yaw for _, yaw in known[: min(len(known) // 2, _EARLY_DRIVES)]]
+    usual = sorted(early)[len(early) // 2] if len(early) > 2 else early[0]
+
+    def differs(yaw: Estimate) -> bool:
+        turn = abs(math.remainder(yaw.value - usual.value, 360))
+        return turn > yaw.uncertainty + usual.uncertainty + _LEAST_TURN
+
+    drifted = list(takewhile(lambda of: differs(of[1]), reversed(known)))
+    return Drift(name, usual, known[-1][1], drifted[-1][0]) if drifted else None

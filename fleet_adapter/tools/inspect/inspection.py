@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fleet_adapter.config import Vehicle
-from fleet_adapter.node.events.causes import Cause
-from fleet_adapter.node.events.report import START_UP, Finding
+from fleet_adapter.node.events.report import START_UP, Cause, Finding
 from fleet_adapter.node.health.mix_ups import with_mix_ups
 from fleet_adapter.tools.bags.recording import Recording
 from fleet_adapter.tools.calibrate.missing import Missing

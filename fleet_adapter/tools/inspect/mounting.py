@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from fleet_adapter.node.ego import Transform
-from fleet_adapter.node.events.causes import Cause
-from fleet_adapter.node.events.report import Finding
+from fleet_adapter.node.events.report import Cause, Finding
 from fleet_adapter.node.manager import Manager
 from fleet_adapter.node.watching.alignment import Alignment, Estimate, own_fault, shared_fault
 from fleet_adapter.node.watching.sample import is_sideways

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from fleet_adapter.tools.clock_times import zone
-from fleet_adapter.tools.inspect.drift import Drift
+from fleet_adapter.tools.inspect.fleet import Drift
 from fleet_adapter.tools.inspect.inspection import Inspection, Verdict
 from fleet_adapter.tools.inspect.report import BAD, COLOURS
 from fleet_adapter.tools.pictures.picture import literal

@@ -4,12 +4,11 @@ import json
 from collections import defaultdict
 from collections.abc import Sequence
 
-from fleet_adapter.config.text import columns
-from fleet_adapter.node.events.causes import Cause
+from fleet_adapter.config.text import columns, paragraphs
+from fleet_adapter.node.events.report import Cause
 from fleet_adapter.tools.clock_times import zone
-from fleet_adapter.tools.inspect.drift import Drift
+from fleet_adapter.tools.inspect.fleet import Drift
 from fleet_adapter.tools.inspect.inspection import Inspection, Verdict
-from fleet_adapter.tools.summary import paragraphs
 
 _TITLES = "radar", "verdict", "rate", "missed", "gaps", "stamp age", "objects", "range", "yaw error"
 

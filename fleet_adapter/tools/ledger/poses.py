@@ -17,10 +17,9 @@ from fleet_adapter.node.ego import Ego, Transform
 from fleet_adapter.node.ego.transform import UNIT_TOLERANCE
 from fleet_adapter.node.merging.align import predicted
 from fleet_adapter.node.objects import POSITION, VELOCITY, Objects, vector
-from fleet_adapter.node.ports import Input
+from fleet_adapter.node.ports import ROLES, Input
 from fleet_adapter.node.wire.cdr import DecodeError, decode
 from fleet_adapter.node.wire.messages import ODOMETRY, TF_MESSAGE
-from fleet_adapter.node.wire.roles import ROLES
 from fleet_adapter.node.wire.table import Array
 from fleet_adapter.tools.bags import FOREVER, Channel, Span
 from fleet_adapter.tools.bags.recording import Recording

@@ -8,7 +8,7 @@ from contextlib import suppress
 import numpy as np
 
 from fleet_adapter.config import LABELS, EgoSettings, NodeName, Vehicle
-from fleet_adapter.config.text import columns
+from fleet_adapter.config.text import columns, paragraphs
 from fleet_adapter.node.inputs.track_ids import radar_id
 from fleet_adapter.node.objects import EXISTENCE, VELOCITY
 from fleet_adapter.node.wire.cdr import DecodeError, decode
@@ -20,7 +20,7 @@ from fleet_adapter.tools.ledger.poses import Poses
 from fleet_adapter.tools.ledger.rows import labels_of
 from fleet_adapter.tools.ledger.topics import ObjectTopic, has_frames, recorded_outputs
 from fleet_adapter.tools.playback import Playback
-from fleet_adapter.tools.summary import paragraphs, remarks
+from fleet_adapter.tools.summary import remarks
 from fleet_adapter.tools.tracks.outputs import recorded_rows
 from fleet_adapter.tools.tracks.search import Query, Search, Sighting
 from fleet_adapter.tools.tracks.stories import StatePeriod, Track, TrackState
