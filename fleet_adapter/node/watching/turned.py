@@ -53,8 +53,6 @@ class TurnedCheck:
             self._samples = [sample]
             if len(self._legs) >= _FEWEST_LEGS:
                 self._judge(sample.look)
-            elif len(self._legs) == _FEWEST_LEGS - 1:  # For the others, which may be a leg ahead.
-                self._alignment = align_alone(self._latest(_FEWEST_LEGS), self._axis)
 
     def _ends_leg(self, sample: Sample) -> bool:
         if not self._legs and sample.look % _LEG == self._turn:
@@ -84,6 +82,9 @@ class TurnedCheck:
         if not own:
             return
         if own_fault(own, is_alone=False):
+            for other in self._all_radars.values():
+                if len(other._legs) == _FEWEST_LEGS - 1:  # It is a leg behind, and not judged yet.
+                    other._alignment = align_alone(other._latest(_FEWEST_LEGS), other._axis)
             radars = {name: of._alignment for name, of in self._all_radars.items() if of._alignment}
             self.shared_finding = shared_fault(radars)
             self.finding = None if self.shared_finding else own_fault(own, len(radars) == 1)
