@@ -13,7 +13,7 @@ from fleet_adapter.config.text import columns, paragraphs
 from fleet_adapter.node.merging import fates
 from fleet_adapter.tools.clock_times import describe_drive, time_of_day
 from fleet_adapter.tools.compare.comparison import UNPLACED, VERDICTS, Comparison
-from fleet_adapter.tools.compare.values import UNDOCUMENTED, UNITS
+from fleet_adapter.tools.compare.values import UNITS
 from fleet_adapter.tools.summary import remarks
 
 _LISTED = 50  # Unexplained objects of each topic.
@@ -136,11 +136,11 @@ def explanations(comparison: Comparison) -> list[str]:
             metres = np.array([*counts])[at] / 100
             spread = "{:.2f} m (median; 99% {:.2f} m, largest {:.2f} m)".format(*metres)
             lines.append(sentence.format(spread))
-    for (value, cause), count in differences.counts.most_common():
-        size = f"{differences.largest[value, cause]:.3g}{UNITS[value]}" if value in UNITS else ""
-        rows.append((value, share(count, differences.compared), size, cause))
+    for way, count in sorted(differences.counts.most_common(), key=lambda of: bool(of[0].cause)):
+        size = f"{differences.largest[way]:.3g}{UNITS[way.value]}" if way.value in UNITS else ""
+        why = way.cause or "NOT DOCUMENTED" + f": check {way.setting}" * bool(way.setting)
+        rows.append((way.value, share(count, differences.compared), size, why))
     if rows:
-        rows.sort(key=lambda row: UNDOCUMENTED not in row[-1])
         table = columns([("values that differ", "of published", "up to", "why"), *rows])
         lines += ["", *table.splitlines()]
     elif differences.compared:

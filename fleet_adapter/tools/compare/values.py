@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,7 +17,6 @@ from fleet_adapter.node.wire.messages import ORIENTATION_UNAVAILABLE
 from fleet_adapter.node.wire.table import Array
 from fleet_adapter.tools.ledger.object_list import TYPES, ObjectList, read_objects
 
-UNDOCUMENTED = "NOT DOCUMENTED"
 UNITS = {"velocity": " m/s", "heading": "°", "size": " m", "position z": " m"}
 
 _KEPT_LABELS = [LABELS.index("BUS"), LABELS.index("TRAILER")]
@@ -24,16 +24,21 @@ _FLAGS = "has_position_covariance", "has_twist_covariance"
 _COVARIANCES = "position covariance", "twist covariance", "acceleration covariance"
 _TURNED = "velocity", "heading", "yaw rate", "acceleration", *_COVARIANCES
 _AT_ONCE = 256  # Objects that are written. Their bytes then fit in the processor's cache.
-_CHECK = f"{UNDOCUMENTED}: check "
+
+
+class Difference(NamedTuple):
+    value: str
+    cause: str  # Empty if none that is documented applies.
+    setting: str = ""  # Then this is the one to check, if any.
 
 
 class ValueDifferences:
-    """By value and cause: how many objects differ, and by how much at most."""
+    """How many objects differ in each way, and by how much at most."""
 
     def __init__(self, radars: list[Pipeline]) -> None:
         self.compared = 0
-        self.counts: Counter[tuple[str, str]] = Counter()
-        self.largest: dict[tuple[str, str], float] = defaultdict(float)
+        self.counts: Counter[Difference] = Counter()
+        self.largest: dict[Difference, float] = defaultdict(float)
         kinds = [(not of.latch, of.reader.is_relative, of.mount.is_corrected) for of in radars]
         self._kinds, self._space = np.array(kinds), Workspace()
 
@@ -54,9 +59,10 @@ class ValueDifferences:
         tracks, relative, corrected = self._kinds[radar].T
         ours = self._as_sent(kind, converted)
         gaps, causes = _conversion_gaps(old, ours, turn), _causes(old, ours, tracks, relative)
+        settings = _settings_to_check(tracks)
         for value, gap in gaps.items():
             first = {"the radar's correction turns or mirrors it": corrected & (value in _TURNED)}
-            self._note(value, gap, first | causes.get(value, {}))
+            self._note(value, gap, {**first, **causes.get(value, {})}, settings.get(value, {}))
 
         borrowed = {"merging takes what is missing from another radar": True}
         self._note("label", published.likeliest_labels() != converted.likeliest_labels(), borrowed)
@@ -81,12 +87,20 @@ class ValueDifferences:
             messages.append(read_objects(kind, data))
         return ObjectList.joined(messages)
 
-    def _note(self, value: str, gaps: Array, causes: Mapping[str, Array | bool]) -> None:
-        """Give each object with a gap the first cause that applies."""
+    def _note(
+        self,
+        value: str,
+        gaps: Array,
+        causes: Mapping[str, Array | bool],
+        settings: Mapping[str, Array | bool] = {},
+    ) -> None:
+        """Give each object with a gap the first cause that applies, or else a setting."""
         left = gaps > 0
-        for cause, applies in (*causes.items(), (UNDOCUMENTED, True)) if left.any() else ():
+        ways = {(cause, ""): applies for cause, applies in causes.items()}
+        ways |= {("", setting): applies for setting, applies in {**settings, "": True}.items()}
+        for way, applies in ways.items() if left.any() else ():
             if (explained := left & applies).any():
-                key = value, cause
+                key = Difference(value, *way)
                 self.counts[key] += int(explained.sum())
                 self.largest[key] = max(self.largest[key], float(gaps[explained].max()))
                 left = left & ~explained
@@ -114,7 +128,7 @@ def _conversion_gaps(old: ObjectList, ours: ObjectList, turn: Array) -> dict[str
 
 def _causes(
     old: ObjectList, ours: ObjectList, tracks: Array, relative: Array
-) -> dict[str, dict[str, Array | bool]]:
+) -> dict[str, Mapping[str, Array | bool]]:
     """Say for each value which objects each known cause applies to.
 
     `tracks` is true for those that did not come as RadarObjects.
@@ -122,16 +136,11 @@ def _causes(
     has_none = ours.quantity("orientation_availability")[:, 0] == ORIENTATION_UNAVAILABLE
     standing = {"a standing object has no heading": tracks & has_none}
     is_kept = ~tracks & (old.labels == 0) & np.isin(ours.labels, _KEPT_LABELS)
-    causes: dict[str, dict[str, Array | bool]] = {
-        "label": {"BUS and TRAILER are kept": is_kept, _CHECK + "classification_remap": True},
-        "size": {
-            "a size of 0 takes the default": tracks & ~(old.quantity("size") > 0).all(axis=1),
-            _CHECK + "default_size_*": True,
-        },
-        "position z": {_CHECK + "default_position_z": ~tracks},
+    causes: dict[str, Mapping[str, Array | bool]] = {
+        "label": {"BUS and TRAILER are kept": is_kept},
+        "size": {"a size of 0 takes the default": tracks & ~(old.quantity("size") > 0).all(axis=1)},
         "velocity": {
-            "the vehicle's motion at the frame's stamp is added to relative velocities": relative,
-            _CHECK + "velocities": tracks,
+            "the vehicle's motion at the frame's stamp is added to relative velocities": relative
         },
         "heading": {**standing, "it points along the velocity over ground": tracks},
         "orientation_availability": {**standing, "a moving object has a heading": tracks},
@@ -142,10 +151,7 @@ def _causes(
         "acceleration": {
             "with absolute velocities, the radar's acceleration is passed on": tracks & ~relative
         },
-        "UUID": {
-            "the topic's hash is added, so that two radars never share a UUID": tracks,
-            _CHECK + "topics.objects, whose hash is in it": True,
-        },
+        "UUID": {"the topic's hash is added, so that two radars never share a UUID": tracks},
     }
     for flag in _FLAGS:
         is_cleared = (old.quantity(flag) > ours.quantity(flag))[:, 0]
@@ -158,6 +164,16 @@ def _causes(
             "an impossible cross term or variance counts as 0": is_impossible,
         }
     return causes
+
+
+def _settings_to_check(tracks: Array) -> dict[str, Mapping[str, Array | bool]]:
+    return {
+        "label": {"classification_remap": True},
+        "size": {"default_size_*": True},
+        "position z": {"default_position_z": ~tracks},
+        "velocity": {"velocities": tracks},
+        "UUID": {"topics.objects, whose hash is in it": True},
+    }
 
 
 def _largest_gap(old: Array, ours: Array) -> Array:
