@@ -28,7 +28,7 @@ from fleet_adapter.tools.calibrate.corrections import totals_of, worthwhile
 from fleet_adapter.tools.calibrate.drives import measure
 from fleet_adapter.tools.calibrate.printout import as_vehicle_file
 from fleet_adapter.tools.replay import Replay
-from fleet_adapter.tools.simulate import record
+from fleet_adapter.tools.subcommands import record
 
 KEYS = "yaw_deg", "delay", "x", "y"
 ERRORS = [{"yaw_deg": 3.0}, {"delay": 0.1}, {"x": 1.0}, {"y": -1.0}, {"mirrored": True}]

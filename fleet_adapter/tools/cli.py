@@ -1,4 +1,4 @@
-"""The command line of `fleet-adapter`. commands.py has a function for each command."""
+"""The command line of `fleet-adapter`. subcommands.py has a function for each command."""
 
 import cmath
 import math
@@ -12,7 +12,7 @@ from typing import Any
 from fleet_adapter.config import ConfigError, NodeName
 from fleet_adapter.config.text import printable
 from fleet_adapter.simulation.options import add_drive_options
-from fleet_adapter.tools import commands
+from fleet_adapter.tools import subcommands
 from fleet_adapter.tools.bags import BagError
 from fleet_adapter.tools.pictures.picture import check_target
 from fleet_adapter.tools.scratch import end_on_signals
@@ -48,7 +48,7 @@ def main() -> None:
     try:
         if options.picture:
             check_target(options.picture)
-        getattr(commands, options.command)(options)
+        getattr(subcommands, options.command)(options)
         sys.stdout.flush()
         return
     except (ConfigError, BagError) as error:

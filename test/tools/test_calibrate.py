@@ -21,10 +21,9 @@ from fleet_adapter.tools.bags.recording import Recording
 from fleet_adapter.tools.calibrate import survey
 from fleet_adapter.tools.calibrate.drives import measure
 from fleet_adapter.tools.cli import command_line
-from fleet_adapter.tools.commands import calibrate
 from fleet_adapter.tools.init.draft import draft
 from fleet_adapter.tools.inspect.inspection import inspect
-from fleet_adapter.tools.simulate import record
+from fleet_adapter.tools.subcommands import calibrate, record
 
 REAL, CASES = ROOT.parent / "shared/real", ROOT / "test/data/cases"
 needs_real_drives = pytest.mark.skipif(not REAL.exists(), reason=f"{REAL} is absent")

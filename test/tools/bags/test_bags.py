@@ -13,7 +13,7 @@ from fleet_adapter.simulation.drive import SIX_RADARS, Drive
 from fleet_adapter.simulation.faults import Fault
 from fleet_adapter.tools.bags import BagError
 from fleet_adapter.tools.convert import convert
-from fleet_adapter.tools.simulate import record
+from fleet_adapter.tools.subcommands import record
 
 SIX = ROOT / "config/six_radars.yaml"
 RADARS = load_vehicle(SYNTHETIC / "vehicle.yaml")

@@ -1,11 +1,14 @@
 """A function for each command. Each imports what it needs, since some libraries load slowly."""
 
 import json
+import math
 import os
 import sys
 from argparse import Namespace
+from collections import Counter
 from collections.abc import Iterable
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from fleet_adapter.config import NodeName, Vehicle, load_vehicle
@@ -15,6 +18,7 @@ from fleet_adapter.tools.pictures import picture
 from fleet_adapter.tools.save import changes_in_dump
 
 if TYPE_CHECKING:
+    from fleet_adapter.simulation.drive import Drive
     from fleet_adapter.tools.bags.recording import Recording
 
 
@@ -143,7 +147,6 @@ def save(options: Namespace) -> None:
 
 def simulate(options: Namespace) -> None:
     from fleet_adapter.simulation.drive import SIX_RADARS_FILE, Drive
-    from fleet_adapter.tools.simulate import record
 
     vehicle = load_vehicle(options.config) if options.config else None
     record(Drive.from_options(options, vehicle), options.seconds, options.output, options.storage)
@@ -152,6 +155,22 @@ def simulate(options: Namespace) -> None:
         file = options.output / "vehicle.yaml"
         file.write_text(SIX_RADARS_FILE)
         print(printable(f"Its vehicle file is {file}"))
+
+
+def record(drive: "Drive", seconds: float, target: Path, storage: str = "mcap") -> None:
+    """Write a simulated drive as a bag."""
+    from tqdm import tqdm
+
+    from fleet_adapter.tools.bags.writer import new_bag
+
+    publishers = Counter(stream.topic for stream in drive.streams())
+    with (
+        new_bag(target, storage, drive.roles, publishers) as write,
+        tqdm(total=math.ceil(seconds), unit=" s", leave=False, disable=None) as progress,
+    ):
+        for time, topic, data in drive.messages(seconds):
+            write(topic, time, data)
+            progress.update((time - drive.start) // 10**9 - progress.n)
 
 
 def tracks(options: Namespace) -> None:
