@@ -127,15 +127,15 @@ def main():
     parser.add_argument("bags", nargs="*", type=Path)
     parser.add_argument("--config", type=Path, default=ROOT / "config/x2.yaml")
     parser.add_argument(
-        "--radars",
-        nargs="+",
-        default=["front_center", "rear_center"],
-        help="the radars that get the faults",
+        "--radars", nargs="+", help="those that get the faults (default: *_center, or else all)"
     )
     parser.add_argument("--start", type=float, default=5.6, help="when the faults begin, in s")
     parser.add_argument("--seeds", type=int, default=2)
     arguments = parser.parse_args()
-    vehicle, faulty = load_vehicle(arguments.config), (arguments.radars, arguments.start)
+    vehicle = load_vehicle(arguments.config)
+    names = [radar.name for radar in vehicle.radars if radar.settings.enabled]
+    central = [name for name in names if name.endswith("_center")]
+    faulty = arguments.radars or central or names, arguments.start
     if arguments.bags:
         print(recorded(vehicle, arguments.bags, *faulty))
     else:
