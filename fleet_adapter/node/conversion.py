@@ -68,10 +68,8 @@ class _OutputTables:
 
         # Rotate the velocity and the acceleration into the object's frame.
         count = 1 + with_acceleration
-        quantities, back = (
-            slice(VELOCITY, VELOCITY + count),
-            do(np.multiply, values[rows.YAW], -1.0),
-        )
+        quantities = slice(VELOCITY, VELOCITY + count)
+        back = do(np.multiply, values[rows.YAW], -1.0)
         cos, sin = (do.copy(do(of, back), to=values[quantities].copy()) for of in (np.cos, np.sin))
         turn(values, cos, sin, quantities, do)
 

@@ -151,9 +151,7 @@ class Manager:
 
     def _ego_inputs(self) -> list[Input]:
         """Subscribe only to what the vehicle file needs."""
-        radars = self.pipelines.values()
-        if self.vehicle.merge or any(radar.reader.is_relative for radar in radars):
+        readers = [radar.reader for radar in self.pipelines.values()]
+        if self.vehicle.merge or any(reader.is_relative for reader in readers):
             return [self.ego.tf_static, self.ego.odometry]
-        return (
-            [self.ego.tf_static] if any(radar.reader.needs_transforms for radar in radars) else []
-        )
+        return [self.ego.tf_static] if any(reader.needs_transforms for reader in readers) else []

@@ -142,8 +142,9 @@ def command_line() -> ArgumentParser:
     add("tracks", "--time", required=True, help=_TIME)
     near = "metres ahead and to the left (default: anywhere)"
     add("tracks", "--near", type=_place, metavar="X,Y", help=near)
-    add("tracks", "--radius", type=float, default=5.0, help="metres around --near (default: 5)")
-    add("tracks", "--window", type=float, default=1.0, help="seconds around --time (default: 1)")
+    default = " (default: %(default)s)"
+    add("tracks", "--radius", type=float, default=5.0, help="metres around --near" + default)
+    add("tracks", "--window", type=float, default=1.0, help="seconds around --time" + default)
     sent = "an output that the vehicle sent; may be repeated (default: the vehicle's outputs)"
     add("tracks", "--topic", **_REPEATED, help=sent)
     return top

@@ -112,8 +112,10 @@ def inspect(options: Namespace) -> None:
             _remark(f"{drive.bag}: {line}" if many else line for line in drive.notes)
         _remark(map(str, drifts))
     elif drives:
-        print(verdicts.fleet_as_text(drives, drifts) if many else verdicts.as_text(drives[0]))
-    _remark(line for failure in failures for line in failure.split("\n"))
+        text = verdicts.fleet_as_text(drives, drifts) if many else verdicts.as_text(drives[0])
+        print(text, flush=True)
+    for failure in failures:
+        print(failure, file=sys.stderr)
     if options.picture and drives:
         picture.make_room()
         from fleet_adapter.tools.inspect.report import draw_report

@@ -83,7 +83,7 @@ class TurnedCheck:
             return
         if own_fault(own, is_alone=False):
             for other in self._all_radars.values():
-                if len(other._legs) == _FEWEST_LEGS - 1:  # It is a leg behind, and not judged yet.
+                if len(other._legs) == _FEWEST_LEGS - 1 and not other._alignment:  # A leg behind.
                     other._alignment = align_alone(other._latest(_FEWEST_LEGS), other._axis)
             radars = {name: of._alignment for name, of in self._all_radars.items() if of._alignment}
             self.shared_finding = shared_fault(radars)
