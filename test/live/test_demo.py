@@ -34,6 +34,8 @@ def test_demo_is_all_ok_on_a_machine_that_stands_still_now_and_then(rig):
         demo.send_signal(signal.SIGCONT)
     assert list(levels(demo).values()) == ["OK"] * 7
     assert not re.search(r"\[(WARN|ERROR)\]", demo.log)
+    logged = re.findall(r"\[fleet_adapter\]: (?:\w+: )?(\w+)", demo.log)
+    assert logged == ["serving"] + ["latched"] * 6
 
 
 def test_staged_fault_stands_out(rig):

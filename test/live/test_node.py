@@ -31,9 +31,10 @@ def test_simulated_radars_flow_and_the_log_is_quiet(rig):
     defaults = "defaults in use: velocity_z=0.0, acceleration_z=0.0, size_z=2.0"
     assert adapter.log.count(defaults) == count
     rig.until(lambda: int(rig.values("front_left")["frames converted"]) > 60)
-    settled = adapter.log
-    rig.pause(2)
-    assert adapter.log == settled
+    if not EMULATED:  # It may fall behind, and say so. test_demo.py checks on simulated time.
+        settled = adapter.log
+        rig.pause(2)
+        assert adapter.log == settled
 
 
 def test_outputs_wait_for_late_subscribers(rig):
